@@ -1,0 +1,42 @@
+#include "analysis/applied.h"
+
+static void rank_miss(Arena *arena, const Profile *profile, const Function *function, Miss miss,
+                      Applied *applied)
+{
+    size_t place = applied->hottest_count;
+
+    if (place < MISSES_NAMED)
+        applied->hottest_count++;
+    for (; place && applied->hottest[place - 1].share < miss.share; place--)
+        if (place < MISSES_NAMED)
+            applied->hottest[place] = applied->hottest[place - 1];
+    if (place < MISSES_NAMED) {
+        miss.function = arena_text(arena, function_label(arena, profile, function));
+        applied->hottest[place] = miss;
+    }
+}
+
+Applied applied_measure(Arena *arena, const Profile *profile, const Fate *fates)
+{
+    Applied applied = {0};
+    double total = 0, reached = 0;
+
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const Function *function = &profile->functions.items[i];
+        double weight = (double)function_weight(function);
+
+        total += weight;
+        if (weight > 0 && fates[i] == FATE_APPLIED) {
+            reached += weight;
+            applied.functions_applied++;
+        } else if (weight > 0) {
+            applied.functions_missed++;
+            rank_miss(arena, profile, function, (Miss){.share = weight, .fate = fates[i]},
+                      &applied);
+        }
+    }
+    for (size_t i = 0; i < applied.hottest_count; i++)
+        applied.hottest[i].share /= total;
+    applied.share = total > 0 ? reached / total : 0;
+    return applied;
+}

@@ -1,0 +1,66 @@
+#include "analysis/statistics.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* P(|T| <= t), by the finite series for whole degrees of freedom. */
+static double student_mass_within(unsigned degrees, double t)
+{
+    double angle = atan(t / sqrt(degrees)), cosine = cos(angle);
+    double term = degrees % 2 ? cosine : 1, sum = 0;
+
+    for (unsigned power = degrees % 2; power + 2 <= degrees; power += 2) {
+        sum += term;
+        term *= cosine * cosine * (power + 1) / (power + 2);
+    }
+    return degrees % 2 ? (angle + sin(angle) * sum) * M_2_PI : sin(angle) * sum;
+}
+
+double student_critical(unsigned degrees, double alpha)
+{
+    double low = 0, high = 1e6;
+
+    for (int step = 0; step < 60; step++) {
+        double middle = (low + high) / 2;
+
+        if (student_mass_within(degrees, middle) < 1 - alpha)
+            low = middle;
+        else
+            high = middle;
+    }
+    return high;
+}
+
+static int compare_doubles(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+
+    return (a > b) - (a < b);
+}
+
+double median(double *samples, size_t count)
+{
+    qsort(samples, count, sizeof *samples, compare_doubles);
+    return (samples[(count - 1) / 2] + samples[count / 2]) / 2;
+}
+
+Estimate robust_center(double *samples, size_t count, double alpha)
+{
+    size_t trim = count < 10 ? 0 : count / 5, kept = count - 2 * trim;
+    double sum = 0, squares = 0;
+
+    qsort(samples, count, sizeof *samples, compare_doubles);
+
+    double least = samples[trim], most = samples[count - 1 - trim];
+    for (size_t i = trim; i < count - trim; i++)
+        sum += samples[i];
+
+    double winsorized_mean = (sum + (double)trim * (least + most)) / (double)count;
+    for (size_t i = 0; i < count; i++)
+        squares += pow(fmin(fmax(samples[i], least), most) - winsorized_mean, 2);
+
+    double center = sum / (double)kept;
+    double margin = student_critical((unsigned)kept - 1, alpha) *
+                    sqrt(squares / ((double)kept * (double)(kept - 1)));
+    return (Estimate){center, center - margin, center + margin};
+}

@@ -1,0 +1,134 @@
+#include "base/arena.h"
+
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef __SANITIZE_ADDRESS__
+/* A block per allocation lets the sanitizer see overruns. */
+enum { BLOCK_SIZE = 0 };
+#else
+enum { BLOCK_SIZE = 64 * 1024 };
+#endif
+
+struct ArenaBlock {
+    struct ArenaBlock *previous;
+    max_align_t data[];
+};
+
+static void *add_block(Arena *arena, size_t size)
+{
+    struct ArenaBlock *block = calloc(1, sizeof *block + size);
+
+    if (!block) {
+        arena->exhausted = true;
+        return NULL;
+    }
+    block->previous = arena->blocks;
+    arena->blocks = block;
+    return block->data;
+}
+
+void *arena_alloc(Arena *arena, size_t count, size_t size)
+{
+    size_t bytes;
+
+    if (arena->exhausted || __builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2) {
+        arena->exhausted = true;
+        return NULL;
+    }
+    if (bytes >= BLOCK_SIZE / 4)
+        return add_block(arena, bytes);
+
+    bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    if (bytes >= arena->left) {
+        arena->next = add_block(arena, BLOCK_SIZE);
+        if (!arena->next)
+            return NULL;
+        arena->left = BLOCK_SIZE;
+    }
+    void *memory = arena->next;
+    arena->next += bytes;
+    arena->left -= bytes;
+    return memory;
+}
+
+void *arena_copy(Arena *arena, const void *items, size_t count, size_t size)
+{
+    void *copy = arena_alloc(arena, count, size);
+
+    if (copy && count)
+        memcpy(copy, items, count * size);
+    return copy;
+}
+
+const char *arena_text_n(Arena *arena, const char *text, size_t length)
+{
+    char *copy = arena_alloc(arena, length + 1, 1);
+
+    if (!copy)
+        return "";
+    if (length)
+        memcpy(copy, text, length);
+    return copy;
+}
+
+const char *arena_text(Arena *arena, const char *text)
+{
+    return arena_text_n(arena, text, strlen(text));
+}
+
+const char *arena_format(Arena *arena, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+
+    char *text = arena_alloc(arena, length < 0 ? SIZE_MAX : (size_t)length + 1, 1);
+    if (!text)
+        return "";
+    va_start(arguments, format);
+    vsnprintf(text, (size_t)length + 1, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+bool arena_reserve(Arena *arena, void *items_address, size_t count, size_t *capacity, size_t size)
+{
+    if (count + 1 < *capacity)
+        return true;
+
+    size_t grown = count < 4 ? 8 : 2 * count + 2;
+    void *moved = arena_alloc(arena, grown, size);
+    void *items;
+
+    if (!moved)
+        return false;
+    memcpy((void *)&items, items_address, sizeof items);
+    if (count)
+        memcpy(moved, items, count * size);
+    memcpy(items_address, (void *)&moved, sizeof moved);
+    *capacity = grown;
+    return true;
+}
+
+bool arena_check(const Arena *arena, Error *error)
+{
+    return !arena->exhausted || FAIL_MEMORY(error);
+}
+
+void arena_free(Arena *arena)
+{
+    while (arena->blocks) {
+        struct ArenaBlock *previous = arena->blocks->previous;
+
+        free(arena->blocks);
+        arena->blocks = previous;
+    }
+    *arena = (Arena){0};
+}

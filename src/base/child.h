@@ -1,0 +1,45 @@
+/* The one way to run another program. */
+#ifndef HONE_BASE_CHILD_H
+#define HONE_BASE_CHILD_H
+
+#include "base/progress.h"
+#include "base/text.h"
+
+typedef struct {
+    const char *const *argv;
+    const char *program;            /* NULL: search for argv[0] */
+    const char *const *environment; /* changes: NAME=VALUE sets, NAME alone removes */
+    const char *out_path;           /* NULL: share ours */
+    const char *err_path;           /* NULL: share ours; may equal out_path */
+    bool append;                    /* add to those files */
+    bool out_to_stderr;
+    /* No input, and a process group of its own, which an interrupt or the timeout ends whole. */
+    bool unattended;
+    double timeout; /* seconds; 0 for none */
+    const Progress *progress;
+} Child;
+
+typedef struct {
+    int status; /* as a shell gives it: 128 plus the signal, if one ended the child */
+    int signal;
+    bool timed_out;
+    double seconds, cpu_seconds;
+} ChildResult;
+
+/* False if the child could not start, with the status 126 or 127. An interrupt is passed to the
+ * child; for an unattended one, it is also an error. */
+bool child_run(const Child *child, ChildResult *result, Error *error);
+/* Becomes the child, keeping our input and output. Returns only on failure. */
+bool child_become(const Child *child, Error *error);
+/* Such as "exited with status 2". */
+const char *child_describe(Arena *arena, const ChildResult *result);
+/* Adds a log's last lines and its place to an error. */
+void child_cite_log(Error *error, const char *log_path);
+
+/* From now on SIGINT, SIGTERM and SIGHUP are noted rather than fatal, so that work can unwind. */
+void interrupts_catch(void);
+/* The signal that was noted, or 0. */
+int interrupts_seen(void);
+bool interrupts_check(Error *error);
+
+#endif

@@ -1,0 +1,16 @@
+#ifndef HONE_BASE_CLOCK_H
+#define HONE_BASE_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+/* Monotonic; only differences mean anything. */
+double clock_seconds(void);
+/* A moment on the clock that stamps files: files changed later have a stamp at least this, and
+ * files changed earlier a smaller one. Waits for the clock's next tick, a few milliseconds. */
+int64_t clock_file_mark(void);
+
+int64_t nanoseconds_of(struct timespec time);
+struct timespec timespec_of(int64_t nanoseconds);
+
+#endif

@@ -1,0 +1,258 @@
+#include "base/file.h"
+
+#include "base/clock.h"
+#include "base/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+bool file_read(Arena *arena, const char *path, Bytes *bytes, Error *error)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    Buffer contents = {0};
+    uint8_t chunk[65536];
+    ssize_t got;
+
+    if (descriptor < 0)
+        return FAIL_ERRNO(error, "cannot read %s", path);
+    while ((got = TEMP_FAILURE_RETRY(read(descriptor, chunk, sizeof chunk))) > 0 &&
+           !contents.exhausted)
+        buffer_add(&contents, chunk, (size_t)got);
+
+    bool ok = got >= 0 || FAIL_ERRNO(error, "cannot read %s", path);
+    close(descriptor);
+    *bytes = buffer_into_bytes(&contents, arena);
+    return ok && arena_check(arena, error);
+}
+
+size_t file_peek(const char *path, void *start, size_t size)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+    if (descriptor < 0)
+        return 0;
+
+    ssize_t got = read(descriptor, start, size);
+    close(descriptor);
+    return got < 0 ? 0 : (size_t)got;
+}
+
+/* A file being written beside the one that it will replace. */
+typedef struct {
+    int descriptor;
+    char path[PATH_MAX];
+} Draft;
+
+static bool draft_open(Draft *draft, const char *target, Error *error)
+{
+    int folder_length = (int)(path_name(target) - target);
+
+    for (unsigned attempt = 0;; attempt++) {
+        snprintf(draft->path, sizeof draft->path, "%.*s.hone-%ld-%u.tmp", folder_length, target,
+                 (long)getpid(), attempt);
+        draft->descriptor = open(draft->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (draft->descriptor >= 0)
+            return true;
+        if (errno != EEXIST || attempt == 1000)
+            return FAIL_ERRNO(error, "cannot write %s", target);
+    }
+}
+
+static bool draft_finish(Draft *draft, bool written, const char *target, Error *error)
+{
+    bool ok = written || FAIL_ERRNO(error, "cannot write %s", target);
+
+    if (close(draft->descriptor) != 0 || (ok && rename(draft->path, target) != 0))
+        ok = FAIL_ERRNO(error, "cannot write %s", target);
+    if (!ok)
+        unlink(draft->path);
+    return ok;
+}
+
+static bool write_all(int descriptor, Bytes bytes)
+{
+    for (size_t done = 0; done < bytes.size;) {
+        ssize_t put = TEMP_FAILURE_RETRY(write(descriptor, bytes.data + done, bytes.size - done));
+
+        if (put < 0)
+            return false;
+        done += (size_t)put;
+    }
+    return true;
+}
+
+/* Renaming over a device, a pipe or a link such as /dev/stdout would destroy it. */
+static bool write_through(const char *path, Bytes bytes, Error *error)
+{
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    bool ok = (descriptor >= 0 && write_all(descriptor, bytes)) ||
+              FAIL_ERRNO(error, "cannot write %s", path);
+
+    if (descriptor >= 0)
+        close(descriptor);
+    return ok;
+}
+
+bool file_write(const char *path, Bytes bytes, Error *error)
+{
+    char target[PATH_MAX];
+    struct stat status;
+    Draft draft;
+
+    if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        if (text_starts_with(path, "/dev/") || !realpath(path, target) ||
+            stat(target, &status) != 0 || !S_ISREG(status.st_mode))
+            return write_through(path, bytes, error);
+        path = target;
+    }
+    return draft_open(&draft, path, error) &&
+           draft_finish(&draft, write_all(draft.descriptor, bytes), path, error);
+}
+
+static bool send_all(int from, int to)
+{
+    ssize_t sent;
+
+    do
+        sent = TEMP_FAILURE_RETRY(sendfile(to, from, NULL, 1 << 30));
+    while (sent > 0);
+    return sent == 0;
+}
+
+bool file_copy(const char *from, const char *to, int64_t modified_ns, Error *error)
+{
+    int source = open(from, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    Draft draft;
+
+    if (source < 0)
+        return FAIL_ERRNO(error, "cannot read %s", from);
+
+    bool ok = draft_open(&draft, to, error);
+    if (ok) {
+        bool written = fstat(source, &status) == 0 && send_all(source, draft.descriptor) &&
+                       fchmod(draft.descriptor, status.st_mode & 07777) == 0 &&
+                       file_set_modified(draft.path, modified_ns, error);
+        ok = draft_finish(&draft, written, to, error);
+    }
+    close(source);
+    return ok;
+}
+
+bool file_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+bool file_is_folder(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+int64_t file_modified_ns(const struct stat *status)
+{
+    return nanoseconds_of(status->st_mtim);
+}
+
+int64_t file_changed_ns(const struct stat *status)
+{
+    return nanoseconds_of(status->st_ctim);
+}
+
+bool file_set_modified(const char *path, int64_t modified_ns, Error *error)
+{
+    struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}, timespec_of(modified_ns)};
+
+    return utimensat(AT_FDCWD, path, times, 0) == 0 ||
+           FAIL_ERRNO(error, "cannot set the time of %s", path);
+}
+
+bool folder_create(const char *path, Error *error)
+{
+    char partial[PATH_MAX];
+    size_t length = strlen(path);
+
+    if (length >= sizeof partial)
+        return FAIL(error, "cannot create %s: the path is too long", path);
+    if (file_is_folder(path))
+        return true;
+    for (size_t i = 1; i <= length; i++) {
+        if (path[i] != '/' && path[i])
+            continue;
+        memcpy(partial, path, i);
+        partial[i] = '\0';
+        if (mkdir(partial, 0777) != 0 && errno != EEXIST)
+            return FAIL_ERRNO(error, "cannot create the folder %s", partial);
+    }
+    return file_is_folder(path) || FAIL(error, "%s is in the way: it is not a folder", path);
+}
+
+bool folder_create_temporary(Arena *arena, const char *parent, const char *prefix,
+                             const char **path, Error *error)
+{
+    char pattern[PATH_MAX];
+
+    if (!parent)
+        parent = getenv("TMPDIR");
+    if (!parent || *parent != '/')
+        parent = "/tmp";
+    snprintf(pattern, sizeof pattern, "%s/%s-XXXXXX", parent, prefix);
+    if (!mkdtemp(pattern))
+        return FAIL_ERRNO(error, "cannot create a folder in %s", parent);
+    *path = arena_text(arena, pattern);
+    return arena_check(arena, error);
+}
+
+static FTS *open_tree(const char *root, int options)
+{
+    char *roots[] = {(char *)root, NULL};
+
+    return fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | options, NULL);
+}
+
+void folder_remove(const char *path)
+{
+    FTS *tree = path ? open_tree(path, FTS_XDEV) : NULL;
+
+    if (!tree)
+        return;
+    for (FTSENT *entry; (entry = fts_read(tree));)
+        if (entry->fts_info != FTS_D)
+            remove(entry->fts_path);
+    fts_close(tree);
+}
+
+bool folder_list(Arena *arena, const char *root, FolderFilter filter, Words *paths, Error *error)
+{
+    FTS *tree = open_tree(root, FTS_COMFOLLOW);
+    bool ok = true;
+
+    if (!tree)
+        return FAIL_ERRNO(error, "cannot list %s", root);
+    for (FTSENT *entry; ok && (entry = fts_read(tree));) {
+        int kind = entry->fts_info;
+
+        if (kind == FTS_D) {
+            if (text_equal(entry->fts_path, filter.skip) ||
+                (filter.lenient && text_matches(entry->fts_name, LIST(".git", ".hg", ".svn"))))
+                fts_set(tree, entry, FTS_SKIP);
+        } else if (kind == FTS_F) {
+            if (file_changed_ns(entry->fts_statp) >= filter.changed_since_ns)
+                words_add(arena, paths, arena_text(arena, entry->fts_path));
+        } else if ((kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS) && !filter.lenient) {
+            ok = FAIL(error, "cannot read %s: %s", entry->fts_path, strerror(entry->fts_errno));
+        }
+    }
+    fts_close(tree);
+    words_sort(paths);
+    return ok && arena_check(arena, error);
+}

@@ -1,0 +1,43 @@
+/* Whole files and folders. */
+#ifndef HONE_BASE_FILE_H
+#define HONE_BASE_FILE_H
+
+#include "base/buffer.h"
+#include "base/text.h"
+
+#include <sys/stat.h>
+
+/* The bytes are followed by a zero, so text can be used as a string. */
+bool file_read(Arena *arena, const char *path, Bytes *bytes, Error *error);
+/* Reads up to `size` leading bytes and returns how many; none if the file cannot be read. */
+size_t file_peek(const char *path, void *start, size_t size);
+
+/* These replace the file in one step: a reader, or a failure, never leaves half of it. */
+bool file_write(const char *path, Bytes bytes, Error *error);
+/* The copy gets the original's permissions and the given time of modification. */
+bool file_copy(const char *from, const char *to, int64_t modified_ns, Error *error);
+
+bool file_exists(const char *path);
+bool file_is_folder(const char *path);
+int64_t file_modified_ns(const struct stat *status);
+int64_t file_changed_ns(const struct stat *status);
+bool file_set_modified(const char *path, int64_t modified_ns, Error *error);
+
+/* Creates missing parents too. */
+bool folder_create(const char *path, Error *error);
+/* A new private folder in `parent`, or in the system's temporary folder if that is NULL. */
+bool folder_create_temporary(Arena *arena, const char *parent, const char *prefix,
+                             const char **path, Error *error);
+/* For Hone's own scratch folders only. Follows no links; accepts NULL. */
+void folder_remove(const char *path);
+
+typedef struct {
+    const char *skip;         /* a folder to stay out of */
+    int64_t changed_since_ns; /* leaves out files that are older */
+    bool lenient;             /* passes over unreadable folders and version control's own */
+} FolderFilter;
+
+/* Adds the regular files below `root`, sorted. Links to folders are not followed. */
+bool folder_list(Arena *arena, const char *root, FolderFilter filter, Words *paths, Error *error);
+
+#endif

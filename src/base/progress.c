@@ -1,0 +1,17 @@
+#include "base/progress.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void progress_tell(const Progress *progress, ProgressKind kind, const char *format, ...)
+{
+    char text[4096];
+    va_list arguments;
+
+    if (!progress)
+        return;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    progress->tell(progress->context, kind, text);
+}

@@ -1,0 +1,63 @@
+#include "base/table.h"
+
+struct TableSlot {
+    uint64_t key;
+    size_t index_plus_one;
+};
+
+static struct TableSlot *slot_at(const Table *table, uint64_t key, size_t probe)
+{
+    uint64_t mixed = (key ^ key >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+
+    return &table->slots[((mixed >> 32) + probe) & (table->capacity - 1)];
+}
+
+static void place(Table *table, struct TableSlot entry)
+{
+    size_t probe = 0;
+
+    while (slot_at(table, entry.key, probe)->index_plus_one)
+        probe++;
+    *slot_at(table, entry.key, probe) = entry;
+    table->count++;
+}
+
+bool table_add(Arena *arena, Table *table, uint64_t key, size_t index)
+{
+    if (2 * table->count >= table->capacity) {
+        Table grown = {.capacity = table->capacity ? 2 * table->capacity : 16};
+
+        grown.slots = arena_alloc(arena, grown.capacity, sizeof *grown.slots);
+        if (!grown.slots)
+            return false;
+        for (size_t i = 0; i < table->capacity; i++)
+            if (table->slots[i].index_plus_one)
+                place(&grown, table->slots[i]);
+        *table = grown;
+    }
+    place(table, (struct TableSlot){key, index + 1});
+    return true;
+}
+
+bool table_next(const Table *table, uint64_t key, size_t *probe, size_t *index)
+{
+    while (table->capacity) {
+        const struct TableSlot *slot = slot_at(table, key, *probe);
+
+        if (!slot->index_plus_one)
+            break;
+        ++*probe;
+        if (slot->key == key) {
+            *index = slot->index_plus_one - 1;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool table_find(const Table *table, uint64_t key, size_t *index)
+{
+    size_t probe = 0;
+
+    return table_next(table, key, &probe, index);
+}

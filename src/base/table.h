@@ -1,0 +1,20 @@
+/* A hash table from 64-bit keys to array indices. A key may have several. Zeroed is empty. */
+#ifndef HONE_BASE_TABLE_H
+#define HONE_BASE_TABLE_H
+
+#include "base/arena.h"
+
+#include <stdint.h>
+
+typedef struct {
+    struct TableSlot *slots;
+    size_t count, capacity;
+} Table;
+
+/* False when the arena is exhausted. */
+bool table_add(Arena *arena, Table *table, uint64_t key, size_t index);
+/* Yields the key's indices one by one. Start with *probe = 0. */
+bool table_next(const Table *table, uint64_t key, size_t *probe, size_t *index);
+bool table_find(const Table *table, uint64_t key, size_t *index);
+
+#endif

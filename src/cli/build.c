@@ -1,0 +1,96 @@
+#include "cli/cli.h"
+
+#include "toolchain/diagnose.h"
+
+static bool load_profile(Cli *cli, const char *path, Profile *profile)
+{
+    StoredBuild newest;
+
+    if (!profile_load(path, profile, &(ProfileLoad){0}, &cli->error) ||
+        !store_open(&cli->store, true, &cli->error))
+        return false;
+    if (profile->provenance.compiler)
+        return true;
+    /* A raw profile does not say how it was built; the last instrumented build is the best guess.
+     */
+    if (!store_find_instrumented(&cli->store, &cli->arena, "", &newest, &cli->error))
+        return false;
+    if (provenance_fits(&newest.provenance, profile->kind))
+        profile_set_provenance(profile, &newest.provenance);
+    return true;
+}
+
+static bool judge(Cli *cli, const BuildRequest *request, Build *build)
+{
+    cli->child_status = build->ended.status;
+    if (build->ended.status) {
+        error_set(&cli->error, ERROR_FAILED, "the build command %s",
+                  child_describe(&cli->arena, &build->ended));
+        diagnose_failure(request, build, &cli->error);
+        return false;
+    }
+    if (build->probed && !build->files && !build->linked) {
+        progress_tell(
+            &cli->progress, PROGRESS_WARNING,
+            "the command compiled only configure probes, which get no profile flags; wrap "
+            "the build itself, after cleaning it if it is up to date");
+        return true;
+    }
+    if (!diagnose_success(request, build, "clean it (`make clean` or the like) and run this again",
+                          &cli->error))
+        return false;
+    text_of_build(&cli->text, request, build);
+    return true;
+}
+
+static bool run(Cli *cli, const char *const *argv)
+{
+    bool instrument = false, lto = false;
+    const char *use = NULL;
+    const Option options[] = {
+        {"--instrument", .flag = &instrument},
+        {"--use", .value = &use},
+        {"--lto", .flag = &lto},
+        {0},
+    };
+    Words command = {0};
+
+    if (!options_parse(cli, argv, options, OPERANDS_ARE_COMMAND, &command))
+        return false;
+    if (instrument && use)
+        return FAIL_USAGE(&cli->error,
+                          "--instrument and --use are separate builds; give one of them");
+
+    Profile profile = {0};
+    Build build = {0};
+    BuildRequest request = {.command = {.argv = command.items, .out_to_stderr = cli->json},
+                            .mode = use          ? MODE_USE
+                                    : instrument ? MODE_INSTRUMENT
+                                                 : MODE_PLAIN,
+                            .lto = lto,
+                            .profile = &profile,
+                            .progress = &cli->progress};
+    bool ok =
+        (use ? load_profile(cli, use, &profile) : store_open(&cli->store, true, &cli->error)) &&
+        build_run(&cli->store, &request, &build, &cli->error);
+    if (ok) {
+        cli->document = json_of_build(&request, &build);
+        ok = judge(cli, &request, &build);
+    }
+    build_free(&build);
+    profile_free(&profile);
+    return ok;
+}
+
+const Command build_command = {
+    "build",
+    "Run a build with instrumentation, with a profile, or as it is",
+    "Usage: hone build [--instrument | --use PROFILE] [--lto] [--json] -- CMD...\n\n"
+    "Runs a build command with every Clang or GCC compile in it wrapped. The project needs no\n"
+    "change. Files that Hone saw compiled another way are remade.\n\n"
+    "  --instrument    Count what the program does when it runs\n"
+    "  --use PROFILE   Optimize with a profile: a file, or a folder of them\n"
+    "  --lto           Add link-time optimization\n\n"
+    "Example: hone build --instrument -- make -j2\n",
+    run,
+};

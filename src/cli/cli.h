@@ -1,0 +1,59 @@
+/* What the commands share: options, output and exit statuses. */
+#ifndef HONE_CLI_CLI_H
+#define HONE_CLI_CLI_H
+
+#include "base/progress.h"
+#include "report/views.h"
+
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+
+typedef struct {
+    Arena arena;
+    Store store;
+    bool json;
+    Progress progress;
+    Error error;
+    /* The result. A command that fails may still have one. */
+    Buffer text;
+    bool text_to_stderr; /* stdout belongs to the program that was run */
+    json_t *document;
+    int child_status; /* passed on when it is not 0 */
+} Cli;
+
+/* Exactly one of the three targets is set. A list ends with an option that has no name. */
+typedef struct {
+    const char *name; /* "--use" */
+    char letter;
+    bool *flag;
+    const char **value;
+    Words *values;
+} Option;
+
+typedef struct {
+    const char *name, *summary, *help;
+    /* `argv` follows the command's name. Fills the result, or the error. */
+    bool (*run)(Cli *cli, const char *const *argv);
+} Command;
+
+extern const Command bench_command, build_command, doctor_command, list_command, merge_command,
+    optimize_command, run_command;
+
+typedef enum {
+    OPERANDS_NONE,
+    OPERANDS_ANYWHERE,
+    OPERANDS_ARE_COMMAND, /* the first one ends the options */
+} OperandRule;
+
+/* Also takes --json. `operands` may be NULL with OPERANDS_NONE. */
+bool options_parse(Cli *cli, const char *const *argv, const Option *options, OperandRule rule,
+                   Words *operands);
+/* These leave the result alone when `text` is NULL. */
+bool options_seconds(Cli *cli, const char *name, const char *text, double *seconds);
+bool options_id(Cli *cli, const char *name, const char *text, int64_t *id);
+
+/* Progress and warnings on stderr. */
+Progress console_progress(void);
+/* Prints the result and any error, and returns the exit status. */
+int console_finish(Cli *cli, const Command *command, bool ok);
+
+#endif

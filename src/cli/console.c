@@ -1,0 +1,114 @@
+#include "cli/cli.h"
+
+#include "base/child.h"
+#include "base/clock.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Away from a terminal, a long step gives a sign of life this often. */
+enum { HEARTBEAT_SECONDS = 30 };
+
+static struct {
+    bool terminal, color, status_shown;
+    double last_line;
+} console;
+
+/* Names and labels come from users' files, and must not steer the terminal. */
+static void put_text(const char *text, FILE *stream)
+{
+    for (; *text; text++) {
+        unsigned char byte = (unsigned char)*text;
+
+        if ((byte < ' ' && byte != '\n' && byte != '\t') || byte == 0x7f)
+            fprintf(stream, "\\x%02x", byte);
+        else
+            fputc(byte, stream);
+    }
+}
+
+static void clear_status(void)
+{
+    if (console.status_shown)
+        fputs("\r\033[K", stderr);
+    console.status_shown = false;
+}
+
+static void put_line(const char *color, const char *prefix, const char *text)
+{
+    clear_status();
+    if (console.color)
+        fprintf(stderr, "\033[%sm%s\033[0m", color, prefix);
+    else
+        fputs(prefix, stderr);
+    put_text(text, stderr);
+    fputc('\n', stderr);
+    console.last_line = clock_seconds();
+}
+
+static void tell(void *context, ProgressKind kind, const char *text)
+{
+    (void)context;
+    if (kind == PROGRESS_STEP) {
+        put_line("1;34", "==> ", text);
+    } else if (kind == PROGRESS_NOTE) {
+        put_line("1", "note: ", text);
+    } else if (kind == PROGRESS_WARNING) {
+        put_line("1;33", "warning: ", text);
+    } else if (console.terminal) {
+        fprintf(stderr, "\r\033[K    %s", text);
+        console.status_shown = true;
+    } else if (clock_seconds() - console.last_line >= HEARTBEAT_SECONDS) {
+        put_line("0", "    ", text);
+    }
+    fflush(stderr);
+}
+
+Progress console_progress(void)
+{
+    const char *no_color = getenv("NO_COLOR");
+
+    setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+    console.terminal = isatty(STDERR_FILENO) && !text_equal(getenv("TERM"), "dumb");
+    console.color = console.terminal && !(no_color && *no_color);
+    console.last_line = clock_seconds();
+    return (Progress){.tell = tell};
+}
+
+static void put_result(Cli *cli, bool ok)
+{
+    if (!cli->json) {
+        put_text(buffer_into_text(&cli->text, &cli->arena), cli->text_to_stderr ? stderr : stdout);
+        return;
+    }
+
+    json_t *document = cli->document ? json_incref(cli->document) : json_object();
+    if (!ok)
+        json_object_set_new(document, "error", json_text(cli->error.message));
+    puts(json_encode(&cli->arena, document));
+}
+
+int console_finish(Cli *cli, const Command *command, bool ok)
+{
+    clear_status();
+    fflush(stderr);
+    put_result(cli, ok);
+    if (fflush(stdout) != 0 && ok)
+        ok = FAIL_ERRNO(&cli->error, "cannot write the result");
+    ok = ok && arena_check(&cli->arena, &cli->error);
+    if (ok)
+        return cli->child_status;
+
+    put_line("1;31", "hone: ", cli->error.message);
+    if (cli->error.code == ERROR_USAGE) {
+        fprintf(stderr, "See `hone %s%s--help`.\n", command ? command->name : "",
+                command ? " " : "");
+        return EXIT_USAGE;
+    }
+    if (cli->error.code == ERROR_INTERRUPTED)
+        return 128 + interrupts_seen();
+    return cli->child_status ? cli->child_status : EXIT_FAILED;
+}

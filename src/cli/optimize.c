@@ -1,0 +1,56 @@
+#include "cli/cli.h"
+
+enum { FULL_EFFORT_FACTOR = 5 };
+
+static bool run(Cli *cli, const char *const *argv)
+{
+    OptimizeRequest request = {.budget = DEFAULT_BUDGET_SECONDS, .progress = &cli->progress};
+    const char *budget = NULL, *effort = NULL;
+    const Option options[] = {
+        {"--build", .value = &request.build},    {"--run", .values = &request.runs},
+        {"--check", .values = &request.checks},  {"--clean", .value = &request.clean},
+        {"--effort", .value = &effort},          {"--budget", .value = &budget},
+        {"--no-lto", .flag = &request.skip_lto}, {0},
+    };
+
+    if (!options_parse(cli, argv, options, OPERANDS_NONE, NULL) ||
+        !options_seconds(cli, "--budget", budget, &request.budget))
+        return false;
+    if (!request.build || !request.runs.count)
+        return FAIL_USAGE(&cli->error, "give the build command and a workload: "
+                                       "hone optimize --build 'make -j2' --run './app input'");
+    if (effort && !text_matches(effort, LIST("quick", "full")))
+        return FAIL_USAGE(&cli->error, "--effort wants quick or full, not %s", effort);
+    if (text_equal(effort, "full") && !budget)
+        request.budget *= FULL_EFFORT_FACTOR;
+
+    Optimization result = {0};
+    bool ok = store_open(&cli->store, true, &cli->error) &&
+              optimize(&cli->store, &request, &result, &cli->error);
+    if (ok) {
+        text_of_optimization(&cli->text, &request, &result);
+        cli->document = json_of_optimization(&result);
+    }
+    optimization_free(&result);
+    return ok;
+}
+
+const Command optimize_command = {
+    "optimize",
+    "Train, rebuild, check and time a program, and keep the fastest build",
+    "Usage: hone optimize --build CMD --run CMD... [OPTION...]\n\n"
+    "Builds the program as usual and with instrumentation, trains it, and rebuilds it with the\n"
+    "profile, with and without LTO. The fastest build that behaves the same stays in place.\n"
+    "Each CMD is one shell command; the workloads are run many times.\n\n"
+    "  --build CMD           Builds the program\n"
+    "  --run CMD             A workload to train on and to time; may be repeated\n"
+    "  --check CMD           A workload that must not get slower, never trained on; may be "
+    "repeated\n"
+    "  --clean CMD           Run before each build; needed if the project was built without Hone\n"
+    "  --effort quick|full   Time each comparison for up to 60 s (the default) or 300 s\n"
+    "  --budget SECONDS      Or for up to this long\n"
+    "  --no-lto              Do not try link-time optimization\n"
+    "  --json                Print one JSON object\n\n"
+    "Example: hone optimize --build 'make -j2' --run './app input'\n",
+    run,
+};

@@ -1,0 +1,97 @@
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Finds "--name", "--name=VALUE", "-x" or "-xVALUE". */
+static const Option *find_option(const Option *options, const char *word, const char **value)
+{
+    for (; options->name; options++) {
+        size_t length = strlen(options->name);
+
+        if (strncmp(word, options->name, length) == 0 && (!word[length] || word[length] == '=')) {
+            *value = word[length] ? word + length + 1 : NULL;
+            return options;
+        }
+        if (options->letter && word[1] == options->letter) {
+            *value = word[2] ? word + 2 : NULL;
+            return options;
+        }
+    }
+    return NULL;
+}
+
+static bool take_option(Cli *cli, const Option *options, const char *const **argv)
+{
+    const char *word = **argv, *value = NULL;
+    const Option *option = find_option(options, word, &value);
+
+    if (!option)
+        return FAIL_USAGE(&cli->error, "unknown option %s", word);
+    if (option->flag) {
+        *option->flag = true;
+        return !value || FAIL_USAGE(&cli->error, "%s takes no value", option->name);
+    }
+    if (!value)
+        value = *++*argv;
+    if (!value || !*value || text_equal(value, "--"))
+        return FAIL_USAGE(&cli->error, "%s needs a value", option->name);
+    if (option->values)
+        words_add(&cli->arena, option->values, value);
+    else if (*option->value)
+        return FAIL_USAGE(&cli->error, "%s is given twice", option->name);
+    else
+        *option->value = value;
+    return true;
+}
+
+bool options_parse(Cli *cli, const char *const *argv, const Option *options, OperandRule rule,
+                   Words *operands)
+{
+    bool ended = false;
+
+    for (; *argv; argv++) {
+        if (!ended && text_equal(*argv, "--")) {
+            ended = true;
+        } else if (!ended && text_equal(*argv, "--json")) {
+            cli->json = true;
+        } else if (!ended && (*argv)[0] == '-' && (*argv)[1]) {
+            if (!take_option(cli, options, &argv))
+                return false;
+        } else if (rule == OPERANDS_NONE) {
+            return FAIL_USAGE(&cli->error,
+                              "unexpected argument %s; put a command with spaces in quotes", *argv);
+        } else {
+            words_add(&cli->arena, operands, *argv);
+            ended |= rule == OPERANDS_ARE_COMMAND;
+        }
+    }
+    if (rule == OPERANDS_ARE_COMMAND && !operands->count)
+        return FAIL_USAGE(&cli->error, "name the command to run after --");
+    return arena_check(&cli->arena, &cli->error);
+}
+
+bool options_seconds(Cli *cli, const char *name, const char *text, double *seconds)
+{
+    char *end;
+
+    if (!text)
+        return true;
+    *seconds = strtod(text, &end);
+    return (!*end && isfinite(*seconds) && *seconds > 0) ||
+           FAIL_USAGE(&cli->error, "%s wants a positive number of seconds, not %s", name, text);
+}
+
+bool options_id(Cli *cli, const char *name, const char *text, int64_t *id)
+{
+    char *end;
+
+    if (!text)
+        return true;
+    errno = 0;
+    *id = strtoll(text, &end, 10);
+    return (!*end && !errno && *id > 0) ||
+           FAIL_USAGE(&cli->error, "%s wants a number from `hone list`, not %s", name, text);
+}

@@ -1,0 +1,44 @@
+#include "format/provenance.h"
+
+json_t *provenance_to_json(const Provenance *provenance)
+{
+    if (!provenance->compiler)
+        return json_null();
+    return json_pack("{si so so sb}", "version", 1, "compiler", json_text(provenance->compiler),
+                     "optimization", json_text(provenance->optimization), "lto", provenance->lto);
+}
+
+Provenance provenance_from_json(Arena *arena, const json_t *json)
+{
+    if (!json_is_object(json))
+        return (Provenance){0};
+    return (Provenance){json_get_text(arena, json, "compiler"),
+                        json_get_text(arena, json, "optimization"), json_get_flag(json, "lto")};
+}
+
+bool provenance_read(Bytes bytes, Profile *profile, Error *error)
+{
+    json_t *json = json_decode(bytes, error);
+
+    if (!json)
+        return FAIL_IN(error, "in Hone's note on the training build");
+    profile->provenance = provenance_from_json(&profile->arena, json);
+    json_decref(json);
+    return arena_check(&profile->arena, error);
+}
+
+json_t *unit_paths_to_json(const UnitPaths *paths)
+{
+    if (!paths->source)
+        return json_null();
+    return json_pack("{so so so}", "directory", json_text(paths->directory), "source",
+                     json_text(paths->source), "stem", json_text(paths->stem));
+}
+
+UnitPaths unit_paths_from_json(Arena *arena, const json_t *json)
+{
+    if (!json_is_object(json))
+        return (UnitPaths){0};
+    return (UnitPaths){json_get_text(arena, json, "directory"),
+                       json_get_text(arena, json, "source"), json_get_text(arena, json, "stem")};
+}

@@ -1,0 +1,16 @@
+/* Provenance as JSON, the form it has inside every format that carries it. */
+#ifndef HONE_FORMAT_PROVENANCE_H
+#define HONE_FORMAT_PROVENANCE_H
+
+#include "base/json.h"
+#include "profile/profile.h"
+
+json_t *provenance_to_json(const Provenance *provenance);
+/* Later versions only add keys, so any version is read. */
+Provenance provenance_from_json(Arena *arena, const json_t *json);
+bool provenance_read(Bytes bytes, Profile *profile, Error *error);
+
+json_t *unit_paths_to_json(const UnitPaths *paths);
+UnitPaths unit_paths_from_json(Arena *arena, const json_t *json);
+
+#endif

@@ -1,0 +1,21 @@
+#include "profile/program_map.h"
+
+bool program_map_name_functions(const ProgramMap *map, Profile *profile, size_t unit, Error *error)
+{
+    for (size_t i = 0; i < map->functions.count; i++) {
+        const MappedFunction *mapped = &map->functions.items[i];
+        Function *function = profile_find(profile, unit, mapped->id, mapped->hash);
+
+        if (function) {
+            function->name = arena_text(&profile->arena, mapped->name);
+            function->file = arena_text(&profile->arena, mapped->file);
+        }
+    }
+    return arena_check(&profile->arena, error);
+}
+
+void program_map_free(ProgramMap *map)
+{
+    arena_free(&map->arena);
+    *map = (ProgramMap){0};
+}

@@ -1,0 +1,169 @@
+/* The keys here are a contract (docs/commands.md): add to them, never rename or remove. */
+#include "report/views.h"
+
+#include "base/file.h"
+#include "report/symbols.h"
+
+static json_t *json_count(size_t count)
+{
+    return json_integer((json_int_t)count);
+}
+
+static json_t *json_id(int64_t id)
+{
+    return id ? json_integer(id) : json_null();
+}
+
+static json_t *json_of_applied(const Build *build)
+{
+    json_t *misses = json_array();
+    Arena arena = {0};
+
+    for (size_t i = 0; i < build->applied.hottest_count; i++) {
+        const Miss *miss = &build->applied.hottest[i];
+
+        json_array_append_new(misses,
+                              json_pack("{so so sf ss}", "function",
+                                        json_text(readable_name(&arena, miss->function)), "symbol",
+                                        json_text(miss->function), "share", miss->share, "reason",
+                                        miss->fate == FATE_CHANGED ? "changed" : "unmatched"));
+    }
+    arena_free(&arena);
+    return json_pack("{sf so so so so}", "profile_applied", build->applied.share,
+                     "functions_applied", json_count(build->applied.functions_applied),
+                     "functions_missed", json_count(build->applied.functions_missed),
+                     "unprofiled_files", json_count(build->unprofiled), "misses", misses);
+}
+
+json_t *json_of_build(const BuildRequest *request, const Build *build)
+{
+    json_t *linked = json_array();
+
+    for (size_t i = 0; i < build->outputs.count; i++)
+        if (build->outputs.items[i].linked && file_exists(build->outputs.items[i].path))
+            json_array_append_new(linked, json_text(build->outputs.items[i].path));
+
+    json_t *json =
+        json_pack("{so ss si so so so so so sb}", "build", json_id(build->id), "mode",
+                  build_mode_name(request->mode), "status", build->ended.status, "compiled",
+                  json_count(build->compiled), "files", json_count(build->files), "linked", linked,
+                  "compiler", json_text(build->provenance.compiler), "optimization",
+                  json_text(build->provenance.optimization), "lto", build->provenance.lto);
+    if (request->mode == MODE_USE) {
+        json_object_update_new(json, json_of_applied(build));
+        /* Counts either match exactly or are lost: none are carried over an edit. */
+        json_object_update_new(
+            json, json_pack("{sf sf}", "carried", 0.0, "lost", 1 - build->applied.share));
+    }
+    return json;
+}
+
+json_t *json_of_profile(const ProfileOutcome *outcome)
+{
+    const Profile *profile = outcome->profile;
+    const Run *run = outcome->run;
+    json_t *json = json_pack("{ss so sf so}", "kind", profile_kind_name(profile->kind), "functions",
+                             json_count(profile->functions.count), "counts",
+                             (double)profile_weight(profile), "output", json_text(outcome->output));
+
+    json_object_update_new(json, run ? json_pack("{so so so si}", "run", json_id(run->id), "build",
+                                                 json_id(run->build), "label",
+                                                 json_text(run->label), "status", run->status)
+                                     : json_pack("{so so}", "inputs", json_count(outcome->inputs),
+                                                 "skipped", json_count(outcome->skipped)));
+    return json;
+}
+
+json_t *json_of_runs(const Runs *runs)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < runs->count; i++) {
+        const Run *run = &runs->items[i];
+
+        json_array_append_new(
+            list, json_pack("{so so so so so sI sf si so so sf}", "run", json_id(run->id), "build",
+                            json_id(run->build), "label", json_text(run->label), "command",
+                            json_text(run->command), "host", json_text(run->host), "time",
+                            (json_int_t)run->time, "seconds", run->seconds, "status", run->status,
+                            "kind", json_text(run->kind), "functions", json_count(run->functions),
+                            "counts", run->weight));
+    }
+    return json_pack("{so}", "runs", list);
+}
+
+json_t *json_of_comparison(const Comparison *comparison)
+{
+    const Estimate *speedup = &comparison->speedup;
+
+    return json_pack(
+        "{sf s[ff] ss sb so s[ff]}", "speedup", speedup->value, "interval", speedup->low,
+        speedup->high, "verdict", verdict_name(comparison->verdict), "significant",
+        comparison->verdict == VERDICT_FASTER || comparison->verdict == VERDICT_SLOWER, "rounds",
+        json_count(comparison->rounds), "seconds", comparison->seconds[0], comparison->seconds[1]);
+}
+
+static json_t *json_of_variant(const Variant *variant)
+{
+    json_t *checks = json_array();
+
+    for (size_t i = 0; i < variant->checks.count; i++) {
+        json_t *check = json_of_comparison(&variant->checks.items[i].comparison);
+
+        json_object_set_new(check, "command", json_text(variant->checks.items[i].command));
+        json_array_append_new(checks, check);
+    }
+
+    json_t *json =
+        json_pack("{ss sb sb so so}", "name", variant->name, "built", variant->built, "rejected",
+                  variant->rejected, "reason", json_text(variant->dropped), "checks", checks);
+    if (variant->built)
+        json_object_set_new(json, "profile_applied", json_real(variant->build.applied.share));
+    if (variant->timed)
+        json_object_update_new(json, json_of_comparison(&variant->comparison));
+    return json;
+}
+
+json_t *json_of_optimization(const Optimization *result)
+{
+    const Variant *measured = &result->variants[result->measured];
+    /* With no candidate to time, what is left is the plain build against itself. */
+    const Comparison itself = {.speedup = {1, 1, 1}, .verdict = VERDICT_SAME};
+    json_t *candidates = json_array();
+
+    for (int kind = VARIANT_PGO; kind < VARIANT_COUNT; kind++)
+        json_array_append_new(candidates, json_of_variant(&result->variants[kind]));
+
+    json_t *json = json_pack("{ss ss}", "kept", result->variants[result->kept].name, "measured",
+                             measured->name);
+    json_object_update_new(json,
+                           json_of_comparison(measured->timed ? &measured->comparison : &itself));
+    json_object_update_new(
+        json,
+        json_of_applied(&(measured->timed ? measured : &result->variants[VARIANT_PGO])->build));
+    json_object_update_new(json, json_pack("{so so so}", "candidates", candidates, "profile",
+                                           json_text(result->profile_path), "logs",
+                                           json_text(result->logs)));
+    return json;
+}
+
+json_t *json_of_inventory(const Inventory *inventory)
+{
+    json_t *compilers = json_array();
+    Arena arena = {0};
+
+    for (size_t i = 0; i < inventory->compilers.count; i++) {
+        const InstalledCompiler *found = &inventory->compilers.items[i];
+
+        json_array_append_new(
+            compilers, json_pack("{so so sb sb sb so}", "compiler",
+                                 json_text(compiler_label(&arena, &found->compiler)), "path",
+                                 json_text(found->compiler.program), "supported", found->supported,
+                                 "runtime", found->has_runtime, "lto", found->lto != LTO_NONE,
+                                 "missing", json_words(&found->missing)));
+    }
+    arena_free(&arena);
+    return json_pack("{sb so so so so}", "ready", inventory->ready, "compilers", compilers,
+                     "linkers", json_words(&inventory->linkers), "missing",
+                     json_words(&inventory->missing), "problem", json_text(inventory->problem));
+}

@@ -1,0 +1,239 @@
+#include "report/views.h"
+
+#include "base/path.h"
+#include "report/symbols.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <time.h>
+
+enum { PROGRAMS_NAMED = 3 };
+
+/* Rounds down, so that 100% means all; a share above zero never shows as zero. */
+static void add_share(Buffer *out, double share)
+{
+    if (share > 0 && share < 0.001)
+        buffer_text(out, "<0.1%");
+    else
+        buffer_format(out, "%.*f%%", share >= 1 || share <= 0 ? 0 : 1,
+                      floor(share * 1000 + 1e-9) / 10);
+}
+
+static void add_applied(Buffer *out, Arena *arena, const Build *build)
+{
+    const Applied *applied = &build->applied;
+
+    buffer_text(out, "Profile applied: ");
+    add_share(out, applied->share);
+    buffer_format(out, " of its counts, in %zu of %zu functions.\n", applied->functions_applied,
+                  applied->functions_applied + applied->functions_missed);
+    if (build->unprofiled)
+        buffer_format(
+            out, "%zu of %zu files unprofiled (new, changed or never run), compiled as usual.\n",
+            build->unprofiled, build->files);
+    if (applied->hottest_count)
+        buffer_text(out, "Hottest misses:\n");
+    for (size_t i = 0; i < applied->hottest_count; i++) {
+        const Miss *miss = &applied->hottest[i];
+
+        buffer_format(out, "  %5.1f%%  %s: %s\n", 100 * miss->share,
+                      readable_name(arena, miss->function),
+                      miss->fate == FATE_CHANGED ? "its control flow has changed"
+                                                 : "no function of this build matches it");
+    }
+}
+
+static Words linked_files(Arena *arena, const Build *build)
+{
+    Words names = {0};
+
+    for (size_t i = 0; i < build->outputs.count; i++)
+        if (build->outputs.items[i].linked)
+            words_add(arena, &names, path_shorten(build->directory, build->outputs.items[i].path));
+    return names;
+}
+
+void text_of_build(Buffer *out, const BuildRequest *request, const Build *build)
+{
+    static const char *const manners[] = {"as usual", "with instrumentation", "with the profile"};
+    Arena arena = {0};
+    Words linked = linked_files(&arena, build);
+    size_t all_linked = linked.count;
+
+    if (build->compiled)
+        buffer_format(out, "Compiled %zu file%s %s%s (%s, %s)", build->compiled,
+                      plural(build->compiled), manners[request->mode],
+                      request->lto ? " and LTO" : "", build->provenance.compiler,
+                      build->provenance.optimization);
+    if (build->files > build->compiled)
+        buffer_format(out, "%s%zu file%s up to date", build->compiled ? "; " : "",
+                      build->files - build->compiled,
+                      build->files - build->compiled == 1 ? " was" : "s were");
+    buffer_text(out, ".\n");
+    if (linked.count > PROGRAMS_NAMED)
+        linked.count = PROGRAMS_NAMED;
+    if (linked.count)
+        buffer_format(out, "Built %s%s.\n", words_join(&arena, &linked, ", "),
+                      all_linked > linked.count
+                          ? arena_format(&arena, " and %zu more", all_linked - linked.count)
+                          : "");
+    if (request->mode == MODE_USE)
+        add_applied(out, &arena, build);
+    buffer_format(out, "Next: %s\n",
+                  request->mode == MODE_PLAIN ? "hone build --instrument -- CMD"
+                  : request->mode == MODE_INSTRUMENT
+                      ? "hone run -- PROGRAM ARGS..."
+                      : "hone bench 'OLD_PROGRAM ARGS' 'NEW_PROGRAM ARGS'");
+    arena_free(&arena);
+}
+
+void text_of_profile(Buffer *out, const ProfileOutcome *outcome)
+{
+    const Profile *profile = outcome->profile;
+    Arena arena = {0};
+
+    if (outcome->run)
+        buffer_format(out, "Stored run %" PRId64, outcome->run->id);
+    else
+        buffer_format(out, "Merged %zu %s%s", outcome->inputs, outcome->from_store ? "run" : "file",
+                      plural(outcome->inputs));
+    if (outcome->skipped)
+        buffer_format(out, " and skipped %zu", outcome->skipped);
+    buffer_format(out, ": %zu function%s, %" PRIu64 " counts (%s).\n", profile->functions.count,
+                  plural(profile->functions.count), profile_weight(profile),
+                  profile_kind_name(profile->kind));
+    if (outcome->output)
+        buffer_format(out, "Wrote %s.\nNext: hone build --use %s -- CMD\n", outcome->output,
+                      shell_quote(&arena, outcome->output));
+    else
+        buffer_text(out, "Next: more runs, or hone merge -o PROFILE\n");
+    arena_free(&arena);
+}
+
+void text_of_runs(Buffer *out, const Runs *runs)
+{
+    if (!runs->count) {
+        buffer_text(out, "No runs.\nNext: hone run -- PROGRAM ARGS...\n");
+        return;
+    }
+    buffer_format(out, "%4s %5s  %-16s  %-12s %9s  %s\n", "run", "build", "time", "label", "counts",
+                  "command");
+    for (size_t i = 0; i < runs->count; i++) {
+        const Run *run = &runs->items[i];
+        time_t time = (time_t)run->time;
+        char when[32] = "";
+        struct tm parts;
+
+        if (localtime_r(&time, &parts))
+            strftime(when, sizeof when, "%Y-%m-%d %H:%M", &parts);
+        buffer_format(out, "%4" PRId64 " %5" PRId64 "  %-16s  %-12s %9.3g  %s\n", run->id,
+                      run->build, when, run->label ? run->label : "-", run->weight, run->command);
+    }
+    buffer_text(out, "Next: hone merge -o PROFILE\n");
+}
+
+static void add_speedup(Buffer *out, const Comparison *comparison)
+{
+    buffer_format(out, "%.3fx (95%% interval %.3f to %.3f, %zu rounds)", comparison->speedup.value,
+                  comparison->speedup.low, comparison->speedup.high, comparison->rounds);
+}
+
+void text_of_bench(Buffer *out, const char *const commands[2], const Comparison *comparison)
+{
+    static const char *const verdicts[] = {
+        [VERDICT_UNCLEAR] = "No significant difference within the time budget; a larger --budget "
+                            "narrows the interval.",
+        [VERDICT_SAME] = "No significant difference: A and B are within 1.5% of each other.",
+        [VERDICT_FASTER] = "B is faster than A.",
+        [VERDICT_SLOWER] = "B is slower than A.",
+    };
+
+    for (int side = 0; side < 2; side++)
+        buffer_format(out, "%c  %8.4f s  %s\n", 'A' + side, comparison->seconds[side],
+                      commands[side]);
+    buffer_text(out, "Speedup of B over A: ");
+    add_speedup(out, comparison);
+    buffer_format(out, "\n%s\n", verdicts[comparison->verdict]);
+}
+
+static void add_variant(Buffer *out, const Variant *variant)
+{
+    buffer_format(out, "%-8s ", variant->name);
+    if (variant->timed)
+        add_speedup(out, &variant->comparison);
+    if (variant->dropped)
+        buffer_format(out, "%s%s", variant->timed ? "\n         " : "", variant->dropped);
+    buffer_text(out, "\n");
+    for (size_t i = 0; i < variant->checks.count; i++) {
+        const Comparison *comparison = &variant->checks.items[i].comparison;
+
+        buffer_format(out, "         check `%s`: ", variant->checks.items[i].command);
+        add_speedup(out, comparison);
+        buffer_text(out, comparison->verdict == VERDICT_UNCLEAR && !comparison_no_slower(comparison)
+                             ? "; a small slowdown is not ruled out\n"
+                             : "\n");
+    }
+}
+
+void text_of_optimization(Buffer *out, const OptimizeRequest *request, const Optimization *result)
+{
+    const Variant *kept = &result->variants[result->kept];
+    const char *directory = kept->build.directory;
+    Arena arena = {0};
+
+    for (int kind = VARIANT_PGO; kind < VARIANT_COUNT; kind++)
+        add_variant(out, &result->variants[kind]);
+    add_applied(out, &arena,
+                &result->variants[result->measured ? result->measured : VARIANT_PGO].build);
+    if (result->kept == VARIANT_PLAIN) {
+        buffer_format(out,
+                      "\nKept the plain build: no candidate was both faster and sound.\nThe logs "
+                      "are in %s.\n",
+                      path_shorten(directory, result->logs));
+    } else {
+        bool simple = !strpbrk(request->build, "&|;<>()$`\n") &&
+                      !memchr(request->build, '=', strcspn(request->build, " "));
+
+        buffer_format(out,
+                      "\nKept %s: %.2fx as fast as the plain build (%.3g s to %.3g s), and it "
+                      "behaves the same.\n",
+                      kept->name, kept->comparison.speedup.value, kept->comparison.seconds[0],
+                      kept->comparison.seconds[1]);
+        buffer_format(out, "To build it again: hone build --use %s%s -- %s%s\n",
+                      shell_quote(&arena, path_shorten(directory, result->profile_path)),
+                      result->kept == VARIANT_PGO_LTO ? " --lto" : "", simple ? "" : "sh -c ",
+                      simple ? request->build : shell_quote(&arena, request->build));
+    }
+    arena_free(&arena);
+}
+
+void text_of_inventory(Buffer *out, const Inventory *inventory)
+{
+    static const char *const routes[] = {"missing", "yes", "yes, by lld"};
+    Arena arena = {0};
+
+    buffer_format(out, "%-14s %-16s %-12s %s\n", "Compiler", "Profile runtime", "LTO", "Path");
+    for (size_t i = 0; i < inventory->compilers.count; i++) {
+        const InstalledCompiler *found = &inventory->compilers.items[i];
+
+        buffer_format(out, "%-14s %-16s %-12s %s\n", compiler_label(&arena, &found->compiler),
+                      !found->supported    ? "not supported"
+                      : found->has_runtime ? "yes"
+                                           : "missing",
+                      found->supported ? routes[found->lto] : "-", found->compiler.program);
+    }
+    if (!inventory->compilers.count)
+        buffer_text(out, "none found\n");
+    buffer_format(out, "\nLinkers: %s\n",
+                  inventory->linkers.count ? words_join(&arena, &inventory->linkers, ", ")
+                                           : "none found");
+    if (inventory->problem)
+        buffer_format(out, "Hone's own files: %s\n", inventory->problem);
+    if (inventory->missing.count)
+        buffer_format(out, "To add what is missing, on Debian or Ubuntu: sudo apt install %s\n",
+                      words_join(&arena, &inventory->missing, " "));
+    if (inventory->ready)
+        buffer_text(out, "Next: hone optimize --build CMD --run CMD\n");
+    arena_free(&arena);
+}

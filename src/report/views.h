@@ -1,0 +1,34 @@
+/* Each command's result, as text for people and as JSON. */
+#ifndef HONE_REPORT_VIEWS_H
+#define HONE_REPORT_VIEWS_H
+
+#include "base/json.h"
+#include "store/runs.h"
+#include "toolchain/inventory.h"
+#include "workflow/optimize.h"
+
+/* What a command made of some counts. */
+typedef struct {
+    const Profile *profile;
+    const char *output; /* may be NULL */
+    const Run *run;     /* of `hone run` */
+    size_t inputs;      /* of `hone merge` */
+    size_t skipped;
+    bool from_store;
+} ProfileOutcome;
+
+void text_of_build(Buffer *out, const BuildRequest *request, const Build *build);
+void text_of_profile(Buffer *out, const ProfileOutcome *outcome);
+void text_of_runs(Buffer *out, const Runs *runs);
+void text_of_bench(Buffer *out, const char *const commands[2], const Comparison *comparison);
+void text_of_optimization(Buffer *out, const OptimizeRequest *request, const Optimization *result);
+void text_of_inventory(Buffer *out, const Inventory *inventory);
+
+json_t *json_of_build(const BuildRequest *request, const Build *build);
+json_t *json_of_profile(const ProfileOutcome *outcome);
+json_t *json_of_runs(const Runs *runs);
+json_t *json_of_comparison(const Comparison *comparison);
+json_t *json_of_optimization(const Optimization *result);
+json_t *json_of_inventory(const Inventory *inventory);
+
+#endif

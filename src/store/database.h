@@ -1,0 +1,39 @@
+/* The store's own use of SQLite. A Query's errors are sticky and come out of query_finish(). */
+#ifndef HONE_STORE_DATABASE_H
+#define HONE_STORE_DATABASE_H
+
+#include "store/store.h"
+
+#include <sqlite3.h>
+
+typedef struct {
+    Store *store;
+    sqlite3_stmt *statement;
+    int status, bound, column;
+} Query;
+
+Query query_start(Store *store, const char *sql);
+/* These bind the next parameter. The data must outlive the query. */
+void query_text(Query *query, const char *text);
+void query_integer(Query *query, int64_t value);
+/* 0 becomes NULL. */
+void query_reference(Query *query, int64_t id);
+void query_real(Query *query, double value);
+/* Compresses with zstd. */
+void query_packed(Query *query, Bytes bytes);
+
+/* Runs the statement as far as its next row; false when there is none. */
+bool query_row(Query *query);
+/* These read the next column. NULL gives NULL or 0. */
+const char *column_text(Query *query, Arena *arena);
+int64_t column_integer(Query *query);
+double column_real(Query *query);
+Bytes column_packed(Query *query, Arena *arena);
+
+bool query_finish(Query *query, Error *error);
+/* Runs a statement that gives no rows, and finishes it. */
+bool query_execute(Query *query, Error *error);
+
+bool database_execute(Store *store, const char *sql, Error *error);
+
+#endif

@@ -1,0 +1,36 @@
+/* Hone's state: a folder with an SQLite database of builds, runs and their profiles. */
+#ifndef HONE_STORE_STORE_H
+#define HONE_STORE_STORE_H
+
+#include "base/digest.h"
+#include "base/progress.h"
+#include "format/profile_files.h"
+
+/* A zeroed Store is closed. */
+typedef struct {
+    Arena arena;
+    const char *folder; /* absolute */
+    struct sqlite3 *database;
+    int lock;
+    bool locked;
+} Store;
+
+/* Opens HONE_DIR, or .hone in the current folder. Without `create`, a missing store is empty. */
+bool store_open(Store *store, bool create, Error *error);
+void store_close(Store *store);
+/* A folder inside the store's, created if need be. */
+bool store_subfolder(Store *store, const char *name, const char **path, Error *error);
+/* Waits until no other process builds with this store, and keeps it so until it is closed. */
+bool store_lock_builds(Store *store, const Progress *progress, Error *error);
+
+bool store_begin(Store *store, Error *error);
+/* Commits if `ok`, and otherwise rolls back. Returns whether all went well. */
+bool store_end(Store *store, bool ok, Error *error);
+
+/* Profiles are kept in the compilers' own formats, once for each content. */
+Digest profile_files_digest(const ProfileFiles *files);
+bool store_put_profile(Store *store, const ProfileFiles *files, int64_t *id, Error *error);
+/* Fills an empty profile. */
+bool store_get_profile(Store *store, int64_t id, Profile *profile, Error *error);
+
+#endif

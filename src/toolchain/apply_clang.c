@@ -1,0 +1,313 @@
+/* Applying a profile with Clang. Each compile gets the whole profile, so that hot and cold mean
+ * the same in every file, with static functions renamed for this build's paths.
+ *
+ * Clang drops some mismatches without a warning. So it is asked to list the name and hash of each
+ * function that took counts, and that list is taken out of its stderr again. */
+#include "toolchain/job.h"
+
+#include "analysis/respell.h"
+#include "base/digest.h"
+#include "base/file.h"
+#include "base/path.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { FIRST_WITH_HASH_TRACE = 16, FIRST_WITH_SEMICOLON = 18 };
+
+static const char whole_profile[] = "profile/whole.profdata";
+static const char profile_index[] = "profile/index.json";
+
+static bool prepare(Arena *arena, const Exchange *exchange, const Profile *profile,
+                    Profile *trained, Error *error)
+{
+    Words paths = {0}, separators = {0};
+
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const Function *function = &profile->functions.items[i];
+        const char *path = llvm_name_path(arena, function->name);
+
+        /* Zeros would make a function cold. Without a record it is compiled as usual. */
+        if (!function_weight(function))
+            continue;
+        if (!profile_add_function(trained, function, error))
+            return false;
+        if (path && (!paths.count || !text_equal(paths.items[paths.count - 1], path)))
+            words_add(arena, &paths, path);
+        if (path)
+            words_add_once(arena, &separators, function->name[strlen(path)] == ':' ? ":" : ";");
+    }
+    return arena_check(arena, error) &&
+           profile_save(trained, exchange_path(arena, exchange, whole_profile), FORMAT_INDEXED,
+                        error) &&
+           json_write_file(exchange_path(arena, exchange, profile_index),
+                           json_pack("{so ss}", "paths", json_words(&paths), "separators",
+                                     words_join(arena, &separators, "")),
+                           error);
+}
+
+bool clang_prepare_profile(const Exchange *exchange, const Profile *profile, Error *error)
+{
+    Profile trained = {.kind = profile->kind, .entry_first = profile->entry_first};
+    Arena arena = {0};
+    bool ok = prepare(&arena, exchange, profile, &trained, error);
+
+    profile_free(&trained);
+    arena_free(&arena);
+    return ok;
+}
+
+static uint32_t affinity_of(Arena *arena, const char *known, const char *source,
+                            const char *absolute)
+{
+    if (!text_equal(path_name(known), path_name(source)))
+        return 0;
+    known = path_clean(arena, known);
+    return text_equal(known, path_clean(arena, source)) ? UINT32_MAX
+                                                        : path_affinity(known, absolute);
+}
+
+/* Notes the paths in the profile that best stand for `source`: several, if it was trained under
+ * several spellings. */
+static void match_source(Job *job, const Words *known, const char *source)
+{
+    const char *absolute = path_absolute(job->arena, job->directory, source);
+    uint32_t best = 0;
+
+    for (size_t i = 0; i < known->count; i++) {
+        uint32_t affinity = affinity_of(job->arena, known->items[i], source, absolute);
+
+        best = affinity > best ? affinity : best;
+    }
+    for (size_t i = 0; best && i < known->count; i++) {
+        if (affinity_of(job->arena, known->items[i], source, absolute) != best)
+            continue;
+
+        /* Of two sources that want one path, the one that is spelled like it wins. */
+        if (best == UINT32_MAX || !words_contain(&job->invocation.sources, known->items[i])) {
+            words_add(job->arena, &job->trained_paths, known->items[i]);
+            words_add(job->arena, &job->trained_as, source);
+        }
+    }
+}
+
+/* How the paths of other files changed. It matters for call targets there, which only LTO can
+ * promote. A file with no static function of its own learns it from a neighbour. */
+static Respelling guess_respelling(const Job *job, const Words *known)
+{
+    Arena *arena = job->arena;
+    const char *source = job->invocation.sources.items[0];
+
+    if (job->trained_paths.count)
+        return respelling_between(arena, job->trained_paths.items[0], job->trained_as.items[0]);
+
+    Respelling best = {"", ""};
+    uint32_t best_affinity = 0;
+    for (size_t i = 0; (job->exchange.lto || job->invocation.lto) && i < known->count; i++) {
+        const char *neighbour = arena_format(arena, "%.*s%s", (int)(path_name(source) - source),
+                                             source, path_name(known->items[i]));
+        uint32_t affinity = affinity_of(arena, known->items[i], neighbour,
+                                        path_absolute(arena, job->directory, neighbour));
+
+        if (affinity > best_affinity && file_exists(neighbour)) {
+            best = respelling_between(arena, known->items[i], neighbour);
+            best_affinity = affinity;
+        }
+    }
+    return best;
+}
+
+static bool write_renamed(const char *from, const LlvmRenaming *renaming, const char *to,
+                          Error *error)
+{
+    Profile profile = {0}, renamed = {0};
+    bool ok = profile_load(from, &profile, &(ProfileLoad){0}, error) &&
+              llvm_rename(&profile, renaming, &renamed, error) &&
+              profile_save(&renamed, to, FORMAT_INDEXED, error);
+
+    profile_free(&profile);
+    profile_free(&renamed);
+    return ok;
+}
+
+static bool fit_profile(Job *job, const char **path, Error *error)
+{
+    Arena *arena = job->arena;
+    json_t *index = json_read_file(exchange_path(arena, &job->exchange, profile_index), error);
+
+    if (!index)
+        return false;
+
+    Words known = json_get_words(arena, index, "paths");
+    const char *separators = json_get_text(arena, index, "separators");
+    const char *separator = job->compiler.major >= FIRST_WITH_SEMICOLON ? ";" : ":";
+    json_decref(index);
+    for (size_t i = 0; i < job->invocation.sources.count; i++)
+        match_source(job, &known, job->invocation.sources.items[i]);
+
+    LlvmRenaming renaming = {job->trained_paths, job->trained_as, guess_respelling(job, &known),
+                             *separator};
+    const char *old_paths = words_join(arena, &renaming.old_paths, "\n");
+    const char *new_paths = words_join(arena, &renaming.new_paths, "\n");
+    *path = exchange_path(arena, &job->exchange, whole_profile);
+    if (text_equal(old_paths, new_paths) && text_equal(renaming.others.from, renaming.others.to) &&
+        (!*separators || text_equal(separators, separator)))
+        return true;
+
+    /* One change of prefix usually serves a whole build, so its result is shared. */
+    bool shared = renaming.old_paths.count <= 1;
+    const char *key =
+        arena_format(arena, "%s\n%s\n%s\n%s\n%s", separator, renaming.others.from,
+                     renaming.others.to, shared ? "" : old_paths, shared ? "" : new_paths);
+    const char *whole = *path;
+    *path = arena_format(arena, "%s/profile/%s.profdata", job->exchange.folder,
+                         digest_bytes(bytes_of_text(key)).hex);
+    return arena_check(arena, error) &&
+           (file_exists(*path) || write_renamed(whole, &renaming, *path, error));
+}
+
+/* Clang colours its diagnostics only when it sees the terminal itself. */
+static bool needs_color_flag(const Invocation *invocation)
+{
+    for (size_t i = 0; i < invocation->flags.count; i++)
+        if (strstr(invocation->flags.items[i], "color"))
+            return false;
+    return isatty(STDERR_FILENO) && !getenv("NO_COLOR") && !text_equal(getenv("TERM"), "dumb");
+}
+
+bool clang_add_flags(Job *job, Error *error)
+{
+    Arena *arena = job->arena;
+    const char *path, *name;
+
+    if (job->exchange.mode == MODE_INSTRUMENT) {
+        words_add(arena, &job->flags, "-fprofile-generate");
+        return true;
+    }
+    if (job->exchange.profile_kind != PROFILE_LLVM_IR || !job->invocation.sources.count)
+        return true;
+    if (!fit_profile(job, &path, error) || !exchange_steady_name(path, &name, error))
+        return false;
+    words_add_all(arena, &job->flags,
+                  LIST(arena_format(arena, "-fprofile-use=%s", name), "-mllvm",
+                       "-no-pgo-warn-mismatch", "-mllvm", "-pgo-view-raw-counts=text"));
+    if (job->compiler.major >= FIRST_WITH_HASH_TRACE)
+        words_add_all(arena, &job->flags, LIST("-mllvm", "-pgo-trace-func-hash="));
+    if (needs_color_flag(&job->invocation))
+        words_add(arena, &job->flags, "-fcolor-diagnostics");
+    job->err_path = path_join(arena, job->folder, "stderr");
+    return true;
+}
+
+typedef struct {
+    Job *job;
+    json_t *sighting;
+    const char *source; /* NULL until the compiler names one */
+} Listing;
+
+static void add_name(const Listing *listing, const char *name, const uint64_t *hash)
+{
+    if (hash)
+        sighting_add_applied(listing->sighting, 0, digest_name(name), *hash);
+    else
+        sighting_add_compiled(listing->sighting, 0, digest_name(name));
+}
+
+/* Adds a static function under each name that it may have in the profile. */
+static void add_static(const Listing *listing, const char *source, const char *name,
+                       const uint64_t *hash)
+{
+    const Job *job = listing->job;
+
+    for (size_t i = 0; i < job->trained_paths.count; i++)
+        for (const char *separator = ";:"; *separator; separator++)
+            if (text_equal(job->trained_as.items[i], source))
+                add_name(listing,
+                         arena_format(job->arena, "%s%c%s", job->trained_paths.items[i], *separator,
+                                      name),
+                         hash);
+}
+
+/* "NAME, Hash=N in building SOURCE", for every function compiled. */
+static void read_trace(Listing *listing, const char *text)
+{
+    static const char source_mark[] = " in building ";
+    const char *name_end = strstr(text, ", Hash="), *source = strstr(text, source_mark);
+    Job *job = listing->job;
+
+    if (!name_end || !source)
+        return;
+    source += strlen(source_mark);
+    if (!text_equal(source, listing->source)) {
+        listing->source = source;
+        listing->sighting = sighting_new(1);
+        json_array_append_new(job->sightings, listing->sighting);
+    }
+
+    const char *name = arena_text_n(job->arena, text, (size_t)(name_end - text));
+    add_name(listing, name, NULL);
+    add_static(listing, source, name, NULL);
+}
+
+/* "NAME Hash: N", for every function that took counts. */
+static void read_dump(Listing *listing, const char *text)
+{
+    static const char hash_mark[] = " Hash: ";
+    const char *name_end = strstr(text, hash_mark);
+    Job *job = listing->job;
+
+    if (!name_end)
+        return;
+    if (!listing->sighting) {
+        listing->sighting = sighting_new(job->invocation.sources.count);
+        json_array_append_new(job->sightings, listing->sighting);
+    }
+
+    const char *name = arena_text_n(job->arena, text, (size_t)(name_end - text));
+    const char *source = llvm_name_path(job->arena, name);
+    uint64_t hash = strtoull(name_end + strlen(hash_mark), NULL, 10);
+    if (source)
+        add_static(listing, source, name + strlen(source) + 1, &hash);
+    else
+        add_name(listing, name, &hash);
+}
+
+static bool is_dump_detail(const char *line)
+{
+    static const char *const starts[] = {"  BB: ", "  Edge ", "  Number of Basic Blocks: ",
+                                         "  Number of Edges: ", "pgo-view-raw-counts: "};
+
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (text_starts_with(line, starts[i]))
+            return true;
+    return false;
+}
+
+bool clang_collect(Job *job, Buffer *diagnostics, Error *error)
+{
+    static const char trace_mark[] = "Funcname=", dump_mark[] = "Dump Function ";
+    Listing listing = {.job = job};
+    Bytes text;
+
+    if (!job->err_path)
+        return true;
+    if (!file_read(job->arena, job->err_path, &text, error))
+        return false;
+    unlink(job->err_path);
+    for (const char *at = (const char *)text.data; *at;) {
+        size_t length = strcspn(at, "\n");
+        size_t whole = length + (at[length] == '\n');
+
+        if (text_starts_with(at, trace_mark))
+            read_trace(&listing, arena_text_n(job->arena, at + strlen(trace_mark),
+                                              length - strlen(trace_mark)));
+        else if (text_starts_with(at, dump_mark))
+            read_dump(&listing,
+                      arena_text_n(job->arena, at + strlen(dump_mark), length - strlen(dump_mark)));
+        else if (!is_dump_detail(at))
+            buffer_add(diagnostics, at, whole);
+        at += whole;
+    }
+    return arena_check(job->arena, error);
+}

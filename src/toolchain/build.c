@@ -1,0 +1,234 @@
+#include "toolchain/build.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "format/gcc.h"
+#include "format/provenance.h"
+#include "toolchain/job.h"
+#include "toolchain/stale.h"
+#include "toolchain/tally.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    Store *store;
+    const BuildRequest *request;
+    Build *build;
+    Exchange exchange;
+    Words environment;
+    ProfileFiles profile_files;
+    Tally tally;
+} Builder;
+
+/* Everything that Hone knows to affect the code, short of the sources. */
+static const char *describe_recipe(Builder *builder)
+{
+    Arena *arena = &builder->build->arena;
+    const BuildRequest *request = builder->request;
+    Words parts = {0};
+
+    words_add_all(arena, &parts,
+                  LIST(build_mode_name(request->mode), request->lto ? "lto" : "",
+                       arena_text(arena, profile_files_digest(&builder->profile_files).hex)));
+    for (const char *const *name = LIST("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS");
+         *name; name++)
+        words_add(arena, &parts, getenv(*name) ? getenv(*name) : "");
+    /* Settings such as `make CC=clang`. */
+    for (const char *const *argument = request->command.argv; *argument; argument++)
+        for (const char *at = *argument; *at; at += strspn(at, " ")) {
+            size_t length = strcspn(at, " "), name = strspn(at, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_");
+
+            if (name && at[name] == '=')
+                words_add(arena, &parts, arena_text_n(arena, at, length));
+            at += length;
+        }
+    return arena_text(arena, digest_bytes(bytes_of_text(words_join(arena, &parts, "\n"))).hex);
+}
+
+static bool check_profile(const Profile *profile, Error *error)
+{
+    if (profile->kind == PROFILE_LLVM_FRONT_END)
+        return FAIL(error,
+                    "this is a front-end profile (-fprofile-instr-generate), which Hone "
+                    "cannot apply; collect one with `hone build --instrument` and `hone run`");
+    return profile_weight(profile) ||
+           FAIL(error,
+                "0%% of the profile can apply: it holds no counts; train again with `hone run`");
+}
+
+static bool prepare(Builder *builder, Error *error)
+{
+    const BuildRequest *request = builder->request;
+    Arena *arena = &builder->build->arena;
+    Profile *profile = request->mode == MODE_USE ? request->profile : NULL;
+    Exchange *exchange = &builder->exchange;
+
+    *exchange = (Exchange){.mode = request->mode,
+                           .lto = request->lto,
+                           .profile_kind = profile ? profile->kind : PROFILE_EMPTY};
+    if ((profile &&
+         !(check_profile(profile, error) &&
+           profile_encode(arena, profile, FORMAT_FITTING, &builder->profile_files, error))) ||
+        !path_current(arena, &builder->build->directory, error) ||
+        !store_subfolder(builder->store, "compilers", &exchange->compiler_cache, error) ||
+        !exchange_create(arena, exchange, &builder->environment, error) ||
+        !store_lock_builds(builder->store, request->progress, error))
+        return false;
+
+    builder->tally = (Tally){.build = builder->build,
+                             .profile = profile,
+                             .recipe = describe_recipe(builder),
+                             .command = arena_format(arena, "%s\n%s", builder->build->directory,
+                                                     shell_join(arena, request->command.argv)),
+                             .records = json_array()};
+    if (!store_get_outputs(builder->store, arena, &builder->tally.known, error))
+        return false;
+    if (!profile)
+        return true;
+    return profile->kind == PROFILE_GCC
+               ? gcc_prepare_profile(exchange, profile, &builder->profile_files, error)
+               : clang_prepare_profile(exchange, profile, error);
+}
+
+/* Runs the command and reads what its wrappers wrote, even if it was interrupted. */
+static bool run_command(Builder *builder, bool again, Error *error)
+{
+    Arena *arena = &builder->build->arena;
+    Child child = builder->request->command;
+    Words argv = {0};
+
+    /* Through a shell, so that a bare compiler line is intercepted like any other. */
+    words_add_all(arena, &argv, LIST("/bin/sh", "-c", "exec \"$@\"", "hone"));
+    words_add_all(arena, &argv, child.argv);
+    child.argv = argv.items;
+    child.environment = builder->environment.items;
+    child.append |= again;
+    if (!arena_check(arena, error) ||
+        (!child_run(&child, &builder->build->ended, error) && error->code != ERROR_INTERRUPTED))
+        return false;
+    json_array_clear(builder->tally.records);
+    return exchange_gather(exchange_path(arena, &builder->exchange, "jobs"), "record.json",
+                           builder->tally.records, error);
+}
+
+/* Some build systems, and rules without prerequisites, take no notice of a file's time. */
+static bool remove_ignored(Builder *builder, const BackdatedFiles *backdated)
+{
+    const json_t *records = builder->tally.records;
+
+    if (builder->build->ended.status || interrupts_seen())
+        return false;
+    for (size_t i = 0; i < json_array_size(records); i++)
+        if (json_get_flag(json_array_get(records, i), "links"))
+            return false;
+
+    size_t removed = stale_remove(backdated, json_array_size(records) > 0);
+    if (removed)
+        progress_tell(builder->request->progress, PROGRESS_NOTE,
+                      "the build kept %zu file%s compiled another way; removed and building again",
+                      removed, plural(removed));
+    return removed;
+}
+
+static bool run_with_stale_files_backdated(Builder *builder, Error *error)
+{
+    Tally *tally = &builder->tally;
+    BackdatedFiles backdated = {0};
+    bool ok = stale_backdate(&builder->build->arena, &tally->known,
+                             builder->request->from_scratch ? NULL : tally->recipe, tally->command,
+                             &backdated, error);
+
+    tally->started_ns = clock_file_mark();
+    ok = ok && run_command(builder, false, error) &&
+         (!remove_ignored(builder, &backdated) || run_command(builder, true, error));
+    stale_restore(&backdated);
+    return ok;
+}
+
+static bool save_notes(Builder *builder, const json_t *sighting, Error *error)
+{
+    Arena arena = {0};
+    UnitPaths paths = unit_paths_from_json(&arena, json_object_get(sighting, "paths"));
+    Bytes notes;
+    bool ok = !paths.source ||
+              (file_read(&arena, json_get_text(&arena, sighting, "notes"), &notes, error) &&
+               store_put_notes(builder->store, builder->build->id,
+                               arena_format(&arena, "%s" GCDA_SUFFIX,
+                                            path_absolute(&arena, paths.directory, paths.stem)),
+                               &paths, notes, error));
+
+    arena_free(&arena);
+    return ok;
+}
+
+static bool save_outputs(Store *store, Build *build, Error *error)
+{
+    for (size_t i = 0; i < build->outputs.count; i++) {
+        Output *output = &build->outputs.items[i];
+
+        if (!output->build)
+            output->build = build->id;
+        if (output_refresh(output) && !store_put_output(store, output, error))
+            return false;
+    }
+    return true;
+}
+
+static bool save(Builder *builder, Error *error)
+{
+    Build *build = builder->build;
+    const Tally *tally = &builder->tally;
+    StoredBuild stored = {.directory = build->directory,
+                          .command = shell_join(&build->arena, builder->request->command.argv),
+                          .mode = build_mode_name(builder->request->mode),
+                          .flags = words_join(&build->arena, &build->flags, " "),
+                          .status = build->ended.status,
+                          .provenance = build->provenance};
+
+    if ((tally->profile &&
+         !store_put_profile(builder->store, &builder->profile_files, &stored.profile, error)) ||
+        !store_add_build(builder->store, &stored, error))
+        return false;
+    build->id = stored.id;
+    for (size_t i = 0; i < tally->known.count; i++)
+        if (!file_exists(tally->known.items[i].path) &&
+            !store_forget_output(builder->store, tally->known.items[i].path, error))
+            return false;
+    for (size_t i = 0; i < json_array_size(tally->records); i++) {
+        const json_t *sightings = json_object_get(json_array_get(tally->records, i), "sightings");
+
+        for (size_t j = 0; j < json_array_size(sightings); j++)
+            if (!save_notes(builder, json_array_get(sightings, j), error))
+                return false;
+    }
+    return save_outputs(builder->store, build, error);
+}
+
+bool build_run(Store *store, const BuildRequest *request, Build *build, Error *error)
+{
+    Builder builder = {.store = store, .request = request, .build = build};
+
+    build->ended.status = 1;
+
+    bool ok = prepare(&builder, error) && run_with_stale_files_backdated(&builder, error) &&
+              tally_build(&builder.tally, error) && store_begin(store, error) &&
+              store_end(store, save(&builder, error), error);
+    if (ok)
+        build->probed = file_exists(exchange_path(&build->arena, &builder.exchange, "probed"));
+    json_decref(builder.tally.records);
+    folder_remove(builder.exchange.folder);
+    return ok && (!request->command.unattended || interrupts_check(error));
+}
+
+bool build_reinstate(Store *store, Build *build, Error *error)
+{
+    return store_begin(store, error) && store_end(store, save_outputs(store, build, error), error);
+}
+
+void build_free(Build *build)
+{
+    arena_free(&build->arena);
+    *build = (Build){0};
+}

@@ -1,0 +1,45 @@
+/* Running a user's build with every compile wrapped. */
+#ifndef HONE_TOOLCHAIN_BUILD_H
+#define HONE_TOOLCHAIN_BUILD_H
+
+#include "analysis/applied.h"
+#include "base/child.h"
+#include "store/builds.h"
+#include "toolchain/compiler.h"
+#include "toolchain/exchange.h"
+
+typedef struct {
+    Child command; /* its environment is Hone's to set */
+    BuildMode mode;
+    bool lto;
+    bool from_scratch;         /* remake even the files that were compiled this very way */
+    Profile *profile;          /* for MODE_USE; gets sorted */
+    bool differences_intended; /* say nothing of how the training build differed */
+    const Progress *progress;
+} BuildRequest;
+
+/* A zeroed Build is empty. */
+typedef struct {
+    Arena arena;
+    int64_t id;
+    ChildResult ended;
+    const char *directory;
+    size_t compiled, linked; /* source files compiled and links made by this command */
+    size_t files;            /* those, and the ones that were up to date */
+    size_t unprofiled;       /* of `files`, those that took no counts */
+    bool probed;             /* a build system tried the compiler out */
+    ARRAY(Compiler) compilers;
+    Provenance provenance;
+    Words flags, profile_flags;
+    Outputs outputs; /* including those that were up to date */
+    Words foreign;   /* objects that were linked in but not compiled this way */
+    Applied applied;
+} Build;
+
+/* True when the command ran and was recorded, whatever its status. */
+bool build_run(Store *store, const BuildRequest *request, Build *build, Error *error);
+/* Records again that the build's outputs are in place, after they were put back. */
+bool build_reinstate(Store *store, Build *build, Error *error);
+void build_free(Build *build);
+
+#endif

@@ -1,0 +1,19 @@
+/* Running an instrumented program and reading the counts that it writes. */
+#ifndef HONE_TOOLCHAIN_COLLECT_H
+#define HONE_TOOLCHAIN_COLLECT_H
+
+#include "base/child.h"
+#include "store/runs.h"
+
+/* Runs the command with its counts sent to a scratch folder, and reads those of all its processes
+ * into the empty `profile`, which stays empty if none wrote any. `progress` hears of damaged
+ * files. */
+bool collect_counts(Store *store, const Child *command, const Progress *progress, Profile *profile,
+                    ChildResult *ended, Error *error);
+
+/* Adds the counts to the store, as a run of the build that made `program`. Fails, saying why, if
+ * there are none. `run` brings the label and the command. */
+bool collect_save(Store *store, const char *program, const ChildResult *ended, Profile *profile,
+                  Run *run, Error *error);
+
+#endif

@@ -1,0 +1,168 @@
+#include "toolchain/compiler.h"
+
+#include "base/child.h"
+#include "base/digest.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "toolchain/names.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { TRIAL_SECONDS = 60 };
+
+/* Runs the compiler silently, with its output going to `out_path`. */
+static bool run_trial(const Words *argv, const char *out_path)
+{
+    Child child = {.argv = argv->items,
+                   .environment = LIST("CCACHE_DISABLE=1", "DEPENDENCIES_OUTPUT"),
+                   .out_path = out_path,
+                   .err_path = "/dev/null",
+                   .unattended = true,
+                   .timeout = TRIAL_SECONDS};
+    ChildResult result;
+    Error ignored;
+
+    return argv->count && child_run(&child, &result, &ignored) && result.status == 0;
+}
+
+static int macro_value(const char *macros, const char *definition)
+{
+    const char *found = strstr(macros, definition);
+
+    return found ? (int)strtol(found + strlen(definition), NULL, 10) : 0;
+}
+
+/* A script or a link to ccache can change its answer while the file stays the same. */
+static bool answers_for_itself(const char *real_path)
+{
+    char start[4];
+
+    return !is_launcher_name(path_name(real_path)) &&
+           file_peek(real_path, start, sizeof start) == 4 && memcmp(start, "\177ELF", 4) == 0;
+}
+
+static const char *answer_path(Arena *arena, const char *program, const char *scratch,
+                               const char *cache)
+{
+    char real_path[PATH_MAX] = "";
+    struct stat status = {0};
+    bool lasting = realpath(program, real_path) && stat(real_path, &status) == 0 &&
+                   answers_for_itself(real_path);
+    const char *identity =
+        arena_format(arena, "%s %s %" PRId64 " %" PRId64, path_name(program), real_path,
+                     (int64_t)status.st_size, file_changed_ns(&status));
+
+    return arena_format(arena, "%s/macros-%s", lasting && cache ? cache : scratch,
+                        digest_bytes(bytes_of_text(identity)).hex);
+}
+
+bool compiler_identify(Arena *arena, const char *program, const char *scratch, const char *cache,
+                       Compiler *compiler, Error *error)
+{
+    const char *path = answer_path(arena, program, scratch, cache);
+    Bytes answer;
+
+    *compiler = (Compiler){.program = program};
+    if (!file_exists(path)) {
+        const char *draft = arena_format(arena, "%s/macros-%ld", scratch, (long)getpid());
+        Words argv = {0};
+
+        words_add_all(arena, &argv, LIST(program, "-E", "-dM", "-x", "c", "/dev/null"));
+        if (!arena_check(arena, error))
+            return false;
+        if (!run_trial(&argv, draft))
+            return interrupts_check(error);
+        if (!file_read(arena, draft, &answer, error) || !file_write(path, answer, error))
+            return false;
+    } else if (!file_read(arena, path, &answer, error)) {
+        return false;
+    }
+
+    const char *macros = (const char *)answer.data;
+    if (strstr(macros, "#define __clang_major__ "))
+        *compiler =
+            (Compiler){program, COMPILER_CLANG, macro_value(macros, "#define __clang_major__ "),
+                       macro_value(macros, "#define __clang_minor__ "),
+                       macro_value(macros, "#define __clang_patchlevel__ ")};
+    else if (strstr(macros, "#define __GNUC__ "))
+        *compiler = (Compiler){program, COMPILER_GCC, macro_value(macros, "#define __GNUC__ "),
+                               macro_value(macros, "#define __GNUC_MINOR__ "),
+                               macro_value(macros, "#define __GNUC_PATCHLEVEL__ ")};
+    return true;
+}
+
+bool compiler_supported(const Compiler *compiler)
+{
+    if (compiler->family == COMPILER_CLANG)
+        return compiler->major >= OLDEST_CLANG && compiler->major <= NEWEST_CLANG;
+    return compiler->family == COMPILER_GCC && compiler->major >= OLDEST_GCC &&
+           compiler->major <= NEWEST_GCC;
+}
+
+const char *compiler_label(Arena *arena, const Compiler *compiler)
+{
+    if (compiler->family == COMPILER_OTHER)
+        return path_name(compiler->program);
+    return arena_format(arena, "%s %d.%d.%d", compiler->family == COMPILER_CLANG ? "clang" : "gcc",
+                        compiler->major, compiler->minor, compiler->patch);
+}
+
+static bool links_with(Arena *arena, const Compiler *compiler, const char *const *flags,
+                       const char *scratch)
+{
+    const char *stem = arena_format(arena, "%s/trial-%ld", scratch, (long)getpid());
+    const char *source = arena_format(arena, "%s.c", stem);
+    Words argv = {0};
+    Error ignored;
+
+    words_add_all(arena, &argv, LIST(compiler->program, "-O2", "-x", "c", source, "-o", stem));
+    words_add_all(arena, &argv, flags);
+    return !arena->exhausted &&
+           file_write(source, bytes_of_text("int main(void) { return 0; }\n"), &ignored) &&
+           run_trial(&argv, "/dev/null");
+}
+
+bool compiler_has_runtime(Arena *arena, const Compiler *compiler, const char *scratch)
+{
+    return links_with(arena, compiler, LIST("-fprofile-generate"), scratch);
+}
+
+void compiler_add_lto_flags(Arena *arena, const Compiler *compiler, LtoRoute route, Words *flags)
+{
+    words_add(arena, flags, compiler->family == COMPILER_CLANG ? "-flto=thin" : "-flto=auto");
+    /* GNU ld accepts version scripts that name absent symbols, and projects rely on it. */
+    if (route == LTO_LLD)
+        words_add_all(arena, flags, LIST("-fuse-ld=lld", "-Wl,--undefined-version"));
+}
+
+LtoRoute compiler_lto_route(Arena *arena, const Compiler *compiler, const char *scratch)
+{
+    /* lld goes first because it needs no symbol index, which `ar` may fail to make of bitcode. */
+    LtoRoute route = compiler->family == COMPILER_CLANG ? LTO_LLD : LTO_DEFAULT_LINKER;
+
+    for (; route != LTO_NONE; route--) {
+        Words flags = {0};
+
+        compiler_add_lto_flags(arena, compiler, route, &flags);
+        if (links_with(arena, compiler, flags.items, scratch))
+            break;
+    }
+    return route;
+}
+
+const char *compiler_runtime_package(Arena *arena, const Compiler *compiler)
+{
+    return arena_format(arena, "%s-%d-dev",
+                        compiler->family == COMPILER_CLANG ? "libclang-rt" : "libgcc",
+                        compiler->major);
+}
+
+const char *compiler_lto_package(Arena *arena, const Compiler *compiler)
+{
+    return compiler->family == COMPILER_CLANG ? arena_format(arena, "lld-%d", compiler->major)
+                                              : "binutils";
+}

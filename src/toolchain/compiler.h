@@ -1,0 +1,40 @@
+/* Which compiler a program is, and what its installation can do. */
+#ifndef HONE_TOOLCHAIN_COMPILER_H
+#define HONE_TOOLCHAIN_COMPILER_H
+
+#include "base/text.h"
+
+enum { OLDEST_CLANG = 14, NEWEST_CLANG = 22, OLDEST_GCC = 11, NEWEST_GCC = 15 };
+
+typedef enum { COMPILER_OTHER, COMPILER_CLANG, COMPILER_GCC } CompilerFamily;
+
+typedef struct {
+    const char *program;
+    CompilerFamily family;
+    int major, minor, patch;
+} Compiler;
+
+typedef enum {
+    LTO_NONE,
+    LTO_DEFAULT_LINKER,
+    LTO_LLD,
+} LtoRoute;
+
+/* Asks the program for its macros; one that does not answer is COMPILER_OTHER. `scratch` is a
+ * folder for trial files. `cache`, which may be NULL, is one that keeps answers between builds. */
+bool compiler_identify(Arena *arena, const char *program, const char *scratch, const char *cache,
+                       Compiler *compiler, Error *error);
+bool compiler_supported(const Compiler *compiler);
+/* "clang 19.1.7" */
+const char *compiler_label(Arena *arena, const Compiler *compiler);
+
+/* These try a link, since only that shows whether the parts fit together. */
+bool compiler_has_runtime(Arena *arena, const Compiler *compiler, const char *scratch);
+LtoRoute compiler_lto_route(Arena *arena, const Compiler *compiler, const char *scratch);
+
+void compiler_add_lto_flags(Arena *arena, const Compiler *compiler, LtoRoute route, Words *flags);
+/* The Debian packages that supply each. */
+const char *compiler_runtime_package(Arena *arena, const Compiler *compiler);
+const char *compiler_lto_package(Arena *arena, const Compiler *compiler);
+
+#endif

@@ -1,0 +1,185 @@
+#include "toolchain/diagnose.h"
+
+#include "base/file.h"
+#include "format/gcc.h"
+
+#include <string.h>
+
+enum { FOREIGN_NAMED = 3 };
+
+static const Compiler *find_family(const Build *build, CompilerFamily family)
+{
+    for (size_t i = 0; i < build->compilers.count; i++)
+        if (build->compilers.items[i].family == family)
+            return &build->compilers.items[i];
+    return NULL;
+}
+
+void diagnose_failure(const BuildRequest *request, Build *build, Error *error)
+{
+    Arena *arena = &build->arena;
+    const char *scratch = NULL;
+    Error ignored;
+
+    if (interrupts_seen() || (request->mode != MODE_INSTRUMENT && !request->lto))
+        return;
+    if (find_family(build, COMPILER_CLANG) && find_family(build, COMPILER_GCC))
+        error_append(error, "\nThis build runs both Clang and GCC, whose instrumented or LTO "
+                            "objects do not link together; set CC and CXX to one of them.");
+    if (request->mode != MODE_INSTRUMENT ||
+        !folder_create_temporary(arena, NULL, "hone-trial", &scratch, &ignored))
+        return;
+    for (size_t i = 0; i < build->compilers.count; i++) {
+        const Compiler *compiler = &build->compilers.items[i];
+
+        if (compiler_supported(compiler) && !compiler_has_runtime(arena, compiler, scratch)) {
+            error_append(error, "\n%s cannot link its profile runtime; on Debian: apt install %s",
+                         compiler_label(arena, compiler),
+                         compiler_runtime_package(arena, compiler));
+            break;
+        }
+    }
+    folder_remove(scratch);
+}
+
+static bool check_compilers(const BuildRequest *request, Build *build, Error *error)
+{
+    Words unsupported = {0};
+
+    for (size_t i = 0; i < build->compilers.count; i++)
+        if (!compiler_supported(&build->compilers.items[i]))
+            words_add(&build->arena, &unsupported,
+                      compiler_label(&build->arena, &build->compilers.items[i]));
+    if (!unsupported.count || (request->mode == MODE_PLAIN && !request->lto))
+        return true;
+    error_set(error, ERROR_FAILED,
+              "%s was run without Hone's flags: Hone works with Clang %d to %d and GCC %d to %d; "
+              "`hone doctor` lists those installed",
+              words_join(&build->arena, &unsupported, " and "), OLDEST_CLANG, NEWEST_CLANG,
+              OLDEST_GCC, NEWEST_GCC);
+    if (unsupported.count == build->compilers.count)
+        return false;
+    progress_tell(request->progress, PROGRESS_WARNING, "%s", error->message);
+    return true;
+}
+
+static void warn_of_foreign(const BuildRequest *request, Build *build, const char *how_to_clean)
+{
+    size_t count = build->foreign.count;
+    Words named = build->foreign;
+
+    if (!count)
+        return;
+    if (count > FOREIGN_NAMED)
+        named.count = FOREIGN_NAMED;
+    progress_tell(request->progress, PROGRESS_WARNING,
+                  "%zu linked object%s not compiled by this build (%s%s); if they come from your "
+                  "sources, %s",
+                  count, count == 1 ? " was" : "s were", words_join(&build->arena, &named, ", "),
+                  count > named.count ? ", ..." : "", how_to_clean);
+}
+
+/* An incremental build sees only some of the levels that a project uses. */
+static bool levels_within(const char *some, const char *all)
+{
+    for (const char *level = some; *level; level += strspn(level, " ")) {
+        size_t length = strcspn(level, " ");
+
+        if (!memmem(all, strlen(all), level, length))
+            return false;
+        level += length;
+    }
+    return true;
+}
+
+/* How this build differs from the one that was trained, or "". */
+static const char *describe_differences(const Provenance *trained, Build *build)
+{
+    const Provenance *now = &build->provenance;
+    Arena *arena = &build->arena;
+    Words differences = {0};
+
+    if (!trained->compiler || !now->compiler)
+        return "";
+    if (!strstr(trained->compiler, now->compiler))
+        words_add(arena, &differences,
+                  arena_format(arena, "with %s, and this build uses %s", trained->compiler,
+                               now->compiler));
+    if (!levels_within(now->optimization, trained->optimization))
+        words_add(arena, &differences,
+                  arena_format(arena, "with %s, and this build uses %s", trained->optimization,
+                               now->optimization));
+    if (trained->lto != now->lto)
+        words_add(arena, &differences,
+                  trained->lto ? "with LTO, and this build has none"
+                               : "without LTO, and this build uses it");
+    return words_join(arena, &differences, "; ");
+}
+
+static bool explain_nothing_applied(const Profile *profile, Build *build, const char *differences,
+                                    Error *error)
+{
+    bool gcc = profile->kind == PROFILE_GCC;
+    const Compiler *compiler = find_family(build, gcc ? COMPILER_GCC : COMPILER_CLANG);
+    int release = gcc ? gcc_version_major(profile->units.items[0].version) : 0;
+    const Applied *applied = &build->applied;
+
+    error_set(error, ERROR_FAILED, "0%% of the profile applied: ");
+    if (build->compilers.count && !compiler)
+        error_append(error, "it is for %s, and this build uses %s", gcc ? "GCC" : "Clang",
+                     compiler_label(&build->arena, &build->compilers.items[0]));
+    else if (compiler && gcc && compiler->major != release)
+        error_append(error, "it is for GCC %d, and this build uses %s", release,
+                     compiler_label(&build->arena, compiler));
+    else if (*differences)
+        error_append(error, "it was trained %s", differences);
+    else
+        error_append(error,
+                     "none of its %zu function%s (the hottest is %s) was compiled with the same "
+                     "control flow, so it seems to be of another program",
+                     applied->functions_missed, plural(applied->functions_missed),
+                     applied->hottest[0].function);
+    error_append(error, ".\nTrain this program as it is built here: `hone build --instrument`, "
+                        "then `hone run`.");
+    return false;
+}
+
+bool diagnose_success(const BuildRequest *request, Build *build, const char *how_to_clean,
+                      Error *error)
+{
+    const Progress *progress = request->progress;
+
+    if (!build->files)
+        return FAIL(error,
+                    "the command compiled nothing%s.\n"
+                    "If the project is up to date, %s.\n"
+                    "Otherwise its compiler is out of Hone's sight: Hone wraps programs named like "
+                    "cc, gcc or clang, started on this machine by a dynamically linked build tool, "
+                    "not through a container or a daemon.",
+                    build->probed ? " but configure probes" : "", how_to_clean);
+    if (!check_compilers(request, build, error))
+        return false;
+    warn_of_foreign(request, build, how_to_clean);
+    if (request->mode == MODE_PLAIN)
+        return true;
+    if (build->profile_flags.count)
+        progress_tell(progress, PROGRESS_WARNING, "left out the project's own profile flags: %s",
+                      words_join(&build->arena, &build->profile_flags, " "));
+    if (text_equal(build->provenance.optimization, "-O0"))
+        progress_tell(progress, PROGRESS_WARNING,
+                      "this build is not optimized, so a profile cannot speed it up; add -O2, or "
+                      "choose the project's release build");
+    if (request->mode != MODE_USE)
+        return true;
+
+    const char *differences = describe_differences(&request->profile->provenance, build);
+    if (!build->applied.functions_applied)
+        return explain_nothing_applied(request->profile, build, differences, error);
+    if (*differences && !request->differences_intended)
+        progress_tell(progress, build->applied.functions_missed ? PROGRESS_WARNING : PROGRESS_NOTE,
+                      "the profile was trained %s; %s", differences,
+                      build->applied.functions_missed
+                          ? "train with the same settings for the full gain"
+                          : "all of it still applies");
+    return true;
+}

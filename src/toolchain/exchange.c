@@ -1,0 +1,199 @@
+#include "toolchain/exchange.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "toolchain/names.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Above those of make's job server, and below any usual limit. */
+#define STEADY_DESCRIPTOR 173
+#define STEADY_NAME "/proc/self/fd/173"
+
+/* LD_PRELOAD and GCC's -wrapper split their values at these; '%' is special in profile paths. */
+static const char separators[] = " :,%";
+
+const char *build_mode_name(BuildMode mode)
+{
+    static const char *const names[] = {"plain", "instrument", "use"};
+
+    return names[mode];
+}
+
+const char *exchange_path(Arena *arena, const Exchange *exchange, const char *name)
+{
+    return path_join(arena, exchange->folder, name);
+}
+
+bool helpers_locate(Arena *arena, const char **wrapper, const char **interceptor, Error *error)
+{
+    char self[PATH_MAX];
+
+    if (!realpath("/proc/self/exe", self))
+        return FAIL_ERRNO(error, "cannot find Hone's own files through /proc/self/exe");
+
+    const char *folder = path_absolute(arena, path_folder(arena, self), "../libexec/hone");
+    *wrapper = path_join(arena, folder, WRAPPER_NAME);
+    *interceptor = path_join(arena, folder, INTERCEPTOR_NAME);
+    return (file_exists(*wrapper) && file_exists(*interceptor)) ||
+           FAIL(error,
+                "%s lacks " WRAPPER_NAME " or " INTERCEPTOR_NAME
+                "; keep bin/ and libexec/ together, or build Hone again",
+                folder);
+}
+
+static bool link_into(Arena *arena, const Exchange *exchange, const char **path, Error *error)
+{
+    const char *link = exchange_path(arena, exchange, path_name(*path));
+
+    if (symlink(*path, link) != 0)
+        return FAIL_ERRNO(error, "cannot create %s", link);
+    *path = link;
+    return true;
+}
+
+/* CC may be a link with a name of its own. A script is left alone, since what it runs is seen. */
+static const char *extra_compiler_names(Arena *arena)
+{
+    const char *names = "/";
+
+    for (const char *const *variable = LIST("CC", "CXX"); *variable; variable++) {
+        const char *value = getenv(*variable);
+        const char *program =
+            value ? path_search(arena, arena_text_n(arena, value, strcspn(value, " "))) : NULL;
+        char real_path[PATH_MAX];
+
+        if (program && realpath(program, real_path) && is_compiler_name(path_name(real_path)))
+            names = arena_format(arena, "%s%s/", names, path_name(program));
+    }
+    return names;
+}
+
+static void add_variables(Arena *arena, const Exchange *exchange, const char *interceptor,
+                          Words *environment)
+{
+    const char *preload = getenv("LD_PRELOAD"), *sanitizer = getenv("ASAN_OPTIONS");
+
+    words_add_all(
+        arena, environment,
+        LIST(arena_format(arena, BUILD_VARIABLE "=%s", exchange->folder),
+             arena_format(arena, NAMES_VARIABLE "=%s", extra_compiler_names(arena)),
+             arena_format(arena, "LD_PRELOAD=%s:%s", interceptor, preload ? preload : ""),
+             /* A sanitized program that the build runs would refuse to start after a preload. */
+             arena_format(arena, "ASAN_OPTIONS=verify_asan_link_order=0:%s",
+                          sanitizer ? sanitizer : "")));
+    /* Generators that the build compiles and runs are no training, and must leave no litter. */
+    if (exchange->mode == MODE_INSTRUMENT)
+        words_add_all(
+            arena, environment,
+            LIST(arena_format(arena, "LLVM_PROFILE_FILE=%s/unwanted/%%m", exchange->folder),
+                 arena_format(arena, "GCOV_PREFIX=%s/unwanted", exchange->folder)));
+}
+
+bool exchange_create(Arena *arena, Exchange *exchange, Words *environment, Error *error)
+{
+    const char *parent = getenv("TMPDIR"), *wrapper, *interceptor;
+
+    if (getenv(BUILD_VARIABLE))
+        return FAIL(error, "this command already runs inside a build that Hone wraps; "
+                           "take the inner `hone build` out");
+    if (!helpers_locate(arena, &wrapper, &interceptor, error) ||
+        !folder_create_temporary(arena, parent && strpbrk(parent, separators) ? "/tmp" : NULL,
+                                 "hone-build", &exchange->folder, error) ||
+        !link_into(arena, exchange, &wrapper, error) ||
+        (strpbrk(interceptor, separators) && !link_into(arena, exchange, &interceptor, error)))
+        return false;
+    add_variables(arena, exchange, interceptor, environment);
+    return arena_check(arena, error) &&
+           folder_create(exchange_path(arena, exchange, "jobs"), error) &&
+           folder_create(exchange_path(arena, exchange, "profile"), error) &&
+           json_write_file(exchange_path(arena, exchange, "settings.json"),
+                           json_pack("{si sb si so}", "mode", (int)exchange->mode, "lto",
+                                     exchange->lto, "profile_kind", (int)exchange->profile_kind,
+                                     "compiler_cache", json_text(exchange->compiler_cache)),
+                           error);
+}
+
+bool exchange_open(Arena *arena, Exchange *exchange, Error *error)
+{
+    *exchange = (Exchange){.folder = getenv(BUILD_VARIABLE)};
+    if (!exchange->folder)
+        return FAIL(error, "this program works only inside `hone build`");
+
+    json_t *settings = json_read_file(exchange_path(arena, exchange, "settings.json"), error);
+    if (!settings)
+        return false;
+    exchange->mode = (BuildMode)json_get_integer(settings, "mode");
+    exchange->lto = json_get_flag(settings, "lto");
+    exchange->profile_kind = (ProfileKind)json_get_integer(settings, "profile_kind");
+    exchange->compiler_cache = json_get_text(arena, settings, "compiler_cache");
+    json_decref(settings);
+    /* The build itself may delete the store, as `git clean` does. */
+    if (!file_is_folder(exchange->compiler_cache))
+        exchange->compiler_cache = NULL;
+    return arena_check(arena, error);
+}
+
+bool exchange_add_job(Arena *arena, const Exchange *exchange, const char **job, Error *error)
+{
+    const char *parent = exchange_path(arena, exchange, "jobs");
+    const char *prefix = arena_format(arena, "%020.6f", clock_seconds());
+
+    return arena_check(arena, error) && folder_create_temporary(arena, parent, prefix, job, error);
+}
+
+bool exchange_gather(const char *folder, const char *name, json_t *records, Error *error)
+{
+    Arena arena = {0};
+    Words paths = {0};
+    bool ok = folder_list(&arena, folder, (FolderFilter){.lenient = true}, &paths, error);
+
+    for (size_t i = 0; ok && i < paths.count; i++) {
+        if (!text_equal(path_name(paths.items[i]), name))
+            continue;
+
+        json_t *record = json_read_file(paths.items[i], error);
+        ok = record && (json_array_append_new(records, record) == 0 || FAIL_MEMORY(error));
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+bool exchange_steady_name(const char *path, const char **name, Error *error)
+{
+    int descriptor = open(path, O_RDONLY);
+
+    if (descriptor < 0)
+        return FAIL_ERRNO(error, "cannot open %s", path);
+    *name =
+        dup2(descriptor, STEADY_DESCRIPTOR) >= 0 && file_exists(STEADY_NAME) ? STEADY_NAME : path;
+    if (descriptor != STEADY_DESCRIPTOR)
+        close(descriptor);
+    return true;
+}
+
+json_t *sighting_new(size_t files)
+{
+    return json_pack("{sI s[] s[]}", "files", (json_int_t)files, "compiled", "applied");
+}
+
+static void add_numbers(json_t *array, const uint64_t *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(array, json_integer((json_int_t)numbers[i]));
+}
+
+void sighting_add_compiled(json_t *sighting, size_t unit, uint64_t id)
+{
+    add_numbers(json_object_get(sighting, "compiled"), (uint64_t[]){unit, id}, 2);
+}
+
+void sighting_add_applied(json_t *sighting, size_t unit, uint64_t id, uint64_t hash)
+{
+    add_numbers(json_object_get(sighting, "applied"), (uint64_t[]){unit, id, hash}, 3);
+}

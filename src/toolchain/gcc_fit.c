@@ -1,0 +1,356 @@
+#include "toolchain/gcc_fit.h"
+
+#include "analysis/respell.h"
+#include "base/digest.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "format/gcc.h"
+#include "format/provenance.h"
+#include "toolchain/job.h"
+
+#include <string.h>
+
+static const char profile_index[] = "profile/index.json";
+
+static const char *unit_path(Arena *arena, const Exchange *exchange, size_t unit,
+                             const char *suffix)
+{
+    return arena_format(arena, "%s/profile/%zu%s", exchange->folder, unit, suffix);
+}
+
+static json_t *describe_unit(Arena *arena, const Profile *profile, size_t index)
+{
+    const Unit *unit = &profile->units.items[index];
+    const UnitPaths *paths = &unit->paths;
+    FunctionRange functions = gcc_unit_functions(profile, index);
+    double weight = 0;
+
+    for (size_t i = 0; i < functions.count; i++)
+        weight += (double)function_weight(&functions.items[i]);
+    if (paths->source)
+        return json_pack("{so so sf}", "object",
+                         json_text(path_absolute(arena, paths->directory, paths->stem)), "source",
+                         json_text(path_absolute(arena, paths->directory, paths->source)), "weight",
+                         weight);
+
+    const char *object = path_clean(arena, gcc_unmangle(arena, unit->name));
+    return json_pack(
+        "{so sf}", "object",
+        json_text(path_join(arena, path_folder(arena, object), path_stem(arena, object))), "weight",
+        weight);
+}
+
+/* The static functions that are called through pointers: other units need their new ids too. */
+static json_t *describe_targets(Arena *arena, const Profile *profile)
+{
+    json_t *targets = json_array();
+    Table called = {0};
+    size_t unused;
+
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const ValueSites *sites = &profile->functions.items[i].sites[VALUES_CALL_TARGET];
+
+        for (size_t j = 0; j < sites->count; j++)
+            for (size_t k = 0; k < sites->items[j].count; k++)
+                if (!table_find(&called, sites->items[j].items[k].value, &unused))
+                    table_add(arena, &called, sites->items[j].items[k].value, 0);
+    }
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const Function *function = &profile->functions.items[i];
+        const Unit *unit = &profile->units.items[function->unit];
+        const char *file =
+            table_find(&called, function->id, &unused) ? gcc_static_file(unit, function) : NULL;
+
+        if (file)
+            json_array_append_new(targets,
+                                  json_pack("{so so so}", "name", json_text(function->name), "file",
+                                            json_text(file), "stem", json_text(unit->paths.stem)));
+    }
+    return targets;
+}
+
+bool gcc_prepare_profile(const Exchange *exchange, const Profile *profile,
+                         const ProfileFiles *files, Error *error)
+{
+    Arena arena = {0};
+    json_t *units = json_array();
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < files->count; i++) {
+        json_array_append_new(units, describe_unit(&arena, profile, i));
+        ok = file_write(unit_path(&arena, exchange, i, GCDA_SUFFIX), files->items[i].counts,
+                        error) &&
+             file_write(unit_path(&arena, exchange, i, GCC_MAP_SUFFIX), files->items[i].map, error);
+    }
+    ok = ok &&
+         json_write_file(
+             exchange_path(&arena, exchange, profile_index),
+             json_pack("{sO so}", "units", units, "targets", describe_targets(&arena, profile)),
+             error) &&
+         arena_check(&arena, error);
+    json_decref(units);
+    arena_free(&arena);
+    return ok;
+}
+
+/* The source counts for more than the object, whose name often changes between builds. */
+static uint64_t unit_affinity(Arena *arena, const json_t *unit, const char *source,
+                              const char *object)
+{
+    const char *known_source = json_get_text(arena, unit, "source");
+    const char *known_object = json_get_text(arena, unit, "object");
+    uint64_t by_object = path_affinity(known_object, object);
+
+    if (*known_source) {
+        uint64_t by_source = path_affinity(known_source, source);
+
+        return by_source ? by_source << 32 | by_object : 0;
+    }
+    if (by_object)
+        return by_object;
+
+    /* Counts without a map are named after the object: x, x.c, or program-x. */
+    const char *name = path_name(known_object), *stem = path_stem(arena, source);
+    return text_equal(name, stem) || text_equal(name, path_name(source)) ||
+           text_ends_with(name, arena_format(arena, "-%s", stem));
+}
+
+static void choose_unit(GccFit *fit, const json_t *units, const UnitPaths *paths)
+{
+    Arena *arena = &fit->profile.arena;
+    const char *source = path_absolute(arena, paths->directory, paths->source);
+    const char *object = path_absolute(arena, paths->directory, paths->stem);
+    uint64_t best = 0;
+    double heaviest = 0;
+
+    for (size_t i = 0; i < json_array_size(units); i++) {
+        const json_t *unit = json_array_get(units, i);
+        uint64_t affinity = unit_affinity(arena, unit, source, object);
+        double weight = json_number_value(json_object_get(unit, "weight"));
+
+        if (affinity > best || (affinity == best && weight > heaviest)) {
+            best = affinity;
+            heaviest = weight;
+            fit->unit = i;
+        }
+    }
+    fit->found = best;
+}
+
+typedef struct {
+    Respelling source, directory, stem;
+} PathChanges;
+
+static uint64_t predict_id(Arena *arena, const PathChanges *changes, const char *file,
+                           const char *name, const char *stem)
+{
+    const char *new_file = respelling_apply(arena, changes->source, file);
+
+    /* A header may be named by an absolute path where the source is not. */
+    if (new_file == file)
+        new_file = respelling_apply(arena, changes->directory, file);
+    return gcc_static_id(new_file, name, respelling_apply(arena, changes->stem, stem));
+}
+
+static void add_id(GccFit *fit, uint64_t trained, uint64_t given)
+{
+    IdChange *change = ARRAY_ADD(&fit->profile.arena, &fit->ids);
+    size_t known;
+
+    if (!change)
+        return;
+    *change = (IdChange){trained, given};
+    if (!table_find(&fit->id_index, trained, &known))
+        table_add(&fit->profile.arena, &fit->id_index, trained, fit->ids.count - 1);
+}
+
+static void predict_ids(GccFit *fit, const json_t *targets, const UnitPaths *paths)
+{
+    Arena *arena = &fit->profile.arena;
+    const Unit *unit = &fit->profile.units.items[0];
+    const UnitPaths *old = unit->paths.source ? &unit->paths : paths;
+    PathChanges changes = {respelling_between(arena, old->source, paths->source),
+                           respelling_between(arena, path_join(arena, old->directory, ""),
+                                              path_join(arena, paths->directory, "")),
+                           respelling_between(arena, old->stem, paths->stem)};
+
+    for (size_t i = 0; i < fit->profile.functions.count; i++) {
+        const Function *function = &fit->profile.functions.items[i];
+        const char *file = gcc_static_file(unit, function);
+
+        add_id(fit, function->id,
+               file ? predict_id(arena, &changes, file, function->name, old->stem) : function->id);
+    }
+    for (size_t i = 0; i < json_array_size(targets); i++) {
+        const json_t *target = json_array_get(targets, i);
+        const char *file = json_get_text(arena, target, "file");
+        const char *name = json_get_text(arena, target, "name");
+        const char *stem = json_get_text(arena, target, "stem");
+
+        add_id(fit, gcc_static_id(file, name, stem), predict_id(arena, &changes, file, name, stem));
+    }
+}
+
+bool gcc_fit_open(GccFit *fit, const Exchange *exchange, const Compiler *compiler,
+                  const UnitPaths *paths, Error *error)
+{
+    Arena *arena = &fit->profile.arena;
+    json_t *index = json_read_file(exchange_path(arena, exchange, profile_index), error);
+
+    if (!index)
+        return false;
+    choose_unit(fit, json_object_get(index, "units"), paths);
+
+    bool ok = !fit->found || profile_load(unit_path(arena, exchange, fit->unit, GCDA_SUFFIX),
+                                          &fit->profile, &(ProfileLoad){0}, error);
+    if (ok && fit->found) {
+        fit->version = gcc_version_with_minor(fit->profile.units.items[0].version, compiler->minor);
+        fit->found = gcc_version_major(fit->version) == compiler->major;
+        predict_ids(fit, json_object_get(index, "targets"), paths);
+    }
+    json_decref(index);
+    return ok && arena_check(arena, error);
+}
+
+static uint64_t given_id(const void *context, uint64_t id)
+{
+    const GccFit *fit = context;
+    size_t index;
+
+    return table_find(&fit->id_index, id, &index) ? fit->ids.items[index].given : id;
+}
+
+bool gcc_fit_write(GccFit *fit, const char *path, Error *error)
+{
+    Arena *arena = &fit->profile.arena;
+    size_t count = fit->profile.functions.count;
+    Function *functions = arena_copy(arena, fit->profile.functions.items, count, sizeof *functions);
+    Unit unit = fit->profile.units.items[0];
+    Buffer out = {0};
+
+    for (size_t i = 0; functions && i < count; i++) {
+        functions[i].id = fit->ids.items[i].given;
+        function_retarget(arena, &functions[i], given_id, fit);
+    }
+    if (!arena_check(arena, error))
+        return false;
+    unit.version = fit->version;
+    gcda_write(&unit, (FunctionRange){functions, count}, &out);
+
+    Bytes counts = buffer_into_bytes(&out, arena);
+    const char *folder = path_folder(arena, path);
+    return arena_check(arena, error) && folder_create(folder, error) &&
+           file_write(path, counts, error);
+}
+
+/* GCC gives thunks no checksums, and no notes when it uses a profile. */
+static bool is_thunk(const Function *function)
+{
+    return !function->hash && !function->line_checksum;
+}
+
+/* Nameless counts whose ids have changed can still be placed when the compile's unclaimed static
+ * functions have the very same control flow, in the same order. */
+static void match_by_position(GccFit *fit, const ProgramMap *map, const bool *claimed)
+{
+    Arena *arena = &fit->profile.arena;
+    ARRAY(size_t) old = {0}, new = {0};
+    size_t *slot;
+    bool anchored = false;
+
+    for (size_t i = 0; i < fit->profile.functions.count; i++) {
+        const Function *function = &fit->profile.functions.items[i];
+
+        anchored |= fit->matches[i] && fit->matches[i]->hash == function->hash;
+        if (!fit->matches[i] && !function->name && !is_thunk(function) &&
+            (slot = ARRAY_ADD(arena, &old)))
+            *slot = i;
+    }
+    for (size_t i = 0; i < map->functions.count; i++) {
+        const MappedFunction *mapped = &map->functions.items[i];
+
+        if (!claimed[i] && mapped->id != gcc_public_id(mapped->name) &&
+            (slot = ARRAY_ADD(arena, &new)))
+            *slot = i;
+    }
+    /* Without a function in common, this may be another program's file of the same name. */
+    if (!anchored || !old.count || old.count != new.count)
+        return;
+    for (size_t i = 0; i < old.count; i++)
+        if (fit->profile.functions.items[old.items[i]].hash !=
+            map->functions.items[new.items[i]].hash)
+            return;
+    for (size_t i = 0; i < old.count; i++)
+        fit->matches[old.items[i]] = &map->functions.items[new.items[i]];
+}
+
+bool gcc_fit_match(GccFit *fit, const ProgramMap *map, Error *error)
+{
+    Arena *arena = &fit->profile.arena;
+    bool *claimed = arena_alloc(arena, map->functions.count, sizeof *claimed);
+    Table by_name = {0}, by_id = {0};
+
+    fit->matches = (const MappedFunction **)arena_alloc(arena, fit->profile.functions.count,
+                                                        sizeof(const MappedFunction *));
+    for (size_t i = 0; i < map->functions.count; i++) {
+        table_add(arena, &by_name, digest_name(map->functions.items[i].name), i);
+        table_add(arena, &by_id, map->functions.items[i].id, i);
+    }
+    if (!claimed || !fit->matches || arena->exhausted)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < fit->profile.functions.count; i++) {
+        const Function *function = &fit->profile.functions.items[i];
+        size_t index;
+
+        if (function->name ? table_find(&by_name, digest_name(function->name), &index)
+                           : table_find(&by_id, function->id, &index)) {
+            fit->matches[i] = &map->functions.items[index];
+            claimed[index] = true;
+        }
+    }
+    match_by_position(fit, map, claimed);
+    return arena_check(arena, error);
+}
+
+bool gcc_fit_correct(GccFit *fit, const ProgramMap *map)
+{
+    bool wrong = map->functions.count && fit->version != map->version;
+
+    if (wrong)
+        fit->version = map->version;
+    for (size_t i = 0; i < fit->profile.functions.count; i++) {
+        if (fit->matches[i] && fit->matches[i]->id != fit->ids.items[i].given) {
+            fit->ids.items[i].given = fit->matches[i]->id;
+            wrong = true;
+        }
+    }
+    return wrong;
+}
+
+void gcc_fit_report(const GccFit *fit, const ProgramMap *map, json_t *sighting)
+{
+    const Function *functions = fit->profile.functions.items;
+    bool any = false;
+
+    for (size_t i = 0; fit->version == map->version && i < fit->profile.functions.count; i++) {
+        const MappedFunction *match = fit->matches[i];
+
+        if (!match || match->id != fit->ids.items[i].given)
+            continue;
+        if (match->hash == functions[i].hash &&
+            match->counter_count == functions[i].counters[COUNTERS_FLOW].count) {
+            sighting_add_applied(sighting, fit->unit, functions[i].id, functions[i].hash);
+            any = true;
+        } else {
+            sighting_add_compiled(sighting, fit->unit, functions[i].id);
+        }
+    }
+    for (size_t i = 0; any && i < fit->profile.functions.count; i++)
+        if (is_thunk(&functions[i]))
+            sighting_add_applied(sighting, fit->unit, functions[i].id, 0);
+}
+
+void gcc_fit_free(GccFit *fit)
+{
+    profile_free(&fit->profile);
+}

@@ -1,0 +1,27 @@
+/* The compilers, runtimes and linkers on this machine. */
+#ifndef HONE_TOOLCHAIN_INVENTORY_H
+#define HONE_TOOLCHAIN_INVENTORY_H
+
+#include "toolchain/compiler.h"
+
+typedef struct {
+    Compiler compiler;
+    bool supported, has_runtime;
+    LtoRoute lto;
+    Words missing; /* Debian packages */
+} InstalledCompiler;
+
+/* A zeroed Inventory is empty. */
+typedef struct {
+    Arena arena;
+    ARRAY(InstalledCompiler) compilers;
+    Words linkers;
+    Words missing;       /* Debian packages, for all compilers */
+    const char *problem; /* with Hone's own installation, or NULL */
+    bool ready;          /* some compiler can instrument */
+} Inventory;
+
+/* Looks at CC, CXX and PATH, and tries each compiler. */
+bool inventory_take(Inventory *inventory, Error *error);
+
+#endif

@@ -1,0 +1,22 @@
+/* Programs and variables that Hone knows by name. Needs libc alone: the interceptor uses it. */
+#ifndef HONE_TOOLCHAIN_NAMES_H
+#define HONE_TOOLCHAIN_NAMES_H
+
+#include <stdbool.h>
+
+/* The folder that the processes of one `hone build` share. */
+#define BUILD_VARIABLE "HONE_BUILD"
+/* Set below a configure script. */
+#define PROBING_VARIABLE "HONE_PROBING"
+/* Further compiler names, each between slashes. */
+#define NAMES_VARIABLE "HONE_COMPILER_NAMES"
+
+#define WRAPPER_NAME "hone-wrapper"
+#define INTERCEPTOR_NAME "hone-intercept.so"
+
+/* cc, c++, gcc, g++, clang or clang++, perhaps after a target and before a version. */
+bool is_compiler_name(const char *name);
+/* A program such as ccache, whose first argument is the compiler. */
+bool is_launcher_name(const char *name);
+
+#endif

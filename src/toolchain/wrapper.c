@@ -1,0 +1,180 @@
+#include "toolchain/wrapper.h"
+
+#include "base/child.h"
+#include "base/digest.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "toolchain/job.h"
+#include "toolchain/names.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A command split into launchers such as ccache, the compiler, and its arguments. */
+typedef struct {
+    Child original;
+    const char *const *compiler_argv;
+    const char *compiler_path;
+} Command;
+
+static bool split_command(Arena *arena, const char *const *arguments, Command *command)
+{
+    *command = (Command){.original = {.program = arguments[0], .argv = arguments + 1},
+                         .compiler_argv = arguments + 1,
+                         .compiler_path = arguments[0]};
+    while (command->compiler_path && is_launcher_name(path_name(command->compiler_path))) {
+        const char *next = *++command->compiler_argv;
+
+        command->compiler_path = next && *next != '-' ? path_search(arena, next) : NULL;
+    }
+    return command->compiler_path;
+}
+
+/* The answer takes a trial link, so the wrappers of one build share it. */
+static bool find_lto_route(const Job *job, LtoRoute *route, Error *error)
+{
+    Arena *arena = job->arena;
+    const char *path = arena_format(arena, "%s/lto-%s", job->exchange.folder,
+                                    digest_bytes(bytes_of_text(job->compiler.program)).hex);
+    uint8_t answer;
+
+    if (!file_peek(path, &answer, 1)) {
+        answer = (uint8_t)compiler_lto_route(arena, &job->compiler, job->folder);
+        if (!file_write(path, (Bytes){&answer, 1}, error))
+            return false;
+    }
+    *route = (LtoRoute)answer;
+    return *route != LTO_NONE ||
+           FAIL(error, "%s cannot link with LTO; install %s, or leave out --lto",
+                compiler_label(arena, &job->compiler), compiler_lto_package(arena, &job->compiler));
+}
+
+static bool choose_flags(Job *job, Error *error)
+{
+    const Invocation *invocation = &job->invocation;
+    bool links = invocation->action == ACTION_LINK && !invocation->partial;
+    bool clang = job->compiler.family == COMPILER_CLANG;
+    LtoRoute route = LTO_DEFAULT_LINKER;
+
+    if (!compiler_supported(&job->compiler) ||
+        (!links && !invocation->sources.count && !invocation->precompiles))
+        return true;
+    if (job->exchange.lto && !invocation->lto) {
+        if (clang && invocation->action == ACTION_LINK && !invocation->chooses_linker &&
+            !find_lto_route(job, &route, error))
+            return false;
+        compiler_add_lto_flags(job->arena, &job->compiler, route, &job->flags);
+    }
+    if (job->exchange.mode == MODE_PLAIN)
+        return true;
+    return clang ? clang_add_flags(job, error) : gcc_add_flags(job, error);
+}
+
+/* -pipe would keep GCC's compiler proper from being run a second time. */
+static bool is_unwanted(const Job *job, const char *argument)
+{
+    return job->exchange.mode != MODE_PLAIN &&
+           (words_contain(&job->invocation.profile_flags, argument) ||
+            (job->compiler.family == COMPILER_GCC && text_equal(argument, "-pipe")));
+}
+
+static Child rewrite_command(Job *job, const Command *command)
+{
+    Arena *arena = job->arena;
+    const char *const *arguments = command->compiler_argv + 1;
+    Child child = command->original;
+    Words argv = {0};
+
+    if (!job->flags.count)
+        return child;
+    /* The other launchers compile in a server, which cannot reach the profile. */
+    if (command->compiler_argv == child.argv + 1 && text_equal(path_name(child.program), "ccache"))
+        words_add(arena, &argv, child.argv[0]);
+    else
+        child.program = command->compiler_path;
+    words_add(arena, &argv, command->compiler_argv[0]);
+
+    /* Response files stay as they are unless something in them has to go. */
+    for (size_t i = 0; i < job->invocation.arguments.count; i++)
+        if (is_unwanted(job, job->invocation.arguments.items[i]))
+            arguments = job->invocation.arguments.items;
+    for (; *arguments && !text_equal(*arguments, "--"); arguments++)
+        if (!is_unwanted(job, *arguments))
+            words_add(arena, &argv, *arguments);
+    words_add_all(arena, &argv, job->flags.items);
+    words_add_all(arena, &argv, arguments);
+
+    child.argv = argv.items;
+    child.environment = job->environment.items;
+    child.err_path = job->err_path;
+    return child;
+}
+
+static bool write_record(const Job *job, int status, Error *error)
+{
+    const Invocation *invocation = &job->invocation;
+    const Compiler *compiler = &job->compiler;
+    const char *program = *compiler->program == '/'
+                              ? compiler->program
+                              : path_join(job->arena, job->directory, compiler->program);
+
+    return json_write_file(
+        path_join(job->arena, job->folder, "record.json"),
+        json_pack("{si sb so s[iiii] sI so so so so ss sb sO}", "status", status, "links",
+                  invocation->action == ACTION_LINK, "program", json_text(program), "compiler",
+                  (int)compiler->family, compiler->major, compiler->minor, compiler->patch, "files",
+                  (json_int_t)invocation->sources.count, "outputs",
+                  json_words(&invocation->outputs), "inputs", json_words(&invocation->link_inputs),
+                  "flags", json_words(&invocation->flags), "profile_flags",
+                  json_words(&invocation->profile_flags), "optimization", invocation->optimization,
+                  "lto", invocation->lto || job->exchange.lto, "sightings", job->sightings),
+        error);
+}
+
+static bool run_job(Job *job, const Command *command, Buffer *diagnostics, int *status,
+                    Error *error)
+{
+    ChildResult result;
+
+    if (!exchange_add_job(job->arena, &job->exchange, &job->folder, error) ||
+        !compiler_identify(job->arena, command->compiler_path, job->exchange.folder,
+                           job->exchange.compiler_cache, &job->compiler, error) ||
+        !choose_flags(job, error))
+        return false;
+
+    Child child = rewrite_command(job, command);
+    if (!arena_check(job->arena, error) || !child_run(&child, &result, error))
+        return false;
+    *status = result.status;
+    return (job->compiler.family == COMPILER_CLANG ? clang_collect(job, diagnostics, error)
+                                                   : gcc_collect(job, error)) &&
+           write_record(job, result.status, error);
+}
+
+bool wrapper_run(Arena *arena, const char *const *arguments, Buffer *diagnostics, int *status,
+                 Error *error)
+{
+    Job job = {.arena = arena};
+    Command command;
+
+    if (!arguments[0] || !arguments[1])
+        return FAIL(error, "this program works only inside `hone build`");
+    if (text_equal(arguments[0], GCC_STAGE_OPTION))
+        return gcc_run_stage(arena, arguments + 1, status, error);
+    if (!split_command(arena, arguments, &command))
+        return child_become(&command.original, error);
+    if (!exchange_open(arena, &job.exchange, error) ||
+        !path_current(arena, &job.directory, error) ||
+        !invocation_parse(arena, command.compiler_argv + 1, job.directory, &job.invocation, error))
+        return false;
+    if (job.invocation.action == ACTION_QUERY)
+        return child_become(&command.original, error);
+    if (job.invocation.action == ACTION_PROBE || getenv(PROBING_VARIABLE))
+        return folder_create(exchange_path(arena, &job.exchange, "probed"), error) &&
+               child_become(&command.original, error);
+
+    job.sightings = json_array();
+    bool ok = run_job(&job, &command, diagnostics, status, error);
+    json_decref(job.sightings);
+    return ok;
+}

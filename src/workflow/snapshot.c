@@ -1,0 +1,94 @@
+#include "workflow/snapshot.h"
+
+#include "base/file.h"
+#include "base/path.h"
+
+#include <elf.h>
+#include <limits.h>
+#include <stdlib.h>
+
+typedef enum { NOT_CODE, OBJECT_CODE, RUNNABLE_CODE } CodeKind;
+
+static CodeKind classify(const char *path)
+{
+    uint8_t start[EI_NIDENT + 1] = {0};
+    Bytes bytes = {start, file_peek(path, start, sizeof start)};
+
+    if (bytes_start_with(bytes, ELFMAG, SELFMAG))
+        return start[EI_NIDENT] == ET_EXEC || start[EI_NIDENT] == ET_DYN ? RUNNABLE_CODE
+               : start[EI_NIDENT] == ET_REL                              ? OBJECT_CODE
+                                                                         : NOT_CODE;
+    return bytes_start_with(bytes, "!<arch>\n", 8) || bytes_start_with(bytes, "!<thin>\n", 8) ||
+                   bytes_start_with(bytes, "BC\xc0\xde", 4)
+               ? OBJECT_CODE
+               : NOT_CODE;
+}
+
+static bool save_file(Arena *arena, const char *path, const char *folder, Snapshot *snapshot,
+                      Error *error)
+{
+    struct stat status;
+
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return true;
+
+    SavedFile file = {path, arena_format(arena, "%s/%zu", folder, snapshot->count),
+                      file_modified_ns(&status), classify(path) == RUNNABLE_CODE};
+    if (!arena_check(arena, error) || !file_copy(path, file.copy, file.modified_ns, error))
+        return false;
+
+    SavedFile *added = ARRAY_ADD(arena, snapshot);
+    if (added)
+        *added = file;
+    return arena_check(arena, error);
+}
+
+bool snapshot_take(Build *build, int64_t since_ns, const char *store_folder, const char *folder,
+                   Snapshot *snapshot, Error *error)
+{
+    Arena *arena = &build->arena;
+    FolderFilter filter = {.skip = store_folder, .changed_since_ns = since_ns, .lenient = true};
+    Words changed = {0}, paths = {0};
+
+    if (!folder_create(folder, error) ||
+        !folder_list(arena, build->directory, filter, &changed, error))
+        return false;
+    for (size_t i = 0; i < changed.count; i++)
+        if (classify(changed.items[i]) != NOT_CODE)
+            words_add(arena, &paths, changed.items[i]);
+    for (size_t i = 0; i < build->outputs.count; i++) {
+        char real_path[PATH_MAX];
+
+        if (realpath(build->outputs.items[i].path, real_path))
+            words_add(arena, &paths, arena_text(arena, real_path));
+    }
+    words_sort(&paths);
+    for (size_t i = 0; i < paths.count; i++)
+        if ((!i || !text_equal(paths.items[i], paths.items[i - 1])) &&
+            !save_file(arena, paths.items[i], folder, snapshot, error))
+            return false;
+    return arena_check(arena, error);
+}
+
+static bool restore_file(const SavedFile *file, Error *error)
+{
+    struct stat status;
+
+    if (stat(file->path, &status) == 0)
+        return file_copy(file->copy, file->path, file_modified_ns(&status), error);
+
+    Arena arena = {0};
+    bool ok = folder_create(path_folder(&arena, file->path), error) &&
+              file_copy(file->copy, file->path, file->modified_ns, error);
+    arena_free(&arena);
+    return ok;
+}
+
+bool snapshot_restore(const Snapshot *snapshot, bool runnable_only, Error *error)
+{
+    for (size_t i = 0; i < snapshot->count; i++)
+        if ((snapshot->items[i].runnable || !runnable_only) &&
+            !restore_file(&snapshot->items[i], error))
+            return false;
+    return true;
+}
