@@ -98,23 +98,24 @@ const char *arena_format(Arena *arena, const char *format, ...)
     return text;
 }
 
-bool arena_reserve(Arena *arena, void *items_address, size_t count, size_t *capacity, size_t size)
+void *arena_append(Arena *arena, void *items_address, size_t *count, size_t *capacity, size_t size)
 {
-    if (count + 1 < *capacity)
-        return true;
+    char *items;
 
-    size_t grown = count < 4 ? 8 : 2 * count + 2;
-    void *moved = arena_alloc(arena, grown, size);
-    void *items;
-
-    if (!moved)
-        return false;
     memcpy((void *)&items, items_address, sizeof items);
-    if (count)
-        memcpy(moved, items, count * size);
-    memcpy(items_address, (void *)&moved, sizeof moved);
-    *capacity = grown;
-    return true;
+    if (*count + 1 >= *capacity) {
+        size_t grown = *count < 4 ? 8 : 2 * *count + 2;
+        char *moved = arena_alloc(arena, grown, size);
+
+        if (!moved)
+            return NULL;
+        if (*count)
+            memcpy(moved, items, *count * size);
+        items = moved;
+        memcpy(items_address, (void *)&items, sizeof items);
+        *capacity = grown;
+    }
+    return items + (*count)++ * size;
 }
 
 bool arena_check(const Arena *arena, Error *error)

@@ -35,11 +35,9 @@ void arena_free(Arena *arena);
 /* Appends a zeroed item and yields its address, or NULL. Earlier items may move. The slot after
  * the last item is always zeroed, so an array of pointers ends in NULL. */
 #define ARRAY_ADD(arena, array)                                                                    \
-    (arena_reserve(arena, (void *)&(array)->items, (array)->count, &(array)->capacity,             \
-                   sizeof *(array)->items)                                                         \
-         ? &(array)->items[(array)->count++]                                                       \
-         : NULL)
+    ((__typeof__((array)->items))arena_append(arena, (void *)&(array)->items, &(array)->count,     \
+                                              &(array)->capacity, sizeof *(array)->items))
 
-bool arena_reserve(Arena *arena, void *items_address, size_t count, size_t *capacity, size_t size);
+void *arena_append(Arena *arena, void *items_address, size_t *count, size_t *capacity, size_t size);
 
 #endif

@@ -145,8 +145,11 @@ json_t *json_read_file(const char *path, Error *error)
     json_t *value = NULL;
     Bytes bytes;
 
-    if (file_read(&arena, path, &bytes, error) && !(value = json_decode(bytes, error)))
-        error_prefix(error, "%s", path);
+    if (file_read(&arena, path, &bytes, error)) {
+        value = json_decode(bytes, error);
+        if (!value)
+            error_prefix(error, "%s", path);
+    }
     arena_free(&arena);
     return value;
 }

@@ -228,7 +228,9 @@ bool profile_add_function(Profile *profile, const Function *function, Error *err
     if (total && !function_same_shape(total, function))
         return FAIL(error, "%s appears twice with one hash but different numbers of counters",
                     function_label(&profile->arena, profile, function));
-    if (!total && !(total = add_blank(profile, function)))
+    if (!total)
+        total = add_blank(profile, function);
+    if (!total)
         return FAIL_MEMORY(error);
     if (!total->name) {
         total->name = keep(profile, function->name);

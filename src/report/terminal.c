@@ -142,8 +142,7 @@ static void add_speedup(Buffer *out, const Comparison *comparison)
 void text_of_bench(Buffer *out, const char *const commands[2], const Comparison *comparison)
 {
     static const char *const verdicts[] = {
-        [VERDICT_UNCLEAR] = "No significant difference within the time budget; a larger --budget "
-                            "narrows the interval.",
+        [VERDICT_UNCLEAR] = "No significant difference; a larger --budget narrows the interval.",
         [VERDICT_SAME] = "No significant difference: A and B are within 1.5% of each other.",
         [VERDICT_FASTER] = "B is faster than A.",
         [VERDICT_SLOWER] = "B is slower than A.",

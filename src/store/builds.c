@@ -1,5 +1,6 @@
 #include "store/builds.h"
 
+#include "base/path.h"
 #include "format/gcc.h"
 #include "store/database.h"
 
@@ -32,7 +33,7 @@ bool store_find_instrumented(Store *store, Arena *arena, const char *program, St
                                      " DESC, id DESC LIMIT 1");
 
     *build = (StoredBuild){0};
-    query_text(&query, program);
+    query_text(&query, path_shorten(store->home, program));
     if (query_row(&query)) {
         build->id = column_integer(&query);
         build->provenance.compiler = column_text(&query, arena);
@@ -49,7 +50,7 @@ bool store_get_outputs(Store *store, Arena *arena, Outputs *outputs, Error *erro
     Output *output;
 
     while (query_row(&query) && (output = ARRAY_ADD(arena, outputs))) {
-        output->path = column_text(&query, arena);
+        output->path = path_absolute(arena, store->home, column_text(&query, arena));
         output->build = column_integer(&query);
         output->recipe = column_text(&query, arena);
         output->command = column_text(&query, arena);
@@ -65,7 +66,7 @@ bool store_put_output(Store *store, const Output *output, Error *error)
 {
     Query query = query_start(store, "REPLACE INTO outputs VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
 
-    query_text(&query, output->path);
+    query_text(&query, path_shorten(store->home, output->path));
     query_integer(&query, output->build);
     query_text(&query, output->recipe);
     query_text(&query, output->command);
@@ -80,7 +81,7 @@ bool store_forget_output(Store *store, const char *path, Error *error)
 {
     Query query = query_start(store, "DELETE FROM outputs WHERE path = ?");
 
-    query_text(&query, path);
+    query_text(&query, path_shorten(store->home, path));
     return query_execute(&query, error);
 }
 

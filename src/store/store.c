@@ -91,6 +91,8 @@ bool store_open(Store *store, bool create, Error *error)
         return false;
     store->folder = path_absolute(arena, current, chosen && *chosen ? chosen : ".hone");
 
+    store->home = path_folder(arena, store->folder);
+
     const char *path = path_join(arena, store->folder, "store.db");
     const char *ignore_path = path_join(arena, store->folder, ".gitignore");
     if (!arena_check(arena, error))

@@ -10,6 +10,7 @@
 typedef struct {
     Arena arena;
     const char *folder; /* absolute */
+    const char *home;   /* its parent. Paths below are kept relative, so a project can move. */
     struct sqlite3 *database;
     int lock;
     bool locked;

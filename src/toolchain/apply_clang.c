@@ -181,6 +181,8 @@ bool clang_add_flags(Job *job, Error *error)
     Arena *arena = job->arena;
     const char *path, *name;
 
+    /* Counters, or a cold loop, can keep a vectorize pragma from being honoured. */
+    words_add(arena, &job->flags, "-Wno-error=pass-failed");
     if (job->exchange.mode == MODE_INSTRUMENT) {
         words_add(arena, &job->flags, "-fprofile-generate");
         return true;

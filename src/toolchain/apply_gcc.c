@@ -18,7 +18,8 @@
 
 #define JOB_VARIABLE "HONE_JOB"
 
-/* With a profile GCC inlines and unrolls differently, and then these find new things to say. */
+/* With counters or a profile GCC inlines and unrolls differently, and then these find new things to
+ * say. */
 static const char *const optimizer_warnings[] = {
     "maybe-uninitialized",     "array-bounds",        "stringop-overflow",
     "stringop-overread",       "stringop-truncation", "format-overflow",
@@ -26,16 +27,21 @@ static const char *const optimizer_warnings[] = {
     "alloc-size-larger-than=", "null-dereference",    "inline",
     "strict-overflow"};
 
-static void add_use_flags(Job *job)
+static void add_mode_flags(Job *job)
 {
     /* Correction mends counts that threads raced on; partial training keeps code that never ran
      * from being optimized for size. Hone reports missing and changed functions itself. */
     words_add_all(job->arena, &job->flags,
-                  LIST("-fprofile-use", "-fprofile-correction", "-fprofile-partial-training",
-                       "-Wno-missing-profile", "-Wno-coverage-mismatch"));
+                  job->exchange.mode == MODE_INSTRUMENT
+                      ? LIST("-fprofile-generate")
+                      : LIST("-fprofile-use", "-fprofile-correction", "-fprofile-partial-training",
+                             "-Wno-missing-profile", "-Wno-coverage-mismatch"));
     for (size_t i = 0; i < COUNT_OF(optimizer_warnings); i++)
         words_add(job->arena, &job->flags,
                   arena_format(job->arena, "-Wno-error=%s", optimizer_warnings[i]));
+    /* Writing notes brings a warning about #line directives. */
+    if (job->compiler.major >= 12)
+        words_add(job->arena, &job->flags, "-Wno-coverage-invalid-line-number");
 }
 
 bool gcc_add_flags(Job *job, Error *error)
@@ -43,23 +49,20 @@ bool gcc_add_flags(Job *job, Error *error)
     Arena *arena = job->arena;
     const char *own_wrapper = job->invocation.gcc_wrapper;
 
-    if (job->exchange.mode == MODE_INSTRUMENT)
-        words_add(arena, &job->flags, "-fprofile-generate");
-    else if (job->exchange.profile_kind == PROFILE_GCC)
-        add_use_flags(job);
-    else
+    if (job->exchange.mode == MODE_USE && job->exchange.profile_kind != PROFILE_GCC)
         return true;
+    add_mode_flags(job);
     if (!job->invocation.sources.count)
         return true;
 
     /* A cache hit would skip the stage. */
     words_add_all(arena, &job->environment,
                   LIST("CCACHE_DISABLE=1", arena_format(arena, JOB_VARIABLE "=%s", job->folder)));
-    words_add_all(arena, &job->flags,
-                  LIST("-Wno-coverage-invalid-line-number", "-wrapper",
-                       arena_format(arena, "%s/" WRAPPER_NAME "," GCC_STAGE_OPTION "%s%s",
-                                    job->exchange.folder, own_wrapper ? "," : "",
-                                    own_wrapper ? own_wrapper : "")));
+    words_add_all(
+        arena, &job->flags,
+        LIST("-wrapper", arena_format(arena, "%s/" WRAPPER_NAME "," GCC_STAGE_OPTION "%s%s",
+                                      job->exchange.folder, own_wrapper ? "," : "",
+                                      own_wrapper ? own_wrapper : "")));
     return json_write_file(path_join(arena, job->folder, "job.json"),
                            json_pack("{so si si}", "sources", json_words(&job->invocation.sources),
                                      "major", job->compiler.major, "minor", job->compiler.minor),

@@ -47,6 +47,19 @@ static const char *describe_recipe(Builder *builder)
     return arena_text(arena, digest_bytes(bytes_of_text(words_join(arena, &parts, "\n"))).hex);
 }
 
+/* `make` and `sh -c make` are one command, and stay so when the project moves. */
+static const char *describe_command(Builder *builder)
+{
+    Arena *arena = &builder->build->arena;
+    const char *const *argv = builder->request->command.argv;
+    const char *folder = path_join(arena, builder->build->directory, "");
+    bool in_shell =
+        text_ends_with(argv[0], "sh") && text_equal(argv[1], "-c") && argv[2] && !argv[3];
+
+    return arena_format(arena, "%s\n%s", path_shorten(builder->store->home, folder),
+                        in_shell ? argv[2] : shell_join(arena, argv));
+}
+
 static bool check_profile(const Profile *profile, Error *error)
 {
     if (profile->kind == PROFILE_LLVM_FRONT_END)
@@ -80,8 +93,7 @@ static bool prepare(Builder *builder, Error *error)
     builder->tally = (Tally){.build = builder->build,
                              .profile = profile,
                              .recipe = describe_recipe(builder),
-                             .command = arena_format(arena, "%s\n%s", builder->build->directory,
-                                                     shell_join(arena, request->command.argv)),
+                             .command = describe_command(builder),
                              .records = json_array()};
     if (!store_get_outputs(builder->store, arena, &builder->tally.known, error))
         return false;

@@ -10,6 +10,8 @@
 
 #include <string.h>
 
+enum { SPARE_SITES = 16 };
+
 static const char profile_index[] = "profile/index.json";
 
 static const char *unit_path(Arena *arena, const Exchange *exchange, size_t unit,
@@ -220,6 +222,18 @@ static uint64_t given_id(const void *context, uint64_t id)
     return table_find(&fit->id_index, id, &index) ? fit->ids.items[index].given : id;
 }
 
+/* GCC does not check the number of value sites, and reads past the end if an edit added one. */
+static void add_spare_sites(Arena *arena, ValueSites *sites)
+{
+    ValueSite *grown = arena_alloc(arena, sites->count + SPARE_SITES, sizeof *grown);
+
+    if (!grown)
+        return;
+    if (sites->count)
+        memcpy(grown, sites->items, sites->count * sizeof *grown);
+    *sites = (ValueSites){grown, sites->count + SPARE_SITES};
+}
+
 bool gcc_fit_write(GccFit *fit, const char *path, Error *error)
 {
     Arena *arena = &fit->profile.arena;
@@ -231,6 +245,8 @@ bool gcc_fit_write(GccFit *fit, const char *path, Error *error)
     for (size_t i = 0; functions && i < count; i++) {
         functions[i].id = fit->ids.items[i].given;
         function_retarget(arena, &functions[i], given_id, fit);
+        add_spare_sites(arena, &functions[i].sites[VALUES_OPERAND]);
+        add_spare_sites(arena, &functions[i].sites[VALUES_CALL_TARGET]);
     }
     if (!arena_check(arena, error))
         return false;
@@ -249,39 +265,38 @@ static bool is_thunk(const Function *function)
     return !function->hash && !function->line_checksum;
 }
 
+static size_t next_unclaimed_static(const ProgramMap *map, const bool *claimed, size_t index)
+{
+    const MappedFunction *functions = map->functions.items;
+
+    while (index < map->functions.count &&
+           (claimed[index] || functions[index].id == gcc_public_id(functions[index].name)))
+        index++;
+    return index;
+}
+
 /* Nameless counts whose ids have changed can still be placed when the compile's unclaimed static
  * functions have the very same control flow, in the same order. */
 static void match_by_position(GccFit *fit, const ProgramMap *map, const bool *claimed)
 {
-    Arena *arena = &fit->profile.arena;
-    ARRAY(size_t) old = {0}, new = {0};
-    size_t *slot;
+    const Function *functions = fit->profile.functions.items;
+    size_t count = fit->profile.functions.count, next = 0;
+    const MappedFunction **guesses =
+        arena_copy(&fit->profile.arena, fit->matches, count, sizeof(const MappedFunction *));
     bool anchored = false;
 
-    for (size_t i = 0; i < fit->profile.functions.count; i++) {
-        const Function *function = &fit->profile.functions.items[i];
-
-        anchored |= fit->matches[i] && fit->matches[i]->hash == function->hash;
-        if (!fit->matches[i] && !function->name && !is_thunk(function) &&
-            (slot = ARRAY_ADD(arena, &old)))
-            *slot = i;
-    }
-    for (size_t i = 0; i < map->functions.count; i++) {
-        const MappedFunction *mapped = &map->functions.items[i];
-
-        if (!claimed[i] && mapped->id != gcc_public_id(mapped->name) &&
-            (slot = ARRAY_ADD(arena, &new)))
-            *slot = i;
+    for (size_t i = 0; guesses && i < count; i++) {
+        anchored |= guesses[i] && guesses[i]->hash == functions[i].hash;
+        if (guesses[i] || functions[i].name || is_thunk(&functions[i]))
+            continue;
+        next = next_unclaimed_static(map, claimed, next);
+        if (next == map->functions.count || map->functions.items[next].hash != functions[i].hash)
+            return;
+        guesses[i] = &map->functions.items[next++];
     }
     /* Without a function in common, this may be another program's file of the same name. */
-    if (!anchored || !old.count || old.count != new.count)
-        return;
-    for (size_t i = 0; i < old.count; i++)
-        if (fit->profile.functions.items[old.items[i]].hash !=
-            map->functions.items[new.items[i]].hash)
-            return;
-    for (size_t i = 0; i < old.count; i++)
-        fit->matches[old.items[i]] = &map->functions.items[new.items[i]];
+    if (anchored && next_unclaimed_static(map, claimed, next) == map->functions.count)
+        fit->matches = guesses;
 }
 
 bool gcc_fit_match(GccFit *fit, const ProgramMap *map, Error *error)

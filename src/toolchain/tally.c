@@ -89,8 +89,10 @@ static void add_output(Counter *counter, Output output)
     Output *slot = find_output(counter, output.path);
     size_t known;
 
-    if (!slot && (slot = ARRAY_ADD(counter->arena, outputs))) {
+    if (!slot) {
         uint64_t name = digest_name(path_name(output.path));
+
+        slot = ARRAY_ADD(counter->arena, outputs);
 
         table_add(counter->arena, &counter->outputs_by_path, digest_name(output.path),
                   outputs->count - 1);

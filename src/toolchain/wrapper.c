@@ -52,20 +52,19 @@ static bool find_lto_route(const Job *job, LtoRoute *route, Error *error)
 static bool choose_flags(Job *job, Error *error)
 {
     const Invocation *invocation = &job->invocation;
-    bool links = invocation->action == ACTION_LINK && !invocation->partial;
+    bool links = invocation->action == ACTION_LINK;
+    bool compiles = invocation->sources.count || invocation->precompiles;
     bool clang = job->compiler.family == COMPILER_CLANG;
     LtoRoute route = LTO_DEFAULT_LINKER;
 
-    if (!compiler_supported(&job->compiler) ||
-        (!links && !invocation->sources.count && !invocation->precompiles))
+    if (!compiler_supported(&job->compiler) || (!links && !compiles))
         return true;
     if (job->exchange.lto && !invocation->lto) {
-        if (clang && invocation->action == ACTION_LINK && !invocation->chooses_linker &&
-            !find_lto_route(job, &route, error))
+        if (clang && links && !invocation->chooses_linker && !find_lto_route(job, &route, error))
             return false;
         compiler_add_lto_flags(job->arena, &job->compiler, route, &job->flags);
     }
-    if (job->exchange.mode == MODE_PLAIN)
+    if (job->exchange.mode == MODE_PLAIN || (invocation->partial && !compiles))
         return true;
     return clang ? clang_add_flags(job, error) : gcc_add_flags(job, error);
 }

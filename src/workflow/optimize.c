@@ -182,7 +182,8 @@ static bool build_candidate(Optimizer *optimizer, VariantKind kind, Error *error
     BuildRequest request = {
         .mode = MODE_USE, .lto = kind == VARIANT_PGO_LTO, .profile = &optimizer->profile};
 
-    if (request.lto && (variant->dropped = rule_out_lto(optimizer)))
+    variant->dropped = request.lto ? rule_out_lto(optimizer) : NULL;
+    if (variant->dropped)
         return true;
     progress_tell(optimizer->progress, PROGRESS_STEP, "Building with the profile%s",
                   request.lto ? " and LTO" : "");

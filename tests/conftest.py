@@ -1,0 +1,23 @@
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import Folder  # noqa: E402
+
+
+@pytest.fixture
+def here(request, tmp_path):
+    """A folder whose CC and CXX follow the test's `cc` parameter, or are Clang 19's."""
+    parameters = getattr(getattr(request.node, "callspec", None), "params", {})
+    return Folder(tmp_path / "here", parameters.get("cc", "clang-19"))
+
+
+@pytest.fixture
+def there(here):
+    """A second folder, at another depth and with an awkward name."""
+    return Folder(here.path.parent / "over there" / "é", here.env["CC"])
+
+
+@pytest.fixture
+def cc():
+    return "clang-19"

@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.18)
+project(shapes C)
+
+include(CheckSymbolExists)
+set(CMAKE_REQUIRED_FLAGS -Werror)
+check_symbol_exists(printf stdio.h HAVE_PRINTF)
+if(NOT HAVE_PRINTF)
+  message(FATAL_ERROR "a probe failed")
+endif()
+
+include_directories(include)
+add_library(areas STATIC lib/areas.c)
+add_library(util SHARED lib/util.c)
+add_executable(shapes app/main.c app/util.c)
+target_link_libraries(shapes areas util)

@@ -1,0 +1,63 @@
+import re
+
+import pytest
+from support import HONE, ROOT
+
+COMMANDS = ["optimize", "build", "run", "merge", "list", "bench", "doctor"]
+
+
+@pytest.mark.parametrize(
+    "arguments, cause",
+    [
+        ("frobnicate", "unknown command"),
+        ("build --instrument", "name the command"),
+        ("build --instrument --use p -- make", "one of them"),
+        ("build --use -- make", "needs a value"),
+        ("run --lable x -- true", "unknown option --lable"),
+        ("merge a.profraw", "-o"),
+        ("merge --method magic -o x", "wants sum"),
+        ("merge --format pdf -o x", "indexed, text or gcda"),
+        ("bench true", "two commands"),
+        ("bench --budget soon true true", "seconds"),
+        ("optimize --build make", "workload"),
+        ("optimize --build make --run ./app input", "in quotes"),
+        ("optimize --build make --run x --effort some", "quick or full"),
+    ],
+)
+def test_wrong_usage(here, arguments, cause):
+    result = here.hone(arguments, status=2)
+    assert cause in result.stderr and result.stdout == ""
+    assert cause in here.json(arguments, status=2)["error"]
+    assert not (here / ".hone").exists()
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_option_in_the_help_is_in_the_manual(here, command):
+    assert command in here.hone("--help").stdout
+    text = here.hone(f"{command} --help").stdout
+    manual = (ROOT / "docs" / "commands.md").read_text()
+    assert text.startswith(f"Usage: hone {command}")
+    assert [option for option in re.findall(r"--[a-z-]+", text) if option not in manual] == []
+
+
+def test_labels_cannot_steer_the_terminal(here):
+    here.copy("single").hone("build --instrument -- $CC -O2 tally.c")
+    here.hone("run --label \"$(printf 'a\\033[2Jb')\" -- ./a.out")
+    assert "a\\x1b[2Jb" in here.hone("list").stdout
+
+
+def test_doctor_finds_the_compilers(here):
+    result = here.json("doctor")
+    found = {entry["compiler"].split(".")[0]: entry for entry in result["compilers"]}
+    assert result["ready"] and any("ld.bfd" in path for path in result["linkers"])
+    for name in ("clang 19", "gcc 12"):
+        assert found[name]["runtime"] and found[name]["lto"]
+
+
+def test_doctor_names_what_to_install(here):
+    here.script("bin/clang", f'PATH={here.env["PATH"]} exec $REAL "$@" -resource-dir=/nowhere')
+    text = here.sh(f"REAL=$CC CC= CXX= PATH=$PWD/bin {HONE} doctor", status=1).stdout
+    assert "apt install libclang-rt-19-dev" in text
+    assert (
+        "apt install clang-19" in here.sh(f"CC= CXX= PATH=/nowhere {HONE} doctor", status=1).stdout
+    )
