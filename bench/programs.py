@@ -170,7 +170,8 @@ def write_data() -> None:
         address = ".".join(str(pick.randint(1, 254)) for _ in range(4))
         path = "/".join(pick.choices(words[:200], k=pick.randint(1, 4)))
         verb, status = pick.choice(["GET"] * 4 + ["POST"]), pick.choice([200] * 8 + [404, 500])
-        return f'{address} "{verb} /{path}?id={pick.randint(1, 10**6)}" {status} {pick.randint(0, 50000)}'
+        key, size = pick.randint(1, 10**6), pick.randint(0, 50000)
+        return f'{address} "{verb} /{path}?id={key}" {status} {size}'
 
     prose = pick.choices(words, weights, k=700_000)
     records = [

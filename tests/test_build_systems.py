@@ -42,7 +42,7 @@ def test_a_configured_project_goes_round_the_loop_and_moves(here, there, cc, sys
     both = shlex.quote(f"{configure} && {build}")
     result = moved.use(profile, f"sh -c {both}")
     assert (result["profile_applied"], result["compiled"]) == (1, files)
-    assert moved.sh(f"grep -rlE 'hone-(wrapper|build)' --exclude-dir=.hone . || true").stdout == ""
+    assert moved.sh("grep -rlE 'hone-(wrapper|build)' --exclude-dir=.hone . || true").stdout == ""
 
 
 @every_compiler
@@ -177,7 +177,8 @@ def test_a_generator_run_by_the_build_leaves_no_litter(here, cc):
     [
         "env -i PATH=$PATH $CC tally.c -o tally",
         "xargs -a /dev/null $(command -v $CC) tally.c -o tally",
-        f"{sys.executable} -c \"import subprocess as s; s.run(['$CC', 'tally.c', '-otally'], env={{'PATH': '$PATH'}})\"",
+        f'{sys.executable} -c "import subprocess as s; '
+        "s.run(['$CC', 'tally.c', '-otally'], env={'PATH': '$PATH'})\"",
         f"{sys.executable} -c \"import os; os.system('$CC tally.c -o tally')\"",
         "./script tally.c -o tally",
     ],
