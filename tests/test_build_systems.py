@@ -45,6 +45,54 @@ def test_a_configured_project_goes_round_the_loop_and_moves(here, there, cc, sys
     assert moved.sh("grep -rlE 'hone-(wrapper|build)' --exclude-dir=.hone . || true").stdout == ""
 
 
+@both_families
+def test_a_cxx_shared_library_through_libtool(here, cc):
+    need("libtoolize")
+    here.copy("zoo")
+    (here / "configure.ac").write_text(
+        "AC_INIT([zoo], [1])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CXX\nLT_INIT\n"
+        "AC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n"
+    )
+    (here / "Makefile.am").write_text(
+        "lib_LTLIBRARIES = libzoo.la\nlibzoo_la_SOURCES = animals.cc\n"
+        "bin_PROGRAMS = zoo\nzoo_SOURCES = main.cc\nzoo_LDADD = libzoo.la\n"
+    )
+    here.sh("autoreconf -i && ./configure")
+    result = here.use(here.train("make", "./zoo"), "make")
+    assert (result["profile_applied"], result["unprofiled_files"]) == (1, 0)
+
+
+@both_families
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "tally: tally.o\n%.o: %.c\n\t$(CC) -O2 -c $< -o $@.tmp && mv $@.tmp $@\n",
+        "tally: tally.c\n\t$(CC) -O2 $< -o new && mv new $@\n",
+        "tally: t.a\n\t$(CC) $< -o $@\nt.a: tally.c\n\t$(CC) -O2 -c $< && ar rc $@ *.o && rm *.o\n",
+    ],
+)
+def test_outputs_that_the_build_renames_or_archives_are_remade(here, cc, rules):
+    (here.copy("single") / "Makefile").write_text(rules)
+    assert here.use(here.train("make", "./tally"), "make")["profile_applied"] == 1
+    assert not here.is_instrumented("tally")
+
+
+@both_families
+def test_an_object_that_is_no_longer_linked_does_not_count(here, cc):
+    profile = here.copy("shapes").train("make", "./shapes")
+    here.use(profile, "make")
+    here.sh("rm app/util.c && echo 'long reduce(long x) { return x; }' > app/new.c")
+    for _ in range(2):
+        result = here.use(profile, "make")
+        assert result["files"] == 4 and result["profile_applied"] < 0.95
+
+
+def test_two_gcc_objects_of_one_name_are_pointed_out(tmp_path):
+    here = Folder(tmp_path, "gcc-12").copy("single")
+    twice = 'sh -c "$CC -O2 -c tally.c && $CC -O2 -DEDITED -c tally.c"'
+    assert "more than once" in here.hone(f"build --instrument -- {twice}").stderr
+
+
 @every_compiler
 def test_lto_links_through_a_static_library(here, cc):
     profile = here.copy("shapes").train("make", "./shapes")

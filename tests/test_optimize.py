@@ -110,6 +110,22 @@ def test_a_copy_that_the_build_makes_is_swapped_too(moods):
     assert result["kept"] == "pgo" and is_optimized(moods)
 
 
+def test_what_is_made_from_the_program_comes_from_the_kept_build(moods):
+    (moods / "Makefile").write_text(
+        "moods.gz: moods\n\tgzip -kf moods\nmoods: moods.c\n\tbin/cc -O2 moods.c -o moods\n"
+    )
+    result, _ = optimize(moods, "--no-lto --build make --run './moods 20 0 output'")
+    assert result["kept"] == "plain" and not is_optimized(moods)
+    moods.sh("gzip -dc moods.gz | cmp - moods")
+
+
+def test_after_a_failure_the_next_build_is_plain_throughout(here):
+    here.copy("shapes")
+    optimize(here, "--build make --run './shapes && ! grep -q llvm_prf shapes'", status=1)
+    assert not any(map(here.is_instrumented, ["shapes", "libshapes.a", "app/main.o"]))
+    assert here.sh("make").stdout.count(" -c ") == 4
+
+
 def test_a_copy_out_of_reach_is_an_error_not_a_verdict(moods):
     build = "--build 'bin/cc -O2 moods.c -o moods && cp moods ..'"
     result, _ = optimize(moods, f"{build} --run '../moods 20 0'", status=1)

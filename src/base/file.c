@@ -168,6 +168,16 @@ int64_t file_changed_ns(const struct stat *status)
     return nanoseconds_of(status->st_ctim);
 }
 
+const char *file_identity(Arena *arena, const char *path)
+{
+    struct stat status;
+
+    if (stat(path, &status) != 0)
+        return "";
+    return arena_format(arena, "%ju %jd %jd", (uintmax_t)status.st_ino, (intmax_t)status.st_size,
+                        (intmax_t)file_modified_ns(&status));
+}
+
 bool file_set_modified(const char *path, int64_t modified_ns, Error *error)
 {
     struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}, timespec_of(modified_ns)};

@@ -21,6 +21,8 @@ bool file_exists(const char *path);
 bool file_is_folder(const char *path);
 int64_t file_modified_ns(const struct stat *status);
 int64_t file_changed_ns(const struct stat *status);
+/* Text that stays the same when a file is renamed, and changes when it is written. */
+const char *file_identity(Arena *arena, const char *path);
 bool file_set_modified(const char *path, int64_t modified_ns, Error *error);
 
 /* Creates missing parents too. */

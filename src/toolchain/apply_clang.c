@@ -185,6 +185,9 @@ bool clang_add_flags(Job *job, Error *error)
     words_add(arena, &job->flags, "-Wno-error=pass-failed");
     if (job->exchange.mode == MODE_INSTRUMENT) {
         words_add(arena, &job->flags, "-fprofile-generate");
+        /* libtool lists the C library itself, ahead of the runtime that needs this from it. */
+        if (job->invocation.action == ACTION_LINK && job->invocation.lists_libc)
+            words_add(arena, &job->flags, "-Wl,-u,atexit");
         return true;
     }
     if (job->exchange.profile_kind != PROFILE_LLVM_IR || !job->invocation.sources.count)

@@ -31,8 +31,9 @@ typedef struct {
     ARRAY(Compiler) compilers;
     Provenance provenance;
     Words flags, profile_flags;
-    Outputs outputs; /* including those that were up to date */
-    Words foreign;   /* objects that were linked in but not compiled this way */
+    Outputs outputs;      /* including those that were up to date */
+    Words foreign;        /* objects that were linked in but not compiled this way */
+    Words compiled_twice; /* GCC objects whose versions share one file of counts */
     Applied applied;
 } Build;
 
@@ -40,6 +41,9 @@ typedef struct {
 bool build_run(Store *store, const BuildRequest *request, Build *build, Error *error);
 /* Records again that the build's outputs are in place, after they were put back. */
 bool build_reinstate(Store *store, Build *build, Error *error);
+/* After the build's files were put back over another's: makes the next build redo them, and so
+ * whatever else was made from the other's. */
+bool build_invalidate(Store *store, Build *build, Error *error);
 void build_free(Build *build);
 
 #endif

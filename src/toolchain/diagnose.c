@@ -162,6 +162,11 @@ bool diagnose_success(const BuildRequest *request, Build *build, const char *how
     warn_of_foreign(request, build, how_to_clean);
     if (request->mode == MODE_PLAIN)
         return true;
+    if (build->compiled_twice.count)
+        progress_tell(progress, PROGRESS_WARNING,
+                      "the object %s was compiled more than once, and GCC keeps the counts of only "
+                      "one version; give each its own name",
+                      build->compiled_twice.items[0]);
     if (build->profile_flags.count)
         progress_tell(progress, PROGRESS_WARNING, "left out the project's own profile flags: %s",
                       words_join(&build->arena, &build->profile_flags, " "));

@@ -213,7 +213,7 @@ static void take_option(Parser *parser, const char *option, Invocation *invocati
     parser->query |= text_matches(option, queries);
     invocation->chooses_linker |= text_matches(option, LIST("-fuse-ld=*", "--ld-path=*"));
     invocation->partial |= text_matches(option, LIST("-r", "-Wl,-r"));
-    invocation->pipes |= text_equal(option, "-pipe");
+    invocation->lists_libc |= text_equal(option, "-lc");
     if (text_matches(option, LIST("-[Ofmg]*", "-std=*", "-[DU]?*")) && !strchr(option, '/'))
         words_add(arena, &invocation->flags, option);
 }

@@ -22,7 +22,7 @@ typedef struct {
     Words profile_flags; /* the project's own, which would clash with Hone's */
     const char *optimization;
     const char *gcc_wrapper; /* the argument of -wrapper, or NULL */
-    bool lto, chooses_linker, pipes;
+    bool lto, chooses_linker, lists_libc;
     bool partial; /* -r: the runtime belongs to the final link */
 } Invocation;
 

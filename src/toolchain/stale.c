@@ -86,8 +86,9 @@ bool stale_backdate(Arena *arena, const Outputs *known, const char *recipe, cons
             Backdated stand_in = {libtool_object(arena, output->path), output->modified_ns, false,
                                   false};
 
-            /* libtool cannot cope with a .lo whose object is gone. */
-            file.removable &= !file_exists(stand_in.path);
+            /* libtool cannot cope with a .lo whose object is gone, and no compiler wrote an
+             * archive. */
+            file.removable &= !file_exists(stand_in.path) && !is_archive_name(output->path);
             if (!is_backdated(stand_in.path) && !backdate(arena, stand_in, files, error))
                 return false;
         }
@@ -119,9 +120,14 @@ void stale_restore(const BackdatedFiles *files)
             file_set_modified(files->items[i].path, files->items[i].modified_ns, &ignored);
 }
 
+bool is_archive_name(const char *path)
+{
+    return text_ends_with(path, ".a");
+}
+
 Words archive_members(Arena *arena, const char *path)
 {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    int descriptor = is_archive_name(path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     Words names = {0};
 
     if (descriptor < 0)

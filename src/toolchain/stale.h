@@ -28,7 +28,8 @@ bool stale_backdate(Arena *arena, const Outputs *known, const char *recipe, cons
 size_t stale_remove(const BackdatedFiles *files, bool linked_only);
 void stale_restore(const BackdatedFiles *files);
 
-/* The names of an archive's members; none if it cannot be read. */
+bool is_archive_name(const char *path);
+/* The names of an archive's members; none if it is no archive or cannot be read. */
 Words archive_members(Arena *arena, const char *path);
 
 #endif

@@ -1,13 +1,16 @@
 /* Each compiler command's result is kept as the `detail` of its first output:
  *
- *     {"files": N, "unprofiled": N, "applied": [INDEX...], "changed": [INDEX...]}
+ *     {"files": N, "unprofiled": N, "applied": [INDEX...], "changed": [INDEX...],
+ *      "inputs": [KEY...]}
  *
  * The indices are of functions in the sorted profile, which the recipe pins down. So an
- * incremental build can account for the files that it did not compile. */
+ * incremental build can account for the files that it did not compile. A link's inputs are the
+ * keys of its objects' paths and of its archives' member names. */
 #include "toolchain/tally.h"
 
 #include "base/file.h"
 #include "base/path.h"
+#include "format/provenance.h"
 #include "toolchain/stale.h"
 
 #include <string.h>
@@ -20,6 +23,9 @@ typedef struct {
     Words link_inputs, levels;
     Words details; /* of every command that counts, even if its output was renamed or replaced */
     Fate *fates;
+    Words new_files; /* below the build's folder; listed only once an output has gone missing */
+    Table new_files_by_identity, counts_paths;
+    Table live_inputs; /* of the links that are part of this build */
 } Counter;
 
 static uint64_t number_at(const json_t *array, size_t index)
@@ -60,12 +66,34 @@ static bool read_sighting(const Profile *profile, const json_t *sighting, json_t
     return profiled;
 }
 
+static uint64_t input_key(const Counter *counter, const char *path)
+{
+    return digest_name(path_shorten(counter->build->directory, path));
+}
+
+static json_t *describe_inputs(const Counter *counter, const json_t *record)
+{
+    Words inputs = json_get_words(counter->arena, record, "inputs");
+    json_t *keys = json_array();
+
+    for (size_t i = 0; i < inputs.count; i++) {
+        Words members = archive_members(counter->arena, inputs.items[i]);
+
+        words_add(counter->arena, &members, inputs.items[i]);
+        for (size_t j = 0; j < members.count; j++)
+            json_array_append_new(keys,
+                                  json_integer((json_int_t)input_key(counter, members.items[j])));
+    }
+    return keys;
+}
+
 static const char *describe_record(const Counter *counter, const json_t *record)
 {
     const Profile *profile = counter->tally->profile;
     const json_t *sightings = json_object_get(record, "sightings");
     json_int_t files = json_get_integer(record, "files"), unprofiled = profile ? files : 0;
-    json_t *detail = json_pack("{sI s[] s[]}", "files", files, "applied", "changed");
+    json_t *detail = json_pack("{sI s[] s[] so}", "files", files, "applied", "changed", "inputs",
+                               describe_inputs(counter, record));
 
     for (size_t i = 0; profile && i < json_array_size(sightings); i++)
         if (read_sighting(profile, json_array_get(sightings, i), detail))
@@ -128,6 +156,48 @@ static void add_each_once(Arena *arena, Words *set, const json_t *record, const 
         words_add_once(arena, set, words.items[i]);
 }
 
+/* Where an output is now: rules often write to a temporary name and then rename it. */
+static const char *follow_rename(Counter *counter, const char *path, const char *identity)
+{
+    Arena *arena = counter->arena;
+    Words *files = &counter->new_files;
+    size_t index;
+    Error ignored;
+
+    if (!*identity || text_equal(file_identity(arena, path), identity))
+        return path;
+    if (!files->count) {
+        folder_list(arena, counter->build->directory,
+                    (FolderFilter){.changed_since_ns = counter->tally->started_ns, .lenient = true},
+                    files, &ignored);
+        for (size_t i = 0; i < files->count; i++)
+            table_add(arena, &counter->new_files_by_identity,
+                      digest_name(file_identity(arena, files->items[i])), i);
+    }
+    return table_find(&counter->new_files_by_identity, digest_name(identity), &index) &&
+                   files->items
+               ? files->items[index]
+               : path;
+}
+
+static void find_shared_counts(Counter *counter, const json_t *sightings)
+{
+    Arena *arena = counter->arena;
+    size_t unused;
+
+    for (size_t i = 0; i < json_array_size(sightings); i++) {
+        UnitPaths paths =
+            unit_paths_from_json(arena, json_object_get(json_array_get(sightings, i), "paths"));
+        const char *stem = paths.source ? path_absolute(arena, paths.directory, paths.stem) : NULL;
+
+        if (stem && table_find(&counter->counts_paths, digest_name(stem), &unused))
+            words_add_once(arena, &counter->build->compiled_twice,
+                           path_shorten(counter->build->directory, stem));
+        else if (stem)
+            table_add(arena, &counter->counts_paths, digest_name(stem), 0);
+    }
+}
+
 static void read_record(Counter *counter, const json_t *record)
 {
     Arena *arena = counter->arena;
@@ -149,15 +219,19 @@ static void read_record(Counter *counter, const json_t *record)
     if (links)
         words_add_all(arena, &counter->link_inputs, json_get_words(arena, record, "inputs").items);
 
+    find_shared_counts(counter, json_object_get(record, "sightings"));
+
     Words outputs = json_get_words(arena, record, "outputs");
+    Words identities = json_get_words(arena, record, "identities");
     const char *detail = describe_record(counter, record);
     words_add(arena, &counter->details, detail);
-    for (size_t i = 0; i < outputs.count; i++)
-        add_output(counter, (Output){.path = outputs.items[i],
-                                     .recipe = counter->tally->recipe,
-                                     .command = counter->tally->command,
-                                     .linked = links,
-                                     .detail = i ? "{}" : detail});
+    for (size_t i = 0; i < outputs.count && i < identities.count; i++)
+        add_output(counter,
+                   (Output){.path = follow_rename(counter, outputs.items[i], identities.items[i]),
+                            .recipe = counter->tally->recipe,
+                            .command = counter->tally->command,
+                            .linked = links,
+                            .detail = i ? "{}" : detail});
 }
 
 /* Whether two commands run the same program in the same folder, as `make` and `make -j2` do. */
@@ -169,43 +243,105 @@ static bool same_tool(const char *a, const char *b)
     return !is_shell && strncmp(a, b, length) == 0 && (!b[length] || b[length] == ' ');
 }
 
-/* Adopts the files of this recipe that are still up to date, if the command that made them
- * belongs with this one: it is the same, or this one replaced or linked some of its files. */
-static void adopt_up_to_date(Counter *counter)
+static void add_inputs(const Counter *counter, const char *detail_text, Table *inputs)
+{
+    Error ignored; /* sum_details() reports a damaged entry */
+    json_t *detail = json_decode(bytes_of_text(detail_text), &ignored);
+    const json_t *keys = json_object_get(detail, "inputs");
+    size_t unused;
+
+    for (size_t i = 0; i < json_array_size(keys); i++)
+        if (!table_find(inputs, number_at(keys, i), &unused))
+            table_add(counter->arena, inputs, number_at(keys, i), 0);
+    json_decref(detail);
+}
+
+typedef enum { NOT_LINKED, LINKED_BY_NAME, LINKED_BY_PATH } Linkage;
+
+/* An archive has only its members' names, which other objects may share. */
+static Linkage linkage_in(const Counter *counter, const Table *inputs, const Output *output)
+{
+    size_t unused;
+
+    if (table_find(inputs, input_key(counter, output->path), &unused))
+        return LINKED_BY_PATH;
+    return table_find(inputs, digest_name(path_name(output->path)), &unused) ? LINKED_BY_NAME
+                                                                             : NOT_LINKED;
+}
+
+/* The earlier commands that belong with this one: itself, and those whose files it replaced or
+ * linked. */
+static Words find_related_commands(const Counter *counter)
 {
     const Tally *tally = counter->tally;
     Words related = {0};
-    Table linked = {0};
-    size_t unused;
 
     words_add(counter->arena, &related, tally->command);
-    for (size_t i = 0; i < counter->link_inputs.count; i++) {
-        const char *input = counter->link_inputs.items[i];
-        Words members =
-            text_ends_with(input, ".a") ? archive_members(counter->arena, input) : (Words){0};
-
-        table_add(counter->arena, &linked, digest_name(input), 0);
-        for (size_t j = 0; j < members.count; j++)
-            table_add(counter->arena, &linked, digest_name(members.items[j]), 0);
-    }
     for (size_t i = 0; i < tally->known.count; i++) {
         const Output *old = &tally->known.items[i];
 
         if (text_equal(old->recipe, tally->recipe) &&
-            (find_output(counter, old->path) ||
-             table_find(&linked, digest_name(old->path), &unused) ||
-             table_find(&linked, digest_name(path_name(old->path)), &unused) ||
+            (find_output(counter, old->path) || linkage_in(counter, &counter->live_inputs, old) ||
              (!json_array_size(tally->records) && same_tool(tally->command, old->command))))
             words_add_once(counter->arena, &related, old->command);
     }
-    for (size_t i = 0; i < tally->known.count; i++) {
-        Output old = tally->known.items[i];
+    return related;
+}
 
-        if (text_equal(old.recipe, tally->recipe) && words_contain(&related, old.command) &&
-            !find_output(counter, old.path) && output_intact(&old)) {
-            add_output(counter, old);
-            words_add(counter->arena, &counter->details, old.detail);
+/* Adopts the related files of this recipe that are still up to date, but for objects that a link
+ * has just dropped. */
+static void adopt_up_to_date(Counter *counter)
+{
+    const Tally *tally = counter->tally;
+    Outputs standing = {0};
+    Table former_inputs = {0};
+
+    for (size_t i = 0; i < counter->details.count; i++)
+        add_inputs(counter, counter->details.items[i], &counter->live_inputs);
+
+    Words related = find_related_commands(counter);
+    for (size_t i = 0; i < tally->known.count; i++) {
+        const Output *old = &tally->known.items[i];
+
+        if (!text_equal(old->recipe, tally->recipe) || !words_contain(&related, old->command))
+            continue;
+
+        bool stands = !find_output(counter, old->path) && output_intact(old);
+        Output *added = stands ? ARRAY_ADD(counter->arena, &standing) : NULL;
+        if (added)
+            *added = *old;
+        if (old->linked)
+            add_inputs(counter, old->detail, stands ? &counter->live_inputs : &former_inputs);
+    }
+    for (size_t i = 0; i < standing.count; i++) {
+        Output old = standing.items[i];
+
+        /* It stays on record, to be remade should it come back. */
+        if (!old.linked && linkage_in(counter, &former_inputs, &old) >
+                               linkage_in(counter, &counter->live_inputs, &old)) {
+            old.recipe = "dropped";
+            old.detail = "{}";
         }
+        add_output(counter, old);
+        words_add(counter->arena, &counter->details, old.detail);
+    }
+}
+
+/* No compiler writes archives, but they go stale like objects, and their members may be gone. */
+static void add_new_archives(Counter *counter)
+{
+    const Tally *tally = counter->tally;
+    struct stat status;
+
+    for (size_t i = 0; i < counter->link_inputs.count; i++) {
+        const char *input = counter->link_inputs.items[i];
+
+        if (is_archive_name(input) && stat(input, &status) == 0 &&
+            file_modified_ns(&status) >= tally->started_ns)
+            add_output(counter, (Output){.path = input,
+                                         .recipe = tally->recipe,
+                                         .command = tally->command,
+                                         .detail = "{}"});
     }
 }
 
@@ -252,7 +388,7 @@ static void find_foreign(Counter *counter)
 
         if (!name || (i && text_equal(input, counter->link_inputs.items[i - 1])))
             continue;
-        if (text_ends_with(input, ".a")) {
+        if (is_archive_name(input)) {
             Words members = archive_members(arena, input);
 
             for (size_t j = 0; j < members.count; j++)
@@ -292,6 +428,7 @@ bool tally_build(const Tally *tally, Error *error)
         counter.fates = arena_alloc(counter.arena, tally->profile->functions.count, sizeof(Fate));
     for (size_t i = 0; i < json_array_size(tally->records); i++)
         read_record(&counter, json_array_get(tally->records, i));
+    add_new_archives(&counter);
     adopt_up_to_date(&counter);
     if (!arena_check(counter.arena, error) || !sum_details(&counter, error))
         return false;

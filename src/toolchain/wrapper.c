@@ -113,20 +113,24 @@ static bool write_record(const Job *job, int status, Error *error)
 {
     const Invocation *invocation = &job->invocation;
     const Compiler *compiler = &job->compiler;
+    Words identities = {0};
     const char *program = *compiler->program == '/'
                               ? compiler->program
                               : path_join(job->arena, job->directory, compiler->program);
 
+    for (size_t i = 0; i < invocation->outputs.count; i++)
+        words_add(job->arena, &identities, file_identity(job->arena, invocation->outputs.items[i]));
     return json_write_file(
         path_join(job->arena, job->folder, "record.json"),
-        json_pack("{si sb so s[iiii] sI so so so so ss sb sO}", "status", status, "links",
+        json_pack("{si sb so s[iiii] sI so so so so so ss sb sO}", "status", status, "links",
                   invocation->action == ACTION_LINK, "program", json_text(program), "compiler",
                   (int)compiler->family, compiler->major, compiler->minor, compiler->patch, "files",
                   (json_int_t)invocation->sources.count, "outputs",
-                  json_words(&invocation->outputs), "inputs", json_words(&invocation->link_inputs),
-                  "flags", json_words(&invocation->flags), "profile_flags",
-                  json_words(&invocation->profile_flags), "optimization", invocation->optimization,
-                  "lto", invocation->lto || job->exchange.lto, "sightings", job->sightings),
+                  json_words(&invocation->outputs), "identities", json_words(&identities), "inputs",
+                  json_words(&invocation->link_inputs), "flags", json_words(&invocation->flags),
+                  "profile_flags", json_words(&invocation->profile_flags), "optimization",
+                  invocation->optimization, "lto", invocation->lto || job->exchange.lto,
+                  "sightings", job->sightings),
         error);
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     Trials trials;
     const char *scratch;
     Profile profile;
+    const char *last_begun; /* the name of the build that last touched the project */
 } Optimizer;
 
 static Child logged_command(const Optimizer *optimizer, const char *const *argv,
@@ -65,6 +66,7 @@ static bool make_build(Optimizer *optimizer, const char *name, BuildRequest requ
 
     request.command = logged_command(optimizer, LIST("/bin/sh", "-c", optimizer->request->build),
                                      arena_format(arena, "build.%s", name));
+    optimizer->last_begun = name;
     request.from_scratch = true;
     request.differences_intended = true;
     /* Each build would give the same warnings. */
@@ -89,13 +91,20 @@ static bool make_build(Optimizer *optimizer, const char *name, BuildRequest requ
                                       path_join(arena, optimizer->scratch, name), snapshot, error);
 }
 
+static BuildRequest request_for(Optimizer *optimizer, VariantKind kind)
+{
+    return (BuildRequest){.mode = kind == VARIANT_PLAIN ? MODE_PLAIN : MODE_USE,
+                          .lto = kind == VARIANT_PGO_LTO,
+                          .profile = &optimizer->profile};
+}
+
 static bool build_plain(Optimizer *optimizer, Error *error)
 {
     Variant *plain = &optimizer->result->variants[VARIANT_PLAIN];
     double seconds = 0;
 
     progress_tell(optimizer->progress, PROGRESS_STEP, "Building as usual");
-    plain->built = make_build(optimizer, plain->name, (BuildRequest){.mode = MODE_PLAIN},
+    plain->built = make_build(optimizer, plain->name, request_for(optimizer, VARIANT_PLAIN),
                               &plain->build, &plain->snapshot, error);
     if (!plain->built)
         return false;
@@ -179,8 +188,7 @@ static const char *rule_out_lto(const Optimizer *optimizer)
 static bool build_candidate(Optimizer *optimizer, VariantKind kind, Error *error)
 {
     Variant *variant = &optimizer->result->variants[kind];
-    BuildRequest request = {
-        .mode = MODE_USE, .lto = kind == VARIANT_PGO_LTO, .profile = &optimizer->profile};
+    BuildRequest request = request_for(optimizer, kind);
 
     variant->dropped = request.lto ? rule_out_lto(optimizer) : NULL;
     if (variant->dropped)
@@ -301,12 +309,29 @@ static bool choose(Optimizer *optimizer, Error *error)
     return true;
 }
 
+/* Only the build itself knows all that is made from a program, such as a package. So the kept one
+ * is built again, unless it was the last. */
 static bool install(Optimizer *optimizer, VariantKind kind, Error *error)
 {
     Variant *variant = &optimizer->result->variants[kind];
 
-    return snapshot_restore(&variant->snapshot, false, error) &&
-           build_reinstate(optimizer->store, &variant->build, error);
+    if (optimizer->last_begun == variant->name)
+        return snapshot_restore(&variant->snapshot, true, error) &&
+               build_reinstate(optimizer->store, &variant->build, error);
+
+    Build again = {0};
+    progress_tell(optimizer->progress, PROGRESS_STEP, "Building %s again, to leave it in place",
+                  variant->name);
+
+    bool ok = make_build(optimizer, "final", request_for(optimizer, kind), &again, NULL, error);
+    const char *changed = ok ? snapshot_difference(&variant->snapshot) : NULL;
+    if (changed)
+        progress_tell(optimizer->progress, PROGRESS_WARNING,
+                      "%s differs from the one that was checked and timed: a source has changed, "
+                      "or the build is not reproducible",
+                      path_shorten(again.directory, changed));
+    build_free(&again);
+    return ok;
 }
 
 static bool start(Optimizer *optimizer, Error *error)
@@ -328,14 +353,17 @@ static bool start(Optimizer *optimizer, Error *error)
 
 static void recover(Optimizer *optimizer, Error *error)
 {
+    Variant *plain = &optimizer->result->variants[VARIANT_PLAIN];
     Error failure;
 
     if (error->code == ERROR_INTERRUPTED && optimizer->result->logs)
         error_append(error, "; the logs are in %s", optimizer->result->logs);
-    if (!optimizer->result->variants[VARIANT_PLAIN].built)
+    if (!plain->built || optimizer->last_begun == plain->name)
         return;
-    if (install(optimizer, VARIANT_PLAIN, &failure))
-        error_append(error, "\nThe plain build is back in place.");
+    if (snapshot_restore(&plain->snapshot, false, &failure) &&
+        build_invalidate(optimizer->store, &plain->build, &failure))
+        error_append(error, "\nThe plain build's programs and libraries are back in place; your "
+                            "next build remakes the rest.");
     else
         error_append(
             error, "\nThe plain build could not be put back (%s); `hone build -- CMD` remakes it.",

@@ -70,6 +70,21 @@ bool snapshot_take(Build *build, int64_t since_ns, const char *store_folder, con
     return arena_check(arena, error);
 }
 
+const char *snapshot_difference(const Snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->count; i++) {
+        const SavedFile *file = &snapshot->items[i];
+        Digest saved, present;
+        Error ignored;
+
+        if (file->runnable &&
+            !(digest_file(file->copy, &saved, &ignored) &&
+              digest_file(file->path, &present, &ignored) && digest_equal(&saved, &present)))
+            return file->path;
+    }
+    return NULL;
+}
+
 static bool restore_file(const SavedFile *file, Error *error)
 {
     struct stat status;

@@ -18,6 +18,9 @@ typedef ARRAY(SavedFile) Snapshot;
 bool snapshot_take(Build *build, int64_t since_ns, const char *store_folder, const char *folder,
                    Snapshot *snapshot, Error *error);
 
+/* The first program or library that is not as it was saved, or NULL. */
+const char *snapshot_difference(const Snapshot *snapshot);
+
 /* Each file keeps the time of the one it replaces, so the build system finds nothing to redo. */
 bool snapshot_restore(const Snapshot *snapshot, bool runnable_only, Error *error);
 

@@ -188,7 +188,8 @@ static bool judge_behavior(Trials *trials, Variant *variant, size_t index, const
     variant->rejected = variant->dropped;
     if (variant->rejected)
         progress_tell(trials->request->progress, PROGRESS_WARNING,
-                      "%s %s. The program may rely on undefined behaviour; the logs are %s",
+                      "%s %s. The program may rely on undefined behaviour, or show when it was "
+                      "built; the logs are %s",
                       variant->name, variant->dropped, log_stem(trials, arena, index, "*"));
     return true;
 }
