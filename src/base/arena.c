@@ -9,9 +9,10 @@
 
 #ifdef __SANITIZE_ADDRESS__
 /* A block per allocation lets the sanitizer see overruns. */
-enum { BLOCK_SIZE = 0 };
+enum { FIRST_BLOCK_SIZE = 0, BLOCK_SIZE = 0 };
 #else
-enum { BLOCK_SIZE = 64 * 1024 };
+/* Most arenas hold a few paths, and touching fresh pages is much of a wrapper's time. */
+enum { FIRST_BLOCK_SIZE = 2048, BLOCK_SIZE = 64 * 1024 };
 #endif
 
 struct ArenaBlock {
@@ -40,15 +41,17 @@ void *arena_alloc(Arena *arena, size_t count, size_t size)
         arena->exhausted = true;
         return NULL;
     }
-    if (bytes >= BLOCK_SIZE / 4)
+
+    size_t block_size = arena->next ? BLOCK_SIZE : FIRST_BLOCK_SIZE;
+    if (bytes >= block_size / 4)
         return add_block(arena, bytes);
 
     bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     if (bytes >= arena->left) {
-        arena->next = add_block(arena, BLOCK_SIZE);
+        arena->next = add_block(arena, block_size);
         if (!arena->next)
             return NULL;
-        arena->left = BLOCK_SIZE;
+        arena->left = block_size;
     }
     void *memory = arena->next;
     arena->next += bytes;

@@ -3,6 +3,8 @@
 #include "base/child.h"
 #include "toolchain/wrapper.h"
 
+#include <limits.h>
+#include <malloc.h>
 #include <stdio.h>
 
 int main(int argc, char **argv)
@@ -12,6 +14,8 @@ int main(int argc, char **argv)
     Error error;
     int status = 1;
 
+    /* It lives for a moment; giving memory back to the system only costs time. */
+    mallopt(M_TRIM_THRESHOLD, INT_MAX);
     interrupts_catch();
 
     bool ok =

@@ -179,7 +179,7 @@ static bool needs_color_flag(const Invocation *invocation)
 bool clang_add_flags(Job *job, Error *error)
 {
     Arena *arena = job->arena;
-    const char *path, *name;
+    const char *path;
 
     /* Counters, or a cold loop, can keep a vectorize pragma from being honoured. */
     words_add(arena, &job->flags, "-Wno-error=pass-failed");
@@ -192,16 +192,17 @@ bool clang_add_flags(Job *job, Error *error)
     }
     if (job->exchange.profile_kind != PROFILE_LLVM_IR || !job->invocation.sources.count)
         return true;
-    if (!fit_profile(job, &path, error) || !exchange_steady_name(path, &name, error))
+    if (!fit_profile(job, &path, error) || !exchange_open_steady(path, error) ||
+        !exchange_open_listing(error))
         return false;
     words_add_all(arena, &job->flags,
-                  LIST(arena_format(arena, "-fprofile-use=%s", name), "-mllvm",
-                       "-no-pgo-warn-mismatch", "-mllvm", "-pgo-view-raw-counts=text"));
+                  LIST(("-fprofile-use=" STEADY_PATH), "-mllvm", "-no-pgo-warn-mismatch", "-mllvm",
+                       "-pgo-view-raw-counts=text"));
     if (job->compiler.major >= FIRST_WITH_HASH_TRACE)
         words_add_all(arena, &job->flags, LIST("-mllvm", "-pgo-trace-func-hash="));
     if (needs_color_flag(&job->invocation))
         words_add(arena, &job->flags, "-fcolor-diagnostics");
-    job->err_path = path_join(arena, job->folder, "stderr");
+    job->err_path = LISTING_PATH;
     return true;
 }
 
@@ -299,7 +300,7 @@ bool clang_collect(Job *job, Buffer *diagnostics, Error *error)
         return true;
     if (!file_read(job->arena, job->err_path, &text, error))
         return false;
-    unlink(job->err_path);
+
     for (const char *at = (const char *)text.data; *at;) {
         size_t length = strcspn(at, "\n");
         size_t whole = length + (at[length] == '\n');

@@ -81,7 +81,7 @@ typedef struct {
     Compiler compiler;
     Words argv;
     UnitPaths paths;
-    const char *folder, *steady_folder, *notes_path;
+    const char *folder;
     bool repeatable;
 } Stage;
 
@@ -165,13 +165,11 @@ static bool open_stage(Stage *stage, const char *const *argv, Error *error)
     stage->repeatable = !text_equal(value_after(argv, "-o"), "-");
 
     if (!folder_create_temporary(arena, job_folder, "stage", &stage->folder, error) ||
-        !exchange_steady_name(stage->folder, &stage->steady_folder, error))
+        !exchange_open_steady(stage->folder, error) || !exchange_open_listing(error))
         return false;
-    stage->notes_path = path_join(arena, stage->folder, "notes");
+
     words_add_all(arena, &stage->argv, argv);
-    words_add_all(arena, &stage->argv,
-                  LIST("-ftest-coverage",
-                       arena_format(arena, "-fprofile-note=%s/notes", stage->steady_folder)));
+    words_add_all(arena, &stage->argv, LIST("-ftest-coverage", ("-fprofile-note=" LISTING_PATH)));
     return arena_check(arena, error);
 }
 
@@ -187,13 +185,17 @@ static bool compile(const Stage *stage, const char *err_path, int *status, Error
 
 static bool instrument(Stage *stage, json_t *sighting, int *status, Error *error)
 {
-    if (!compile(stage, NULL, status, error))
+    const char *notes_path = path_join(stage->arena, stage->folder, "notes");
+    Bytes notes;
+
+    if (!compile(stage, NULL, status, error) ||
+        !file_read(stage->arena, LISTING_PATH, &notes, error))
         return false;
-    if (file_exists(stage->notes_path)) {
-        json_object_set_new(sighting, "notes", json_text(stage->notes_path));
-        json_object_set_new(sighting, "paths", unit_paths_to_json(&stage->paths));
-    }
-    return true;
+    if (*status || !notes.size)
+        return true;
+    json_object_set_new(sighting, "notes", json_text(notes_path));
+    json_object_set_new(sighting, "paths", unit_paths_to_json(&stage->paths));
+    return file_write(notes_path, notes, error);
 }
 
 /* Where -fprofile-use=FOLDER makes GCC look. */
@@ -203,7 +205,7 @@ static const char *place_counts(Stage *stage)
     const UnitPaths *paths = &stage->paths;
     const char *name = paths->stem;
 
-    words_add(arena, &stage->argv, arena_format(arena, "-fprofile-use=%s", stage->steady_folder));
+    words_add(arena, &stage->argv, "-fprofile-use=" STEADY_PATH);
     if (*name != '/')
         name = gcc_mangle(arena, arena_format(arena, "%s/%s", paths->directory, paths->stem));
     if (*name != '/' && strlen(name) + strlen(GCDA_SUFFIX) > NAME_MAX) {
@@ -218,10 +220,8 @@ static bool read_notes(const Stage *stage, ProgramMap *map, Error *error)
 {
     Bytes notes;
 
-    if (!file_exists(stage->notes_path))
-        return true;
-    return (file_read(&map->arena, stage->notes_path, &notes, error) &&
-            gcno_read(notes, map, error)) ||
+    return (file_read(&map->arena, LISTING_PATH, &notes, error) &&
+            (!notes.size || gcno_read(notes, map, error))) ||
            FAIL_IN(error, "GCC's notes on %s", stage->paths.source);
 }
 
@@ -260,7 +260,6 @@ static bool apply(Stage *stage, json_t *sighting, int *status, Error *error)
     ProgramMap map = {0};
     bool ok = compile_fitted(stage, &fit, &map, sighting, status, error);
 
-    remove(stage->notes_path);
     program_map_free(&map);
     gcc_fit_free(&fit);
     return ok;

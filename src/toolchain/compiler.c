@@ -6,10 +6,12 @@
 #include "base/path.h"
 #include "toolchain/names.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 enum { TRIAL_SECONDS = 60 };
@@ -60,27 +62,38 @@ static const char *answer_path(Arena *arena, const char *program, const char *sc
                         digest_bytes(bytes_of_text(identity)).hex);
 }
 
+/* Leaves no answer if the program gives none. */
+static bool ask(Arena *arena, const char *program, const char *scratch, const char *path,
+                Error *error)
+{
+    const char *draft = path_join(arena, scratch, "macros");
+    int folder = open(scratch, O_RDONLY | O_CLOEXEC);
+    Words argv = {0};
+    Bytes answer;
+
+    if (folder < 0)
+        return FAIL_ERRNO(error, "cannot open %s", scratch);
+    /* A parallel build's first compiles all come here at once, and one answer serves them. */
+    flock(folder, LOCK_EX);
+    words_add_all(arena, &argv, LIST(program, "-E", "-dM", "-x", "c", "/dev/null"));
+
+    bool ok = arena_check(arena, error);
+    if (ok && !file_exists(path) && run_trial(&argv, draft))
+        ok = file_read(arena, draft, &answer, error) && file_write(path, answer, error);
+    close(folder);
+    return ok && interrupts_check(error);
+}
+
 bool compiler_identify(Arena *arena, const char *program, const char *scratch, const char *cache,
                        Compiler *compiler, Error *error)
 {
     const char *path = answer_path(arena, program, scratch, cache);
-    Bytes answer;
+    Bytes answer = bytes_of_text("");
 
     *compiler = (Compiler){.program = program};
-    if (!file_exists(path)) {
-        const char *draft = arena_format(arena, "%s/macros-%ld", scratch, (long)getpid());
-        Words argv = {0};
-
-        words_add_all(arena, &argv, LIST(program, "-E", "-dM", "-x", "c", "/dev/null"));
-        if (!arena_check(arena, error))
-            return false;
-        if (!run_trial(&argv, draft))
-            return interrupts_check(error);
-        if (!file_read(arena, draft, &answer, error) || !file_write(path, answer, error))
-            return false;
-    } else if (!file_read(arena, path, &answer, error)) {
+    if ((!file_exists(path) && !ask(arena, program, scratch, path, error)) ||
+        (file_exists(path) && !file_read(arena, path, &answer, error)))
         return false;
-    }
 
     const char *macros = (const char *)answer.data;
     if (strstr(macros, "#define __clang_major__ "))

@@ -9,11 +9,11 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 /* Above those of make's job server, and below any usual limit. */
-#define STEADY_DESCRIPTOR 173
-#define STEADY_NAME "/proc/self/fd/173"
+enum { STEADY_DESCRIPTOR = 173, LISTING_DESCRIPTOR = 174 };
 
 /* LD_PRELOAD and GCC's -wrapper split their values at these; '%' is special in profile paths. */
 static const char separators[] = " :,%";
@@ -164,17 +164,26 @@ bool exchange_gather(const char *folder, const char *name, json_t *records, Erro
     return ok;
 }
 
-bool exchange_steady_name(const char *path, const char **name, Error *error)
+/* Takes over the descriptor, which may be a failed call's result. */
+static bool move_descriptor(int descriptor, int to)
 {
-    int descriptor = open(path, O_RDONLY);
-
-    if (descriptor < 0)
-        return FAIL_ERRNO(error, "cannot open %s", path);
-    *name =
-        dup2(descriptor, STEADY_DESCRIPTOR) >= 0 && file_exists(STEADY_NAME) ? STEADY_NAME : path;
-    if (descriptor != STEADY_DESCRIPTOR)
+    if (descriptor < 0 || dup2(descriptor, to) < 0)
+        return false;
+    if (descriptor != to)
         close(descriptor);
     return true;
+}
+
+bool exchange_open_steady(const char *path, Error *error)
+{
+    return move_descriptor(open(path, O_RDONLY), STEADY_DESCRIPTOR) ||
+           FAIL_ERRNO(error, "cannot open %s as " STEADY_PATH, path);
+}
+
+bool exchange_open_listing(Error *error)
+{
+    return move_descriptor(memfd_create("hone-listing", 0), LISTING_DESCRIPTOR) ||
+           FAIL_ERRNO(error, "cannot create a file in memory as " LISTING_PATH);
 }
 
 json_t *sighting_new(size_t files)

@@ -38,9 +38,15 @@ bool exchange_add_job(Arena *arena, const Exchange *exchange, const char **job, 
 /* Adds the contents of the files called `name` below `folder` to the JSON array `records`. */
 bool exchange_gather(const char *folder, const char *name, json_t *records, Error *error);
 
-/* A name for `path` that is the same in every build, for children of this process. Compilers
- * record their flags in debug information, and ccache hashes them. Serves one path at a time. */
-bool exchange_steady_name(const char *path, const char **name, Error *error);
+/* Makes `path` known to this process and its children by a name that is the same in every build.
+ * Compilers record their flags in debug information, and ccache hashes them. */
+#define STEADY_PATH "/proc/self/fd/173"
+bool exchange_open_steady(const char *path, Error *error);
+
+/* Likewise a new file in memory, for the compiler's list of functions. Both compilers write that
+ * a few bytes at a time, which is slow on a disk. */
+#define LISTING_PATH "/proc/self/fd/174"
+bool exchange_open_listing(Error *error);
 
 /* What a compiler made of the profile in some source files, by the profile's own keys. */
 json_t *sighting_new(size_t files);
