@@ -52,7 +52,7 @@ target_link_libraries(hone PRIVATE ${LIBRARIES})
 set_target_properties(hone PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 
 add_executable(hone-wrapper src/cli/wrapper_main.c)
-# It starts up to three times for each file, and loading libraries would be most of its cost.
+# It starts up to three times for each file, and loading libraries would add much to its cost.
 include(CheckCSourceCompiles)
 set(CMAKE_REQUIRED_LIBRARIES -static ${LIGHT_STATIC_LDFLAGS})
 check_c_source_compiles("int main(void) { return 0; }" HAVE_STATIC_LIBRARIES)

@@ -38,12 +38,12 @@ def measure(program: Program, tools: Toolchain, repeats: int) -> None:
 
     shutil.rmtree(counts, ignore_errors=True)
     run(f"./program {program.training}", folder / "by-hand")
-    run(f"{HONE} run -- ./program {program.training}", folder / "wrapped")
+    run(f"{HONE} run -o {profile} -- ./program {program.training}", folder / "wrapped")
     # A run that does next to nothing still writes a whole profile, so this is the bookkeeping.
     idle = wall_seconds(
         f"{HONE} run --label idle -- ./program missing-input || true", folder / "wrapped"
     )
-    merging = wall_seconds(f"{HONE} merge -o {profile}", folder / "wrapped")
+    merging = wall_seconds(f"{HONE} merge -o {folder}/merged", folder / "wrapped")
 
     use = f"-fprofile-use={counts}"
     if tools.is_clang:

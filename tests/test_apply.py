@@ -1,7 +1,9 @@
 """How a profile reaches compiled code, and how Hone accounts for it."""
 
+import shlex
+
 import pytest
-from support import Folder, both_families, every_compiler, need, sibling
+from support import Folder, both_families, every_compiler, every_gcc, need, sibling
 
 TALLY = "$CC -O2 tally.c -o tally"
 ZOO = "$CXX -O2 -std=c++17 main.cc animals.cc -o zoo"
@@ -44,6 +46,8 @@ def test_a_profile_applies_from_another_folder_and_spelling(here, there, cc):
     assert code(here, "./tally.c", "other-name.o") == expected
     assert code(there, '"$PWD/tally.c"', '"$PWD/tally.o"') == expected
     assert code(there, "../é/./tally.c", "../up.o") == expected
+    assert code(here, "tally.c", ".//tally.c.o") == expected
+    assert code(here, "tally.c -save-temps", "no-suffix") == expected
 
 
 @every_compiler
@@ -81,6 +85,16 @@ def test_the_binary_does_not_depend_on_folder_or_store(here, there, cc):
     for folder in (here, there.copy("single")):
         folder.use(profile, '$CC -O2 -g -ffile-prefix-map="$PWD"=. tally.c -o tally')
     assert here.bytes("tally") == there.bytes("tally")
+
+
+@every_gcc
+@pytest.mark.parametrize("output", ["", "-o sub/x.c.o", "-o ./sub/../y.o", '-o "$PWD/z.o"'])
+def test_gcc_counts_are_named_whatever_the_object_is_called(here, cc, output):
+    here.copy("single").sh("mkdir sub")
+    build = f"$CC -O2 -c tally.c {output} && $CC $(find . -name '*.o') -o tally"
+    profile = here.train(f"sh -c {shlex.quote(build)}", "./tally")
+    (names,) = profile.rglob("*.hmap")
+    assert "churn" in names.read_text()
 
 
 def test_gcc_compiles_again_when_a_header_is_spelled_unforeseeably(tmp_path):

@@ -159,6 +159,13 @@ def test_a_workload_that_runs_something_else_is_an_error(moods):
     assert "wrote no profile" in result["error"] and not is_optimized(moods)
 
 
+def test_cleaning_may_fail_only_before_the_first_build(moods):
+    arguments = f"--no-lto {BUILD} --run './moods 120 30'"
+    assert optimize(moods, f"{arguments} --clean 'rm moods'")[0]["kept"] == "pgo"
+    assert "cleaning failed" in optimize(moods, f"{arguments} --clean false", status=1)[0]["error"]
+    assert not is_optimized(moods)
+
+
 def test_a_project_built_without_hone_needs_clean(here):
     here.copy("shapes").sh("make")
     arguments = "--no-lto --budget 0.1 --build make --run ./shapes"

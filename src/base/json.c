@@ -101,6 +101,11 @@ int64_t json_get_integer(const json_t *object, const char *key)
     return json_integer_value(json_object_get(object, key));
 }
 
+uint64_t json_number_at(const json_t *array, size_t index)
+{
+    return (uint64_t)json_integer_value(json_array_get(array, index));
+}
+
 bool json_get_flag(const json_t *object, const char *key)
 {
     return json_is_true(json_object_get(object, key));

@@ -19,6 +19,7 @@ Words json_get_words(Arena *arena, const json_t *object, const char *key);
 /* 0 or false unless the member has that type. */
 int64_t json_get_integer(const json_t *object, const char *key);
 bool json_get_flag(const json_t *object, const char *key);
+uint64_t json_number_at(const json_t *array, size_t index);
 
 /* These take over the reference to `value`; NULL stands for exhausted memory. */
 const char *json_encode(Arena *arena, json_t *value);

@@ -23,8 +23,8 @@ static bool read_map(const json_t *json, Profile *profile, Error *error)
     Words files = json_get_words(arena, json, "files");
     for (size_t i = 0; i < json_array_size(functions); i++) {
         const json_t *entry = json_array_get(functions, i);
-        uint64_t id = (uint64_t)json_integer_value(json_array_get(entry, 0));
-        size_t file = (size_t)json_integer_value(json_array_get(entry, 2)), probe = 0;
+        uint64_t id = json_number_at(entry, 0);
+        size_t file = json_number_at(entry, 2), probe = 0;
         Function *function = profile_next_version(profile, 0, id, &probe);
 
         if (function && file < files.count) {

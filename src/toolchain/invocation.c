@@ -261,6 +261,7 @@ static void find_outputs(Parser *parser, Invocation *invocation)
                     arena_format(arena, "%s%s", path_stem(arena, input), parser->compiled_suffix));
         }
     }
+    invocation->output_name = names.count ? names.items[0] : NULL;
     for (size_t i = 0; i < names.count; i++)
         words_add(arena, &invocation->outputs,
                   path_absolute(arena, parser->directory, names.items[i]));

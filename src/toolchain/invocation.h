@@ -13,13 +13,14 @@ typedef enum {
 
 typedef struct {
     Action action;
-    Words arguments;     /* with response files expanded */
-    Words sources;       /* in C, C++ or Objective-C, as spelled */
-    bool precompiles;    /* it compiles a header */
-    Words outputs;       /* absolute */
-    Words link_inputs;   /* objects and archives, absolute */
-    Words flags;         /* those that shape the code */
-    Words profile_flags; /* the project's own, which would clash with Hone's */
+    Words arguments;         /* with response files expanded */
+    Words sources;           /* in C, C++ or Objective-C, as spelled */
+    bool precompiles;        /* it compiles a header */
+    Words outputs;           /* absolute */
+    Words link_inputs;       /* objects and archives, absolute */
+    Words flags;             /* those that shape the code */
+    Words profile_flags;     /* the project's own, which would clash with Hone's */
+    const char *output_name; /* the first output, as spelled; may be NULL */
     const char *optimization;
     const char *gcc_wrapper; /* the argument of -wrapper, or NULL */
     bool lto, chooses_linker, lists_libc;

@@ -146,6 +146,8 @@ static bool run_job(Job *job, const Command *command, Buffer *diagnostics, int *
         return false;
 
     Child child = rewrite_command(job, command);
+    if (job->simple_stem)
+        return gcc_run_simple(job, &child, status, error) && write_record(job, *status, error);
     if (!arena_check(job->arena, error) || !child_run(&child, &result, error))
         return false;
     *status = result.status;

@@ -50,8 +50,15 @@ static bool clean(const Optimizer *optimizer, Error *error)
         logged_command(optimizer, LIST("/bin/sh", "-c", optimizer->request->clean), "clean");
     ChildResult ended;
 
-    return child_run(&command, &ended, error) &&
-           (!ended.status || fail_command(optimizer, "cleaning", &command, &ended, error));
+    if (!child_run(&command, &ended, error))
+        return false;
+    if (ended.status && optimizer->last_begun)
+        return fail_command(optimizer, "cleaning", &command, &ended, error);
+    if (ended.status)
+        progress_tell(optimizer->progress, PROGRESS_NOTE,
+                      "`%s` %s; going on, as there may be nothing to clean yet", command.argv[2],
+                      child_describe(optimizer->arena, &ended));
+    return true;
 }
 
 /* `request` brings the mode and the profile. `snapshot` may be NULL. */
@@ -66,12 +73,15 @@ static bool make_build(Optimizer *optimizer, const char *name, BuildRequest requ
 
     request.command = logged_command(optimizer, LIST("/bin/sh", "-c", optimizer->request->build),
                                      arena_format(arena, "build.%s", name));
-    optimizer->last_begun = name;
     request.from_scratch = true;
     request.differences_intended = true;
     /* Each build would give the same warnings. */
     request.progress = request.mode == MODE_INSTRUMENT ? optimizer->progress : NULL;
-    if (!arena_check(arena, error) || (optimizer->request->clean && !clean(optimizer, error)))
+
+    bool ready =
+        arena_check(arena, error) && (!optimizer->request->clean || clean(optimizer, error));
+    optimizer->last_begun = name;
+    if (!ready)
         return false;
 
     int64_t started_ns = clock_file_mark();

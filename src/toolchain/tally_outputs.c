@@ -1,0 +1,215 @@
+#include "toolchain/tally_outputs.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "toolchain/stale.h"
+
+#include <string.h>
+
+static Output *find_output(const TallyState *state, const char *path)
+{
+    size_t index;
+
+    return table_find(&state->outputs_by_path, digest_name(path), &index)
+               ? &state->build->outputs.items[index]
+               : NULL;
+}
+
+void tally_add_output(TallyState *state, Output output)
+{
+    Outputs *outputs = &state->build->outputs;
+    Output *slot = find_output(state, output.path);
+    size_t known;
+
+    if (!slot) {
+        uint64_t name = digest_name(path_name(output.path));
+
+        slot = ARRAY_ADD(state->arena, outputs);
+
+        table_add(state->arena, &state->outputs_by_path, digest_name(output.path),
+                  outputs->count - 1);
+        if (!table_find(&state->outputs_by_name, name, &known))
+            table_add(state->arena, &state->outputs_by_name, name, outputs->count - 1);
+    }
+    if (slot)
+        *slot = output;
+}
+
+const char *tally_follow_rename(TallyState *state, const char *path, const char *identity)
+{
+    Arena *arena = state->arena;
+    Words *files = &state->new_files;
+    size_t index;
+    Error ignored;
+
+    if (!*identity || text_equal(file_identity(arena, path), identity))
+        return path;
+    if (!files->count) {
+        folder_list(arena, state->build->directory,
+                    (FolderFilter){.changed_since_ns = state->tally->started_ns, .lenient = true},
+                    files, &ignored);
+        for (size_t i = 0; i < files->count; i++)
+            table_add(arena, &state->new_files_by_identity,
+                      digest_name(file_identity(arena, files->items[i])), i);
+    }
+    return table_find(&state->new_files_by_identity, digest_name(identity), &index) && files->items
+               ? files->items[index]
+               : path;
+}
+
+static uint64_t input_key(const TallyState *state, const char *path)
+{
+    return digest_name(path_shorten(state->build->directory, path));
+}
+
+json_t *tally_describe_inputs(const TallyState *state, const json_t *record)
+{
+    Words inputs = json_get_words(state->arena, record, "inputs");
+    json_t *keys = json_array();
+
+    for (size_t i = 0; i < inputs.count; i++) {
+        Words members = archive_members(state->arena, inputs.items[i]);
+
+        words_add(state->arena, &members, inputs.items[i]);
+        for (size_t j = 0; j < members.count; j++)
+            json_array_append_new(keys,
+                                  json_integer((json_int_t)input_key(state, members.items[j])));
+    }
+    return keys;
+}
+
+/* Whether two commands run the same program in the same folder, as `make` and `make -j2` do. */
+static bool same_tool(const char *a, const char *b)
+{
+    size_t folder = strcspn(a, "\n"), length = folder + strcspn(a + folder, " ");
+    bool is_shell = length >= 2 && strncmp(a + length - 2, "sh", 2) == 0;
+
+    return !is_shell && strncmp(a, b, length) == 0 && (!b[length] || b[length] == ' ');
+}
+
+static void add_inputs(const TallyState *state, const char *detail_text, Table *inputs)
+{
+    Error ignored; /* sum_details() reports a damaged entry */
+    json_t *detail = json_decode(bytes_of_text(detail_text), &ignored);
+    const json_t *keys = json_object_get(detail, "inputs");
+    size_t unused;
+
+    for (size_t i = 0; i < json_array_size(keys); i++)
+        if (!table_find(inputs, json_number_at(keys, i), &unused))
+            table_add(state->arena, inputs, json_number_at(keys, i), 0);
+    json_decref(detail);
+}
+
+typedef enum { NOT_LINKED, LINKED_BY_NAME, LINKED_BY_PATH } Linkage;
+
+/* An archive has only its members' names, which other objects may share. */
+static Linkage linkage_in(const TallyState *state, const Table *inputs, const Output *output)
+{
+    size_t unused;
+
+    if (table_find(inputs, input_key(state, output->path), &unused))
+        return LINKED_BY_PATH;
+    return table_find(inputs, digest_name(path_name(output->path)), &unused) ? LINKED_BY_NAME
+                                                                             : NOT_LINKED;
+}
+
+/* The earlier commands that belong with this one: itself, and those whose files it replaced or
+ * linked. */
+static Words find_related_commands(const TallyState *state)
+{
+    const Tally *tally = state->tally;
+    Words related = {0};
+
+    words_add(state->arena, &related, tally->command);
+    for (size_t i = 0; i < tally->known.count; i++) {
+        const Output *old = &tally->known.items[i];
+
+        if (text_equal(old->recipe, tally->recipe) &&
+            (find_output(state, old->path) || linkage_in(state, &state->live_inputs, old) ||
+             (!json_array_size(tally->records) && same_tool(tally->command, old->command))))
+            words_add_once(state->arena, &related, old->command);
+    }
+    return related;
+}
+
+void tally_adopt_up_to_date(TallyState *state)
+{
+    const Tally *tally = state->tally;
+    Outputs standing = {0};
+    Table former_inputs = {0};
+
+    for (size_t i = 0; i < state->details.count; i++)
+        add_inputs(state, state->details.items[i], &state->live_inputs);
+
+    Words related = find_related_commands(state);
+    for (size_t i = 0; i < tally->known.count; i++) {
+        const Output *old = &tally->known.items[i];
+
+        if (!text_equal(old->recipe, tally->recipe) || !words_contain(&related, old->command))
+            continue;
+
+        bool stands = !find_output(state, old->path) && output_intact(old);
+        Output *added = stands ? ARRAY_ADD(state->arena, &standing) : NULL;
+        if (added)
+            *added = *old;
+        if (old->linked)
+            add_inputs(state, old->detail, stands ? &state->live_inputs : &former_inputs);
+    }
+    for (size_t i = 0; i < standing.count; i++) {
+        Output old = standing.items[i];
+
+        /* It stays on record, to be remade should it come back. */
+        if (!old.linked && linkage_in(state, &former_inputs, &old) >
+                               linkage_in(state, &state->live_inputs, &old)) {
+            old.recipe = "dropped";
+            old.detail = "{}";
+        }
+        tally_add_output(state, old);
+        words_add(state->arena, &state->details, old.detail);
+    }
+}
+
+void tally_add_new_archives(TallyState *state)
+{
+    const Tally *tally = state->tally;
+    struct stat status;
+
+    for (size_t i = 0; i < state->link_inputs.count; i++) {
+        const char *input = state->link_inputs.items[i];
+
+        if (is_archive_name(input) && stat(input, &status) == 0 &&
+            file_modified_ns(&status) >= tally->started_ns)
+            tally_add_output(state, (Output){.path = input,
+                                             .recipe = tally->recipe,
+                                             .command = tally->command,
+                                             .detail = "{}"});
+    }
+}
+
+void tally_find_foreign(TallyState *state)
+{
+    Arena *arena = state->arena;
+    Build *build = state->build;
+    struct stat status;
+    size_t unused;
+
+    words_sort(&state->link_inputs);
+    for (size_t i = 0; i < state->link_inputs.count; i++) {
+        const char *input = state->link_inputs.items[i];
+        const char *name = path_below(build->directory, input);
+
+        if (!name || (i && text_equal(input, state->link_inputs.items[i - 1])))
+            continue;
+        if (is_archive_name(input)) {
+            Words members = archive_members(arena, input);
+
+            for (size_t j = 0; j < members.count; j++)
+                if (!table_find(&state->outputs_by_name, digest_name(members.items[j]), &unused))
+                    words_add(arena, &build->foreign,
+                              arena_format(arena, "%s(%s)", name, members.items[j]));
+        } else if (!find_output(state, input) && stat(input, &status) == 0 &&
+                   file_modified_ns(&status) < state->tally->started_ns) {
+            words_add(arena, &build->foreign, name);
+        }
+    }
+}
