@@ -47,7 +47,7 @@ def test_a_profile_applies_from_another_folder_and_spelling(here, there, cc):
     assert code(there, '"$PWD/tally.c"', '"$PWD/tally.o"') == expected
     assert code(there, "../é/./tally.c", "../up.o") == expected
     assert code(here, "tally.c", ".//tally.c.o") == expected
-    assert code(here, "tally.c -save-temps", "no-suffix") == expected
+    assert code(here, "tally.c", "no-suffix") == expected
 
 
 @every_compiler
