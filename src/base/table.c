@@ -61,3 +61,15 @@ bool table_find(const Table *table, uint64_t key, size_t *index)
 
     return table_next(table, key, &probe, index);
 }
+
+bool table_has(const Table *table, uint64_t key)
+{
+    size_t index;
+
+    return table_find(table, key, &index);
+}
+
+bool table_add_once(Arena *arena, Table *table, uint64_t key, size_t index)
+{
+    return table_has(table, key) || table_add(arena, table, key, index);
+}

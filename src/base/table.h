@@ -13,8 +13,11 @@ typedef struct {
 
 /* False when the arena is exhausted. */
 bool table_add(Arena *arena, Table *table, uint64_t key, size_t index);
+/* Likewise, but a key that is there keeps its index. */
+bool table_add_once(Arena *arena, Table *table, uint64_t key, size_t index);
 /* Yields the key's indices one by one. Start with *probe = 0. */
 bool table_next(const Table *table, uint64_t key, size_t *probe, size_t *index);
 bool table_find(const Table *table, uint64_t key, size_t *index);
+bool table_has(const Table *table, uint64_t key);
 
 #endif

@@ -106,12 +106,11 @@ static bool read_records(Cursor section, Image *image)
         return FAIL_MEMORY(section.error);
     for (size_t i = 0; i < image->header.record_count; i++) {
         Record *record = &image->records[i];
-        size_t known;
 
         if (!read_record(&section, &image->header, record))
             return false;
-        if (record->address && !table_find(&image->address_index, record->address, &known) &&
-            !table_add(&image->arena, &image->address_index, record->address, i))
+        if (record->address &&
+            !table_add_once(&image->arena, &image->address_index, record->address, i))
             return FAIL_MEMORY(section.error);
     }
     return true;
@@ -121,13 +120,13 @@ static bool index_names(Bytes names, Image *image, Error *error)
 {
     for (size_t start = 0; start < names.size;) {
         const uint8_t *separator = memchr(names.data + start, 1, names.size - start);
-        size_t end = separator ? (size_t)(separator - names.data) : names.size, known;
+        size_t end = separator ? (size_t)(separator - names.data) : names.size;
         const char *name =
             arena_text_n(&image->arena, (const char *)names.data + start, end - start);
         uint64_t id = digest_name(name);
 
         start = end + 1;
-        if (table_find(&image->name_index, id, &known))
+        if (table_has(&image->name_index, id))
             continue;
 
         const char **slot = ARRAY_ADD(&image->arena, &image->names);

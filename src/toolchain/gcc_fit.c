@@ -47,21 +47,19 @@ static json_t *describe_targets(Arena *arena, const Profile *profile)
 {
     json_t *targets = json_array();
     Table called = {0};
-    size_t unused;
 
     for (size_t i = 0; i < profile->functions.count; i++) {
         const ValueSites *sites = &profile->functions.items[i].sites[VALUES_CALL_TARGET];
 
         for (size_t j = 0; j < sites->count; j++)
             for (size_t k = 0; k < sites->items[j].count; k++)
-                if (!table_find(&called, sites->items[j].items[k].value, &unused))
-                    table_add(arena, &called, sites->items[j].items[k].value, 0);
+                table_add_once(arena, &called, sites->items[j].items[k].value, 0);
     }
     for (size_t i = 0; i < profile->functions.count; i++) {
         const Function *function = &profile->functions.items[i];
         const Unit *unit = &profile->units.items[function->unit];
         const char *file =
-            table_find(&called, function->id, &unused) ? gcc_static_file(unit, function) : NULL;
+            table_has(&called, function->id) ? gcc_static_file(unit, function) : NULL;
 
         if (file)
             json_array_append_new(targets,
@@ -157,13 +155,11 @@ static uint64_t predict_id(Arena *arena, const PathChanges *changes, const char 
 static void add_id(GccFit *fit, uint64_t trained, uint64_t given)
 {
     IdChange *change = ARRAY_ADD(&fit->profile.arena, &fit->ids);
-    size_t known;
 
     if (!change)
         return;
     *change = (IdChange){trained, given};
-    if (!table_find(&fit->id_index, trained, &known))
-        table_add(&fit->profile.arena, &fit->id_index, trained, fit->ids.count - 1);
+    table_add_once(&fit->profile.arena, &fit->id_index, trained, fit->ids.count - 1);
 }
 
 static void predict_ids(GccFit *fit, const json_t *targets, const UnitPaths *paths)

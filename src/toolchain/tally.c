@@ -90,14 +90,13 @@ static void add_each_once(Arena *arena, Words *set, const json_t *record, const 
 static void find_shared_counts(TallyState *state, const json_t *sightings)
 {
     Arena *arena = state->arena;
-    size_t unused;
 
     for (size_t i = 0; i < json_array_size(sightings); i++) {
         UnitPaths paths =
             unit_paths_from_json(arena, json_object_get(json_array_get(sightings, i), "paths"));
         const char *stem = paths.source ? path_absolute(arena, paths.directory, paths.stem) : NULL;
 
-        if (stem && table_find(&state->counts_paths, digest_name(stem), &unused))
+        if (stem && table_has(&state->counts_paths, digest_name(stem)))
             words_add_once(arena, &state->build->compiled_twice,
                            path_shorten(state->build->directory, stem));
         else if (stem)

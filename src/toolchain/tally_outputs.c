@@ -19,17 +19,13 @@ void tally_add_output(TallyState *state, Output output)
 {
     Outputs *outputs = &state->build->outputs;
     Output *slot = find_output(state, output.path);
-    size_t known;
 
     if (!slot) {
-        uint64_t name = digest_name(path_name(output.path));
-
         slot = ARRAY_ADD(state->arena, outputs);
-
         table_add(state->arena, &state->outputs_by_path, digest_name(output.path),
                   outputs->count - 1);
-        if (!table_find(&state->outputs_by_name, name, &known))
-            table_add(state->arena, &state->outputs_by_name, name, outputs->count - 1);
+        table_add_once(state->arena, &state->outputs_by_name, digest_name(path_name(output.path)),
+                       outputs->count - 1);
     }
     if (slot)
         *slot = output;
@@ -92,11 +88,9 @@ static void add_inputs(const TallyState *state, const char *detail_text, Table *
     Error ignored; /* sum_details() reports a damaged entry */
     json_t *detail = json_decode(bytes_of_text(detail_text), &ignored);
     const json_t *keys = json_object_get(detail, "inputs");
-    size_t unused;
 
     for (size_t i = 0; i < json_array_size(keys); i++)
-        if (!table_find(inputs, json_number_at(keys, i), &unused))
-            table_add(state->arena, inputs, json_number_at(keys, i), 0);
+        table_add_once(state->arena, inputs, json_number_at(keys, i), 0);
     json_decref(detail);
 }
 
@@ -105,12 +99,9 @@ typedef enum { NOT_LINKED, LINKED_BY_NAME, LINKED_BY_PATH } Linkage;
 /* An archive has only its members' names, which other objects may share. */
 static Linkage linkage_in(const TallyState *state, const Table *inputs, const Output *output)
 {
-    size_t unused;
-
-    if (table_find(inputs, input_key(state, output->path), &unused))
+    if (table_has(inputs, input_key(state, output->path)))
         return LINKED_BY_PATH;
-    return table_find(inputs, digest_name(path_name(output->path)), &unused) ? LINKED_BY_NAME
-                                                                             : NOT_LINKED;
+    return table_has(inputs, digest_name(path_name(output->path))) ? LINKED_BY_NAME : NOT_LINKED;
 }
 
 /* The earlier commands that belong with this one: itself, and those whose files it replaced or
@@ -191,7 +182,6 @@ void tally_find_foreign(TallyState *state)
     Arena *arena = state->arena;
     Build *build = state->build;
     struct stat status;
-    size_t unused;
 
     words_sort(&state->link_inputs);
     for (size_t i = 0; i < state->link_inputs.count; i++) {
@@ -204,7 +194,7 @@ void tally_find_foreign(TallyState *state)
             Words members = archive_members(arena, input);
 
             for (size_t j = 0; j < members.count; j++)
-                if (!table_find(&state->outputs_by_name, digest_name(members.items[j]), &unused))
+                if (!table_has(&state->outputs_by_name, digest_name(members.items[j])))
                     words_add(arena, &build->foreign,
                               arena_format(arena, "%s(%s)", name, members.items[j]));
         } else if (!find_output(state, input) && stat(input, &status) == 0 &&
