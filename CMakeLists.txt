@@ -1,9 +1,10 @@
 cmake_minimum_required(VERSION 3.18)
-project(hone VERSION 0.1.0 LANGUAGES C)
+project(hone VERSION 0.2.0 LANGUAGES C)
 
 option(HONE_WERROR "Treat warnings as errors" OFF)
 option(HONE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(HONE_STATIC_WRAPPER "Link the compiler wrapper statically where possible" ON)
+option(HONE_FUZZ "Build the libFuzzer targets (needs Clang)" OFF)
 option(HONE_TESTS "Build the unit tests (needs cmocka)" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -13,13 +14,15 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIGHT REQUIRED IMPORTED_TARGET jansson libmd zlib)
 pkg_check_modules(HEAVY REQUIRED IMPORTED_TARGET sqlite3 libzstd libelf)
 find_library(IBERTY iberty REQUIRED)
 
 add_compile_definitions(_GNU_SOURCE)
-include_directories(src)
+include_directories(include src ${LIGHT_INCLUDE_DIRS} ${HEAVY_INCLUDE_DIRS})
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes
                     -Wformat=2 $<$<BOOL:${HONE_WERROR}>:-Werror>)
 add_link_options(-Wl,--as-needed)
@@ -33,21 +36,32 @@ set_target_properties(hone-intercept PROPERTIES PREFIX "" C_VISIBILITY_PRESET hi
                                                 LIBRARY_OUTPUT_DIRECTORY ${HELPERS})
 target_link_libraries(hone-intercept PRIVATE ${CMAKE_DL_LIBS})
 
+if(HONE_SANITIZE OR HONE_FUZZ)
+  set(SANITIZE -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+               $<$<BOOL:${HONE_FUZZ}>:-fsanitize=fuzzer-no-link>)
+  add_compile_options(${SANITIZE})
+  add_link_options(${SANITIZE})
+endif()
+
+# What libhone is made of.
+file(GLOB ENGINE_SOURCES CONFIGURE_DEPENDS src/base/*.c src/profile/*.c src/format/*.c
+                                           src/analysis/*.c src/api/*.c)
+add_library(hone-engine OBJECT ${ENGINE_SOURCES})
+set_target_properties(hone-engine PROPERTIES POSITION_INDEPENDENT_CODE ON
+                                             C_VISIBILITY_PRESET hidden)
+target_compile_definitions(hone-engine PRIVATE HONE_VERSION="${PROJECT_VERSION}")
+include(cmake/libhone.cmake)
+
 file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/*/*.c)
 list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(cli/[^/]*|toolchain/intercept\\.c)$")
-add_library(hone-core STATIC ${CORE_SOURCES})
-target_include_directories(hone-core PUBLIC ${LIGHT_INCLUDE_DIRS} ${HEAVY_INCLUDE_DIRS})
+list(REMOVE_ITEM CORE_SOURCES ${ENGINE_SOURCES})
+add_library(hone-core STATIC ${CORE_SOURCES} $<TARGET_OBJECTS:hone-engine>)
+target_link_libraries(hone-core PUBLIC Threads::Threads)
 set(LIBRARIES hone-core PkgConfig::LIGHT PkgConfig::HEAVY ${IBERTY} m)
-if(HONE_SANITIZE)
-  set(SANITIZE -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  target_compile_options(hone-core PUBLIC ${SANITIZE})
-  target_link_options(hone-core PUBLIC ${SANITIZE})
-endif()
 
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 list(FILTER CLI_SOURCES EXCLUDE REGEX "/wrapper_main\\.c$")
 add_executable(hone ${CLI_SOURCES})
-target_compile_definitions(hone PRIVATE HONE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hone PRIVATE ${LIBRARIES})
 set_target_properties(hone PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 
@@ -56,7 +70,7 @@ add_executable(hone-wrapper src/cli/wrapper_main.c)
 include(CheckCSourceCompiles)
 set(CMAKE_REQUIRED_LIBRARIES -static ${LIGHT_STATIC_LDFLAGS})
 check_c_source_compiles("int main(void) { return 0; }" HAVE_STATIC_LIBRARIES)
-if(HONE_STATIC_WRAPPER AND HAVE_STATIC_LIBRARIES AND NOT HONE_SANITIZE)
+if(HONE_STATIC_WRAPPER AND HAVE_STATIC_LIBRARIES AND NOT SANITIZE)
   target_link_libraries(hone-wrapper PRIVATE hone-core ${CMAKE_REQUIRED_LIBRARIES})
 else()
   target_link_libraries(hone-wrapper PRIVATE hone-core PkgConfig::LIGHT)
@@ -76,5 +90,17 @@ if(HONE_TESTS)
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE ${LIBRARIES} PkgConfig::CMOCKA)
     add_test(NAME ${name} COMMAND ${name})
+  endforeach()
+endif()
+
+if(HONE_FUZZ OR HONE_TESTS)
+  # One source makes a target for each reader. Without libFuzzer, a target replays the files that it
+  # is given.
+  foreach(reader raw indexed text gcda gcno hmap)
+    add_executable(fuzz_${reader} tests/fuzz/readers.c
+                                  $<$<NOT:$<BOOL:${HONE_FUZZ}>>:tests/fuzz/replay.c>)
+    target_compile_definitions(fuzz_${reader} PRIVATE READER="${reader}")
+    target_link_libraries(fuzz_${reader} PRIVATE ${LIBRARIES})
+    target_link_options(fuzz_${reader} PRIVATE $<$<BOOL:${HONE_FUZZ}>:-fsanitize=fuzzer>)
   endforeach()
 endif()

@@ -2,6 +2,7 @@
 
 #include "base/digest.h"
 #include "base/path.h"
+#include "profile/sum.h"
 
 #include <string.h>
 
@@ -39,13 +40,18 @@ const char *llvm_name_path(Arena *arena, const char *name)
 {
     const char *separator = strrchr(name, ';');
 
+    /* The colons of an Objective-C method, such as "-[List add:]", are its own. */
     if (!separator)
-        separator = strrchr(name, ':');
+        separator =
+            memrchr(name, ':', text_ends_with(name, "]") ? strcspn(name, "[") : strlen(name));
     return separator ? arena_text_n(arena, name, (size_t)(separator - name)) : NULL;
 }
 
-static const char *rename_one(Arena *arena, const LlvmRenaming *renaming, const char *name)
+typedef const char *NameMapping(Arena *arena, const void *context, const char *name);
+
+static const char *rename_for_paths(Arena *arena, const void *context, const char *name)
 {
+    const LlvmRenaming *renaming = context;
     const char *path = llvm_name_path(arena, name);
 
     if (!path)
@@ -61,10 +67,8 @@ static const char *rename_one(Arena *arena, const LlvmRenaming *renaming, const 
     return arena_format(arena, "%s%c%s", new_path, renaming->separator, name + strlen(path) + 1);
 }
 
-void function_retarget(Arena *arena, Function *function, IdMapping *mapping, const void *context)
+static void map_values(Arena *arena, ValueSites *sites, IdMapping *mapping, const void *context)
 {
-    ValueSites *sites = &function->sites[VALUES_CALL_TARGET];
-
     sites->items = arena_copy(arena, sites->items, sites->count, sizeof(ValueSite));
     for (size_t i = 0; sites->items && i < sites->count; i++) {
         ValueSite *site = &sites->items[i];
@@ -75,50 +79,158 @@ void function_retarget(Arena *arena, Function *function, IdMapping *mapping, con
     }
 }
 
+void function_retarget(Arena *arena, Function *function, IdMapping *mapping, const void *context)
+{
+    map_values(arena, &function->sites[VALUES_CALL_TARGET], mapping, context);
+    map_values(arena, &function->sites[VALUES_VTABLE], mapping, context);
+}
+
 typedef struct {
-    const Profile *profile;
-    const Function *renamed; /* parallel to the profile's functions */
-} Renamed;
+    Arena arena;
+    NameMapping *mapping;
+    const void *context;
+    Table by_old_id;
+    ARRAY(Symbol) names;
+} Renamer;
+
+static Symbol rename_once(Renamer *renamer, uint64_t id, const char *name)
+{
+    size_t index;
+
+    if (table_find(&renamer->by_old_id, id, &index))
+        return renamer->names.items[index];
+
+    const char *new_name = renamer->mapping(&renamer->arena, renamer->context, name);
+    Symbol symbol = {.id = new_name == name ? id : digest_name(new_name), .name = new_name};
+    Symbol *kept = ARRAY_ADD(&renamer->arena, &renamer->names);
+    if (kept) {
+        *kept = symbol;
+        table_add(&renamer->arena, &renamer->by_old_id, id, renamer->names.count - 1);
+    }
+    return symbol;
+}
 
 static uint64_t renamed_id(const void *context, uint64_t id)
 {
-    const Renamed *names = context;
-    size_t probe = 0;
-    const Function *target = profile_next_version(names->profile, 0, id, &probe);
+    const Renamer *renamer = context;
+    size_t index;
 
-    return target ? names->renamed[target - names->profile->functions.items].id : id;
+    return table_find(&renamer->by_old_id, id, &index) ? renamer->names.items[index].id : id;
 }
 
-static bool rename_all(Arena *arena, const Profile *profile, const LlvmRenaming *renaming,
-                       Profile *renamed, Error *error)
+static void rename_traces(const Renamer *renamer, const Profile *profile, Profile *renamed)
 {
-    size_t count = profile->functions.count;
-    Function *functions = arena_copy(arena, profile->functions.items, count, sizeof *functions);
+    renamed->traces_seen = profile->traces_seen;
+    for (size_t i = 0; i < profile->traces.count; i++) {
+        const Trace *old = &profile->traces.items[i];
+        uint64_t *ids = arena_alloc(&renamed->arena, old->ids.count, sizeof *ids);
+        Trace *trace = ARRAY_ADD(&renamed->arena, &renamed->traces);
 
-    if (!functions)
-        return FAIL_MEMORY(error);
-    for (size_t i = 0; i < count; i++) {
-        functions[i].name = rename_one(arena, renaming, functions[i].name);
-        functions[i].id = digest_name(functions[i].name);
+        if (!ids || !trace)
+            return;
+        for (size_t j = 0; j < old->ids.count; j++)
+            ids[j] = renamed_id(renamer, old->ids.items[j]);
+        *trace = (Trace){old->weight, {ids, old->ids.count}};
     }
-    for (size_t i = 0; i < count; i++) {
-        function_retarget(arena, &functions[i], renamed_id, &(Renamed){profile, functions});
-        if (!arena_check(arena, error) || !profile_add_function(renamed, &functions[i], error))
-            return false;
+}
+
+/* Two functions may come to have one name, so they pass through a sum. */
+static bool rename_all(Renamer *renamer, const Profile *profile, Sum *sum, Error *error)
+{
+    Batch *batch = sum_begin(sum, "the profile");
+    Profile *head = &batch->head;
+
+    head->kind = profile->kind;
+    head->traits = profile->traits;
+    head->dialect = profile->dialect;
+    head->provenance = profile->provenance;
+    for (size_t i = 0; i < profile->binary_ids.count; i++)
+        profile_add_binary_id(head, profile->binary_ids.items[i]);
+    for (size_t i = 0; i < profile->functions.count; i++)
+        rename_once(renamer, profile->functions.items[i].id, profile->functions.items[i].name);
+    for (size_t i = 0; i < profile->symbols.count; i++) {
+        const Symbol *old = &profile->symbols.items[i];
+        Symbol symbol = rename_once(renamer, old->id, old->name);
+
+        profile_add_symbol(head, (Symbol){symbol.id, symbol.name, old->is_vtable});
     }
-    return true;
+    rename_traces(renamer, profile, head);
+
+    bool ok = true;
+    for (size_t i = 0; ok && i < profile->functions.count; i++) {
+        Function function = profile->functions.items[i];
+        Symbol symbol = rename_once(renamer, function.id, function.name);
+
+        function.id = symbol.id;
+        function.name = symbol.name;
+        function_retarget(&renamer->arena, &function, renamed_id, renamer);
+        ok = (!renamer->arena.exhausted && batch_add_function(batch, &function, 0, false)) ||
+             FAIL_MEMORY(error);
+    }
+    return sum_end(sum, ok, WEIGHT_ONE, NULL, error);
+}
+
+static bool rename_with(const Profile *profile, NameMapping *mapping, const void *context,
+                        const Progress *progress, Profile *renamed, Error *error)
+{
+    Renamer renamer = {.mapping = mapping, .context = context};
+    Sum sum = {0};
+    bool ok =
+        rename_all(&renamer, profile, &sum, error) && sum_finish(&sum, progress, renamed, error);
+
+    sum_free(&sum);
+    arena_free(&renamer.arena);
+    return ok;
 }
 
 bool llvm_rename(const Profile *profile, const LlvmRenaming *renaming, Profile *renamed,
                  Error *error)
 {
-    Arena arena = {0};
-    bool ok = rename_all(&arena, profile, renaming, renamed, error);
+    return rename_with(profile, rename_for_paths, renaming, NULL, renamed, error);
+}
 
-    renamed->kind = profile->kind;
-    renamed->entry_first = profile->entry_first;
+typedef struct {
+    const Profile *profile;
+    char separator;
+} SeparatorChange;
+
+/* LLVM 18 and later also look for a name with ':', but only if they find none with ';'. */
+static const char *rename_for_separator(Arena *arena, const void *context, const char *name)
+{
+    const SeparatorChange *change = context;
+    const char *path = llvm_name_path(arena, name);
+
+    if (!path || !*path || name[strlen(path)] == change->separator)
+        return name;
+
+    const char *changed =
+        arena_format(arena, "%s%c%s", path, change->separator, name + strlen(path) + 1);
+    return change->separator == ':' || profile_name_of(change->profile, digest_name(changed))
+               ? changed
+               : name;
+}
+
+bool llvm_needs_separator(const Profile *profile, char separator)
+{
+    Arena arena = {0};
+    bool needed = false;
+
+    for (size_t i = 0; profile->kind == PROFILE_LLVM_IR && !needed && i < profile->functions.count;
+         i++) {
+        const char *name = profile->functions.items[i].name;
+
+        needed = rename_for_separator(&arena, &(SeparatorChange){profile, separator}, name) != name;
+    }
+    needed |= arena.exhausted;
     arena_free(&arena);
-    return ok;
+    return needed;
+}
+
+bool llvm_change_separator(const Profile *profile, char separator, const Progress *progress,
+                           Profile *renamed, Error *error)
+{
+    return rename_with(profile, rename_for_separator, &(SeparatorChange){profile, separator},
+                       progress, renamed, error);
 }
 
 /* GCC's CRC-32 runs from the high bit, unlike zlib's, and takes in the terminator. */

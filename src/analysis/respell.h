@@ -3,6 +3,7 @@
 #ifndef HONE_ANALYSIS_RESPELL_H
 #define HONE_ANALYSIS_RESPELL_H
 
+#include "base/progress.h"
 #include "base/text.h"
 #include "profile/profile.h"
 
@@ -20,7 +21,7 @@ Respelling respelling_between(Arena *arena, const char *old_path, const char *ne
 const char *respelling_apply(Arena *arena, Respelling respelling, const char *path);
 
 typedef uint64_t IdMapping(const void *context, uint64_t id);
-/* Gives a shallow copy of a function call targets of its own, with their ids mapped. */
+/* Gives a shallow copy of a function call targets and vtables of its own, with their ids mapped. */
 void function_retarget(Arena *arena, Function *function, IdMapping *mapping, const void *context);
 
 /* The source path in an LLVM name such as "src/a.c;work", or NULL for a global's name. */
@@ -35,6 +36,11 @@ typedef struct {
 /* Fills the empty `renamed`, call targets included. */
 bool llvm_rename(const Profile *profile, const LlvmRenaming *renaming, Profile *renamed,
                  Error *error);
+
+/* Whether a compiler that puts `separator` after the path would miss some of an IR profile. */
+bool llvm_needs_separator(const Profile *profile, char separator);
+bool llvm_change_separator(const Profile *profile, char separator, const Progress *progress,
+                           Profile *renamed, Error *error);
 
 uint64_t gcc_public_id(const char *name);
 uint64_t gcc_static_id(const char *file, const char *name, const char *stem);

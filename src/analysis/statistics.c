@@ -1,5 +1,7 @@
 #include "analysis/statistics.h"
 
+#include "base/arena.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -35,7 +37,7 @@ static int compare_doubles(const void *left, const void *right)
 {
     double a = *(const double *)left, b = *(const double *)right;
 
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 double median(double *samples, size_t count)
@@ -63,4 +65,50 @@ Estimate robust_center(double *samples, size_t count, double alpha)
     double margin = student_critical((unsigned)kept - 1, alpha) *
                     sqrt(squares / ((double)kept * (double)(kept - 1)));
     return (Estimate){center, center - margin, center + margin};
+}
+
+typedef struct {
+    double value;
+    size_t index;
+} Ranked;
+
+static int compare_ranked(const void *left, const void *right)
+{
+    return compare_doubles(&((const Ranked *)left)->value, &((const Ranked *)right)->value);
+}
+
+/* Ranks less their mean. Ties share the mean of their ranks. */
+static void centered_ranks(const double *values, size_t count, Ranked *order, double *ranks)
+{
+    for (size_t i = 0; i < count; i++)
+        order[i] = (Ranked){values[i], i};
+    qsort(order, count, sizeof *order, compare_ranked);
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && order[end].value == order[start].value)
+            end++;
+        for (size_t i = start; i < end; i++)
+            ranks[order[i].index] = ((double)(start + end) - (double)count) / 2;
+    }
+}
+
+bool rank_correlation(const double *x, const double *y, size_t count, double *coefficient)
+{
+    Arena arena = {0};
+    Ranked *order = arena_alloc(&arena, count, sizeof *order);
+    double *a = arena_alloc(&arena, count, sizeof *a), *b = arena_alloc(&arena, count, sizeof *b);
+    double product = 0, a_squares = 0, b_squares = 0;
+    bool ok = order && a && b;
+
+    if (ok) {
+        centered_ranks(x, count, order, a);
+        centered_ranks(y, count, order, b);
+    }
+    for (size_t i = 0; ok && i < count; i++) {
+        product += a[i] * b[i];
+        a_squares += a[i] * a[i];
+        b_squares += b[i] * b[i];
+    }
+    *coefficient = a_squares > 0 && b_squares > 0 ? product / sqrt(a_squares * b_squares) : NAN;
+    arena_free(&arena);
+    return ok;
 }

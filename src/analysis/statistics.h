@@ -1,6 +1,7 @@
 #ifndef HONE_ANALYSIS_STATISTICS_H
 #define HONE_ANALYSIS_STATISTICS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct {
@@ -17,5 +18,9 @@ Estimate robust_center(double *samples, size_t count, double alpha);
 
 /* Sorts the samples. */
 double median(double *samples, size_t count);
+
+/* Spearman's, of values that are not NaN; NaN if either side is constant. False when memory runs
+ * out. */
+bool rank_correlation(const double *x, const double *y, size_t count, double *coefficient);
 
 #endif

@@ -7,7 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#ifdef __SANITIZE_ADDRESS__
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 /* A block per allocation lets the sanitizer see overruns. */
 enum { FIRST_BLOCK_SIZE = 0, BLOCK_SIZE = 0 };
 #else
@@ -17,6 +21,7 @@ enum { FIRST_BLOCK_SIZE = 2048, BLOCK_SIZE = 64 * 1024 };
 
 struct ArenaBlock {
     struct ArenaBlock *previous;
+    void *adopted;
     max_align_t data[];
 };
 
@@ -57,6 +62,26 @@ void *arena_alloc(Arena *arena, size_t count, size_t size)
     arena->next += bytes;
     arena->left -= bytes;
     return memory;
+}
+
+bool arena_adopt(Arena *arena, void *memory)
+{
+    if (arena->exhausted || !add_block(arena, 0))
+        return false;
+    arena->blocks->adopted = memory;
+    return true;
+}
+
+void arena_absorb(Arena *arena, Arena *other)
+{
+    struct ArenaBlock **end = &other->blocks;
+
+    while (*end)
+        end = &(*end)->previous;
+    *end = arena->blocks;
+    arena->blocks = other->blocks;
+    arena->exhausted |= other->exhausted;
+    *other = (Arena){0};
 }
 
 void *arena_copy(Arena *arena, const void *items, size_t count, size_t size)
@@ -131,6 +156,7 @@ void arena_free(Arena *arena)
     while (arena->blocks) {
         struct ArenaBlock *previous = arena->blocks->previous;
 
+        free(arena->blocks->adopted);
         free(arena->blocks);
         arena->blocks = previous;
     }

@@ -18,6 +18,10 @@ typedef struct {
 
 /* Zeroed memory, or NULL. A count of zero gives a valid pointer. */
 void *arena_alloc(Arena *arena, size_t count, size_t size);
+/* Takes over memory from malloc(), unless it fails. */
+bool arena_adopt(Arena *arena, void *memory);
+/* Takes over all of `other`, which is left empty. */
+void arena_absorb(Arena *arena, Arena *other);
 void *arena_copy(Arena *arena, const void *items, size_t count, size_t size);
 const char *arena_text(Arena *arena, const char *text);
 const char *arena_text_n(Arena *arena, const char *text, size_t length);

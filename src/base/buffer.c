@@ -5,8 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Returns room for `size` more bytes and a terminator, or NULL. */
-static uint8_t *extend(Buffer *buffer, size_t size)
+uint8_t *buffer_grow(Buffer *buffer, size_t size)
 {
     if (buffer->exhausted || size > SIZE_MAX / 4 - buffer->size) {
         buffer->exhausted = true;
@@ -29,7 +28,7 @@ static uint8_t *extend(Buffer *buffer, size_t size)
 
 void buffer_add(Buffer *buffer, const void *data, size_t size)
 {
-    uint8_t *room = extend(buffer, size);
+    uint8_t *room = buffer_extend(buffer, size);
 
     if (room && size)
         memcpy(room, data, size);
@@ -37,7 +36,7 @@ void buffer_add(Buffer *buffer, const void *data, size_t size)
 
 void buffer_zeros(Buffer *buffer, size_t size)
 {
-    uint8_t *room = extend(buffer, size);
+    uint8_t *room = buffer_extend(buffer, size);
 
     if (room)
         memset(room, 0, size);
@@ -46,12 +45,6 @@ void buffer_zeros(Buffer *buffer, size_t size)
 void buffer_align(Buffer *buffer, size_t alignment)
 {
     buffer_zeros(buffer, (alignment - buffer->size % alignment) % alignment);
-}
-
-void buffer_integer(Buffer *buffer, uint64_t value, size_t width)
-{
-    if (extend(buffer, width))
-        buffer_patch(buffer, buffer->size - width, value, width);
 }
 
 void buffer_patch(Buffer *buffer, size_t offset, uint64_t value, size_t width)
@@ -75,7 +68,7 @@ void buffer_format(Buffer *buffer, const char *format, ...)
     int length = vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
 
-    uint8_t *room = extend(buffer, length < 0 ? SIZE_MAX : (size_t)length);
+    uint8_t *room = buffer_extend(buffer, length < 0 ? SIZE_MAX : (size_t)length);
     if (!room)
         return;
     va_start(arguments, format);
@@ -94,10 +87,24 @@ const char *buffer_into_text(Buffer *buffer, Arena *arena)
 
 Bytes buffer_into_bytes(Buffer *buffer, Arena *arena)
 {
-    size_t size = buffer->size;
-    const char *text = buffer_into_text(buffer, arena);
+    uint8_t *end = buffer_extend(buffer, 1);
 
-    return (Bytes){(const uint8_t *)text, arena->exhausted ? 0 : size};
+    if (end)
+        *end = 0;
+    if (!end || !arena_adopt(arena, buffer->data)) {
+        arena->exhausted = true;
+        buffer_free(buffer);
+        return bytes_of_text("");
+    }
+
+    Bytes bytes = {buffer->data, buffer->size - 1};
+    *buffer = (Buffer){0};
+    return bytes;
+}
+
+Bytes buffer_bytes(const Buffer *buffer)
+{
+    return (Bytes){buffer->data, buffer->size};
 }
 
 void buffer_free(Buffer *buffer)
@@ -109,6 +116,23 @@ void buffer_free(Buffer *buffer)
 Bytes bytes_of_text(const char *text)
 {
     return (Bytes){(const uint8_t *)text, strlen(text)};
+}
+
+int bytes_compare(Bytes a, Bytes b)
+{
+    size_t shared = a.size < b.size ? a.size : b.size;
+    int order = shared ? memcmp(a.data, b.data, shared) : 0;
+
+    return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+const char *bytes_as_hex(Arena *arena, Bytes bytes)
+{
+    Buffer hex = {0};
+
+    for (size_t i = 0; i < bytes.size; i++)
+        buffer_format(&hex, "%02x", bytes.data[i]);
+    return buffer_into_text(&hex, arena);
 }
 
 bool bytes_start_with(Bytes bytes, const void *prefix, size_t size)

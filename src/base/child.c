@@ -23,6 +23,11 @@ static void note_interrupt(int number)
     interrupt = number;
 }
 
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
 static bool is_ignored(int number)
 {
     struct sigaction current;
@@ -39,6 +44,10 @@ void interrupts_catch(void)
         if (stop_signals[i] != SIGHUP || !is_ignored(SIGHUP))
             sigaction(stop_signals[i], &action, NULL);
     catching = true;
+    /* Past `ulimit -f`, a write is to fail like any other. Unlike SIG_IGN, no child inherits it. */
+    action.sa_handler = do_nothing;
+    if (!is_ignored(SIGXFSZ))
+        sigaction(SIGXFSZ, &action, NULL);
 }
 
 int interrupts_seen(void)

@@ -7,10 +7,15 @@
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+/* -1, 0 or 1, for sorting. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 typedef enum {
     ERROR_FAILED,
     ERROR_USAGE,
     ERROR_INTERRUPTED,
+    ERROR_MEMORY,
+    ERROR_MISMATCH, /* sound inputs that do not go together */
 } ErrorCode;
 
 /* The message is held inline, so that reporting exhausted memory allocates nothing. */
@@ -31,6 +36,6 @@ PRINTF_LIKE(2, 3) void error_append(Error *error, const char *format, ...);
 #define FAIL_USAGE(error, ...) (error_set(error, ERROR_USAGE, __VA_ARGS__), false)
 #define FAIL_ERRNO(error, ...) (error_set_errno(error, __VA_ARGS__), false)
 #define FAIL_IN(error, ...) (error_prefix(error, __VA_ARGS__), false)
-#define FAIL_MEMORY(error) FAIL(error, "out of memory")
+#define FAIL_MEMORY(error) (error_set(error, ERROR_MEMORY, "out of memory"), false)
 
 #endif

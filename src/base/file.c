@@ -1,12 +1,14 @@
 #include "base/file.h"
 
 #include "base/clock.h"
+#include "base/input.h"
 #include "base/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,20 +17,10 @@
 
 bool file_read(Arena *arena, const char *path, Bytes *bytes, Error *error)
 {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    Buffer contents = {0};
-    uint8_t chunk[65536];
-    ssize_t got;
+    Input input = {0};
+    bool ok = input_open(&input, path, error) && input_close(&input, error);
 
-    if (descriptor < 0)
-        return FAIL_ERRNO(error, "cannot read %s", path);
-    while ((got = TEMP_FAILURE_RETRY(read(descriptor, chunk, sizeof chunk))) > 0 &&
-           !contents.exhausted)
-        buffer_add(&contents, chunk, (size_t)got);
-
-    bool ok = got >= 0 || FAIL_ERRNO(error, "cannot read %s", path);
-    close(descriptor);
-    *bytes = buffer_into_bytes(&contents, arena);
+    *bytes = buffer_into_bytes(&input.copy, arena);
     return ok && arena_check(arena, error);
 }
 
@@ -47,30 +39,47 @@ size_t file_peek(const char *path, void *start, size_t size)
 /* A file being written beside the one that it will replace. */
 typedef struct {
     int descriptor;
-    char path[PATH_MAX];
+    const char *path, *target;
 } Draft;
 
-static bool draft_open(Draft *draft, const char *target, Error *error)
+static bool draft_open(Arena *arena, Draft *draft, const char *target, Error *error)
 {
+    static atomic_uint serial;
     int folder_length = (int)(path_name(target) - target);
 
     for (unsigned attempt = 0;; attempt++) {
-        snprintf(draft->path, sizeof draft->path, "%.*s.hone-%ld-%u.tmp", folder_length, target,
-                 (long)getpid(), attempt);
-        draft->descriptor = open(draft->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (draft->descriptor >= 0)
+        const char *path = arena_format(arena, "%.*s.hone-%ld-%u.tmp", folder_length, target,
+                                        (long)getpid(), serial++);
+
+        if (!arena_check(arena, error))
+            return false;
+
+        int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (descriptor >= 0) {
+            *draft = (Draft){descriptor, path, target};
             return true;
+        }
         if (errno != EEXIST || attempt == 1000)
             return FAIL_ERRNO(error, "cannot write %s", target);
     }
 }
 
-static bool draft_finish(Draft *draft, bool written, const char *target, Error *error)
+static bool draft_close(const Draft *draft, bool written, Error *error)
 {
-    bool ok = written || FAIL_ERRNO(error, "cannot write %s", target);
+    bool ok = written || FAIL_ERRNO(error, "cannot write %s", draft->target);
 
-    if (close(draft->descriptor) != 0 || (ok && rename(draft->path, target) != 0))
-        ok = FAIL_ERRNO(error, "cannot write %s", target);
+    if (close(draft->descriptor) != 0 && ok)
+        return FAIL_ERRNO(error, "cannot write %s", draft->target);
+    return ok;
+}
+
+/* Puts the draft in its target's place if all has gone well, and removes it otherwise. */
+static bool draft_finish(const Draft *draft, bool ok, Error *error)
+{
+    if (!draft->path)
+        return ok;
+    if (ok && rename(draft->path, draft->target) != 0)
+        ok = FAIL_ERRNO(error, "cannot write %s", draft->target);
     if (!ok)
         unlink(draft->path);
     return ok;
@@ -100,20 +109,43 @@ static bool write_through(const char *path, Bytes bytes, Error *error)
     return ok;
 }
 
-bool file_write(const char *path, Bytes bytes, Error *error)
+static bool write_draft(Arena *arena, const char *path, Bytes bytes, Draft *draft, Error *error)
 {
     char target[PATH_MAX];
     struct stat status;
-    Draft draft;
+    bool exists = lstat(path, &status) == 0;
 
-    if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+    if (exists && !S_ISREG(status.st_mode)) {
         if (text_starts_with(path, "/dev/") || !realpath(path, target) ||
             stat(target, &status) != 0 || !S_ISREG(status.st_mode))
             return write_through(path, bytes, error);
-        path = target;
+        path = arena_text(arena, target);
     }
-    return draft_open(&draft, path, error) &&
-           draft_finish(&draft, write_all(draft.descriptor, bytes), path, error);
+    if (!draft_open(arena, draft, path, error))
+        return false;
+    /* A private file stays private. Some file systems have no modes, which is no failure. */
+    if (exists)
+        fchmod(draft->descriptor, status.st_mode & 0777);
+    return draft_close(draft, write_all(draft->descriptor, bytes), error);
+}
+
+bool files_write(const FileContents *files, size_t count, Error *error)
+{
+    Arena arena = {0};
+    Draft *drafts = arena_alloc(&arena, count, sizeof *drafts);
+    bool ok = drafts || FAIL_MEMORY(error);
+
+    for (size_t i = 0; ok && i < count; i++)
+        ok = write_draft(&arena, files[i].path, files[i].bytes, &drafts[i], error);
+    for (size_t i = 0; drafts && i < count; i++)
+        ok = draft_finish(&drafts[i], ok, error);
+    arena_free(&arena);
+    return ok;
+}
+
+bool file_write(const char *path, Bytes bytes, Error *error)
+{
+    return files_write(&(FileContents){path, bytes}, 1, error);
 }
 
 static bool send_all(int from, int to)
@@ -130,18 +162,20 @@ bool file_copy(const char *from, const char *to, int64_t modified_ns, Error *err
 {
     int source = open(from, O_RDONLY | O_CLOEXEC);
     struct stat status;
+    Arena arena = {0};
     Draft draft;
 
     if (source < 0)
         return FAIL_ERRNO(error, "cannot read %s", from);
 
-    bool ok = draft_open(&draft, to, error);
+    bool ok = draft_open(&arena, &draft, to, error);
     if (ok) {
         bool written = fstat(source, &status) == 0 && send_all(source, draft.descriptor) &&
                        fchmod(draft.descriptor, status.st_mode & 07777) == 0 &&
                        file_set_modified(draft.path, modified_ns, error);
-        ok = draft_finish(&draft, written, to, error);
+        ok = draft_finish(&draft, draft_close(&draft, written, error), error);
     }
+    arena_free(&arena);
     close(source);
     return ok;
 }
@@ -257,6 +291,9 @@ bool folder_list(Arena *arena, const char *root, FolderFilter filter, Words *pat
                 fts_set(tree, entry, FTS_SKIP);
         } else if (kind == FTS_F) {
             if (file_changed_ns(entry->fts_statp) >= filter.changed_since_ns)
+                words_add(arena, paths, arena_text(arena, entry->fts_path));
+        } else if (kind == FTS_SL && filter.links) {
+            if (!file_is_folder(entry->fts_path))
                 words_add(arena, paths, arena_text(arena, entry->fts_path));
         } else if ((kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS) && !filter.lenient) {
             ok = FAIL(error, "cannot read %s: %s", entry->fts_path, strerror(entry->fts_errno));

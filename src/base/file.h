@@ -7,13 +7,20 @@
 
 #include <sys/stat.h>
 
-/* The bytes are followed by a zero, so text can be used as a string. */
+/* The bytes are followed by a zero, so text can be used as a string. A NULL path means stdin. */
 bool file_read(Arena *arena, const char *path, Bytes *bytes, Error *error);
 /* Reads up to `size` leading bytes and returns how many; none if the file cannot be read. */
 size_t file_peek(const char *path, void *start, size_t size);
 
+typedef struct {
+    const char *path;
+    Bytes bytes;
+} FileContents;
+
 /* These replace the file in one step: a reader, or a failure, never leaves half of it. */
 bool file_write(const char *path, Bytes bytes, Error *error);
+/* All are written before any is replaced, so a full disk leaves the old ones. */
+bool files_write(const FileContents *files, size_t count, Error *error);
 /* The copy gets the original's permissions and the given time of modification. */
 bool file_copy(const char *from, const char *to, int64_t modified_ns, Error *error);
 
@@ -37,6 +44,7 @@ typedef struct {
     const char *skip;         /* a folder to stay out of */
     int64_t changed_since_ns; /* leaves out files that are older */
     bool lenient;             /* passes over unreadable folders and version control's own */
+    bool links;               /* takes in links to files */
 } FolderFilter;
 
 /* Adds the regular files below `root`, sorted. Links to folders are not followed. */

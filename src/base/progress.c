@@ -8,10 +8,18 @@ void progress_tell(const Progress *progress, ProgressKind kind, const char *form
     char text[4096];
     va_list arguments;
 
-    if (!progress)
+    if (!progress || !progress->tell)
         return;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     progress->tell(progress->context, kind, text);
+}
+
+bool progress_check(const Progress *progress, Error *error)
+{
+    if (!progress || !progress->stopping || !progress->stopping(progress->context))
+        return true;
+    error_set(error, ERROR_INTERRUPTED, "interrupted");
+    return false;
 }

@@ -14,10 +14,15 @@ typedef enum {
 typedef struct {
     void (*tell)(void *context, ProgressKind kind, const char *text);
     void *context;
+    /* May be NULL. Whether long work should end early; any thread may ask. */
+    bool (*stopping)(void *context);
 } Progress;
 
 /* Does nothing when `progress` is NULL. */
 PRINTF_LIKE(3, 4)
 void progress_tell(const Progress *progress, ProgressKind kind, const char *format, ...);
+
+/* False, with ERROR_INTERRUPTED, if the caller wants to stop. */
+bool progress_check(const Progress *progress, Error *error);
 
 #endif

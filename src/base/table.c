@@ -22,19 +22,28 @@ static void place(Table *table, struct TableSlot entry)
     table->count++;
 }
 
+bool table_reserve(Arena *arena, Table *table, size_t count)
+{
+    if (2 * count <= table->capacity)
+        return true;
+
+    Table grown = {.capacity = 16};
+    while (grown.capacity < 2 * count)
+        grown.capacity *= 2;
+    grown.slots = arena_alloc(arena, grown.capacity, sizeof *grown.slots);
+    if (!grown.slots)
+        return false;
+    for (size_t i = 0; i < table->capacity; i++)
+        if (table->slots[i].index_plus_one)
+            place(&grown, table->slots[i]);
+    *table = grown;
+    return true;
+}
+
 bool table_add(Arena *arena, Table *table, uint64_t key, size_t index)
 {
-    if (2 * table->count >= table->capacity) {
-        Table grown = {.capacity = table->capacity ? 2 * table->capacity : 16};
-
-        grown.slots = arena_alloc(arena, grown.capacity, sizeof *grown.slots);
-        if (!grown.slots)
-            return false;
-        for (size_t i = 0; i < table->capacity; i++)
-            if (table->slots[i].index_plus_one)
-                place(&grown, table->slots[i]);
-        *table = grown;
-    }
+    if (!table_reserve(arena, table, table->count + 1))
+        return false;
     place(table, (struct TableSlot){key, index + 1});
     return true;
 }

@@ -12,6 +12,8 @@ bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 /* Whether `text` matches one of the shell patterns in a list that ends in NULL. */
 bool text_matches(const char *text, const char *const *patterns);
+/* Like strcmp(), with NULL first. */
+int text_compare(const char *a, const char *b);
 /* "s" unless `count` is one. */
 const char *plural(size_t count);
 

@@ -30,5 +30,5 @@ const Command bench_command = {
     "The speedup is A's time over B's.\n\n"
     "  --budget SECONDS   Stop after about this long (default 60)\n\n"
     "Example: hone bench './app.old input' './app input'\n",
-    run,
+    .run = run,
 };

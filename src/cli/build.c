@@ -2,13 +2,16 @@
 
 #include "toolchain/diagnose.h"
 
-static bool load_profile(Cli *cli, const char *path, Profile *profile)
+static bool load_profile(Cli *cli, const char *path, hone_profile **loaded)
 {
+    hone_options options = cli_profile_options(cli);
     StoredBuild newest;
 
-    if (!profile_load(path, profile, &(ProfileLoad){0}, &cli->error) ||
+    if (!api_succeeded(hone_profile_read(path, &options, loaded), &cli->error) ||
         !store_open(&cli->store, true, &cli->error))
         return false;
+
+    Profile *profile = &(*loaded)->profile;
     if (profile->provenance.compiler)
         return true;
     /* A raw profile does not say how it was built; the last instrumented build is the best guess.
@@ -61,24 +64,24 @@ static bool run(Cli *cli, const char *const *argv)
         return FAIL_USAGE(&cli->error,
                           "--instrument and --use are separate builds; give one of them");
 
-    Profile profile = {0};
+    hone_profile *profile = NULL;
     Build build = {0};
     BuildRequest request = {.command = {.argv = command.items, .out_to_stderr = cli->json},
                             .mode = use          ? MODE_USE
                                     : instrument ? MODE_INSTRUMENT
                                                  : MODE_PLAIN,
                             .lto = lto,
-                            .profile = &profile,
                             .progress = &cli->progress};
-    bool ok =
-        (use ? load_profile(cli, use, &profile) : store_open(&cli->store, true, &cli->error)) &&
-        build_run(&cli->store, &request, &build, &cli->error);
+    bool ok = use ? load_profile(cli, use, &profile) : store_open(&cli->store, true, &cli->error);
+
+    request.profile = profile ? &profile->profile : NULL;
+    ok = ok && build_run(&cli->store, &request, &build, &cli->error);
     if (ok) {
         cli->document = json_of_build(&request, &build);
         ok = judge(cli, &request, &build);
     }
     build_free(&build);
-    profile_free(&profile);
+    hone_profile_free(profile);
     return ok;
 }
 
@@ -92,5 +95,5 @@ const Command build_command = {
     "  --use PROFILE   Optimize with a profile: a file, or a folder of them\n"
     "  --lto           Add link-time optimization\n\n"
     "Example: hone build --instrument -- make -j2\n",
-    run,
+    .run = run,
 };

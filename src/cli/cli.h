@@ -2,7 +2,7 @@
 #ifndef HONE_CLI_CLI_H
 #define HONE_CLI_CLI_H
 
-#include "base/progress.h"
+#include "api/handles.h"
 #include "report/views.h"
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
@@ -33,10 +33,12 @@ typedef struct {
     const char *name, *summary, *help;
     /* `argv` follows the command's name. Fills the result, or the error. */
     bool (*run)(Cli *cli, const char *const *argv);
+    /* It has nothing to undo, so Ctrl-C ends it even while it waits for input. */
+    bool ends_at_interrupt;
 } Command;
 
-extern const Command bench_command, build_command, doctor_command, list_command, merge_command,
-    optimize_command, run_command;
+extern const Command bench_command, build_command, diff_command, doctor_command, list_command,
+    merge_command, optimize_command, run_command, show_command;
 
 typedef enum {
     OPERANDS_NONE,
@@ -49,7 +51,11 @@ bool options_parse(Cli *cli, const char *const *argv, const Option *options, Ope
                    Words *operands);
 /* These leave the result alone when `text` is NULL. */
 bool options_seconds(Cli *cli, const char *name, const char *text, double *seconds);
+bool options_count(Cli *cli, const char *name, const char *text, size_t most, size_t *count);
 bool options_id(Cli *cli, const char *name, const char *text, int64_t *id);
+
+/* For libhone, with its messages on the console. */
+hone_options cli_profile_options(Cli *cli);
 
 /* Progress and warnings on stderr. */
 Progress console_progress(void);

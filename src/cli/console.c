@@ -67,6 +67,12 @@ static void tell(void *context, ProgressKind kind, const char *text)
     fflush(stderr);
 }
 
+static bool stopping(void *context)
+{
+    (void)context;
+    return interrupts_seen();
+}
+
 Progress console_progress(void)
 {
     const char *no_color = getenv("NO_COLOR");
@@ -75,7 +81,7 @@ Progress console_progress(void)
     console.terminal = isatty(STDERR_FILENO) && !text_equal(getenv("TERM"), "dumb");
     console.color = console.terminal && !(no_color && *no_color);
     console.last_line = clock_seconds();
-    return (Progress){.tell = tell};
+    return (Progress){.tell = tell, .stopping = stopping};
 }
 
 static void put_result(Cli *cli, bool ok)

@@ -21,5 +21,5 @@ const Command doctor_command = {
     "Usage: hone doctor [--json]\n\n"
     "Tries each compiler in CC, CXX and PATH, and names the packages that would add what is\n"
     "missing. Fails if none can build with a profile.\n",
-    run,
+    .run = run,
 };

@@ -26,5 +26,5 @@ const Command list_command = {
     "List the stored runs",
     "Usage: hone list [--build ID] [--label NAME] [--json]\n\n"
     "Lists the runs in the store, oldest first.\n",
-    run,
+    .run = run,
 };

@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 static const Command *const commands[] = {&optimize_command, &build_command, &run_command,
-                                          &merge_command,    &list_command,  &bench_command,
-                                          &doctor_command};
+                                          &merge_command,    &show_command,  &diff_command,
+                                          &list_command,     &bench_command, &doctor_command};
 
 static void print_overview(FILE *stream)
 {
@@ -55,7 +55,8 @@ static int run(const char *const *argv, bool json)
     const Command *command = find_command(*argv);
     Cli cli = {.json = json, .progress = console_progress()};
 
-    interrupts_catch();
+    if (!command || !command->ends_at_interrupt)
+        interrupts_catch();
 
     bool ok = command ? command->run(&cli, argv + 1)
                       : FAIL_USAGE(&cli.error, "unknown command %s", *argv);
@@ -81,7 +82,7 @@ int main(int argc, char **argv)
         return EXIT_USAGE;
     }
     if (text_equal(*words, "--version")) {
-        puts("hone " HONE_VERSION);
+        printf("hone %s\n", hone_version());
         return EXIT_DONE;
     }
 

@@ -1,73 +1,178 @@
 #include "cli/cli.h"
 
-static bool parse_format(Cli *cli, const char *name, ProfileFormat *format)
+#include "base/child.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "cli/inputs.h"
+#include "toolchain/reader.h"
+
+enum { MOST_THREADS = 256 };
+
+typedef struct {
+    const char *output;
+    WeightedPaths inputs;
+    RunFilter filter;
+    hone_options options;
+} Request;
+
+static bool parse_format(Cli *cli, const char *name, hone_format *format)
 {
-    static const char *const names[] = {[FORMAT_FITTING] = NULL,
-                                        [FORMAT_INDEXED] = "indexed",
-                                        [FORMAT_TEXT] = "text",
-                                        [FORMAT_GCDA] = "gcda"};
+    static const char *const names[] = {[HONE_FORMAT_FITTING] = NULL,
+                                        [HONE_FORMAT_INDEXED] = "indexed",
+                                        [HONE_FORMAT_TEXT] = "text",
+                                        [HONE_FORMAT_GCDA] = "gcda"};
 
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        *format = (ProfileFormat)i;
+        *format = (hone_format)i;
         if (text_equal(names[i], name))
             return true;
     }
     return FAIL_USAGE(&cli->error, "--format wants indexed, text or gcda, not %s", name);
 }
 
-static bool sum_files(Cli *cli, const Words *paths, bool skip_bad, Profile *total,
+static bool parse_reader(Cli *cli, const char *name, hone_options *options)
+{
+    ProfileReader reader = {0};
+
+    if (name && !profile_reader_identify(&cli->arena, name, &reader, &cli->error))
+        return FAIL_IN(&cli->error, "--for");
+    options->llvm_release = reader.llvm_release;
+    options->gcc_release = reader.gcc_release;
+    return true;
+}
+
+static bool gather_inputs(Cli *cli, const Words *paths, const Words *weighted, const Words *lists,
+                          WeightedPaths *inputs)
+{
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < paths->count; i++)
+        ok = inputs_add(&cli->arena, inputs, paths->items[i], 1, &cli->error);
+    for (size_t i = 0; ok && i < weighted->count; i++)
+        ok = inputs_add_weighted(&cli->arena, inputs, weighted->items[i], &cli->error);
+    for (size_t i = 0; ok && i < lists->count; i++)
+        ok = inputs_add_list(&cli->arena, inputs, lists->items[i], &cli->error);
+    return ok;
+}
+
+static bool parse(Cli *cli, const char *const *argv, Request *request)
+{
+    const char *method = NULL, *format = NULL, *build = NULL, *reader = NULL, *threads = NULL;
+    Words paths = {0}, weighted = {0}, lists = {0};
+    const Option options[] = {
+        {"--method", .value = &method},
+        {"--weight", .values = &weighted},
+        {"--input-files", 'f', .values = &lists},
+        {"--format", .value = &format},
+        {"--for", .value = &reader},
+        {"--output", 'o', .value = &request->output},
+        {"--skip-bad", .flag = &request->options.skip_bad},
+        {"--threads", 'j', .value = &threads},
+        {"--build", .value = &build},
+        {"--label", .value = &request->filter.label},
+        {0},
+    };
+    size_t thread_count = 0;
+
+    if (!options_parse(cli, argv, options, OPERANDS_ANYWHERE, &paths) ||
+        !parse_format(cli, format, &request->options.format) ||
+        !options_count(cli, "--threads", threads, MOST_THREADS, &thread_count) ||
+        !options_id(cli, "--build", build, &request->filter.build))
+        return false;
+    request->options.threads = (unsigned)thread_count;
+    if (method && !text_equal(method, "sum"))
+        return FAIL_USAGE(&cli->error, "--method wants sum, not %s", method);
+    if (!request->output)
+        return FAIL_USAGE(&cli->error, "name the merged profile with -o");
+    if ((paths.count || weighted.count || lists.count) && (build || request->filter.label))
+        return FAIL_USAGE(&cli->error, "--build and --label select runs of the store, not files");
+    return parse_reader(cli, reader, &request->options) &&
+           gather_inputs(cli, &paths, &weighted, &lists, &request->inputs);
+}
+
+/* Merging a folder into itself twice would count its runs twice. */
+static void warn_of_old_output(Cli *cli, const Request *request)
+{
+    Arena *arena = &cli->arena;
+    const char *here;
+
+    if (!file_exists(request->output) || !path_current(arena, &here, &(Error){0}) ||
+        !(file_is_folder(request->output) ||
+          text_matches(request->output, LIST("*.profdata", "*.proftext"))))
+        return;
+
+    const char *output = path_absolute(arena, here, request->output);
+    for (size_t i = 0; i < request->inputs.count; i++) {
+        const char *input = request->inputs.items[i].path;
+        const char *below =
+            file_is_folder(input) ? path_below(path_absolute(arena, here, input), output) : NULL;
+
+        if (below && *below)
+            progress_tell(&cli->progress, PROGRESS_WARNING,
+                          "the earlier %s lies in %s, so it is added in too", request->output,
+                          input);
+    }
+}
+
+static bool sum_files(Cli *cli, const Request *request, hone_profile **total,
                       ProfileOutcome *outcome)
 {
-    ProfileLoad load = {.skip_bad = skip_bad, .progress = &cli->progress};
+    const WeightedPath *inputs = request->inputs.items;
+    hone_merge *merge;
 
-    for (size_t i = 0; i < paths->count; i++)
-        if (!profile_load(paths->items[i], total, &load, &cli->error))
-            return false;
-    outcome->inputs = load.files_read;
-    outcome->skipped = load.files_skipped;
-    return load.files_read || FAIL(&cli->error, "no file could be read, so nothing was written");
+    if (!api_succeeded(hone_merge_new(&request->options, &merge), &cli->error))
+        return false;
+    warn_of_old_output(cli, request);
+
+    bool ok = true;
+    for (size_t i = 0; ok && i < request->inputs.count; i++)
+        ok = api_succeeded(hone_merge_add_path(merge, inputs[i].path, inputs[i].weight),
+                           &cli->error);
+    ok = ok && api_succeeded(hone_merge_finish(merge, total), &cli->error);
+    outcome->inputs = hone_merge_added(merge);
+    outcome->skipped = hone_merge_skipped(merge);
+    if (!ok && outcome->skipped && !outcome->inputs)
+        error_append(&cli->error, ", so nothing was written");
+    hone_merge_free(merge);
+    return ok;
+}
+
+static bool sum_store(Cli *cli, const Request *request, hone_profile **total,
+                      ProfileOutcome *outcome)
+{
+    Profile profile = {0};
+    bool ok = store_open(&cli->store, false, &cli->error) &&
+              store_sum_runs(&cli->store, request->filter, &cli->progress, &profile,
+                             &outcome->inputs, &cli->error) &&
+              api_adopt_profile(&profile, total, &cli->error);
+
+    outcome->from_store = true;
+    profile_free(&profile);
+    return ok;
 }
 
 static bool run(Cli *cli, const char *const *argv)
 {
-    const char *method = NULL, *format_name = NULL, *output = NULL, *build = NULL;
-    bool skip_bad = false;
-    RunFilter filter = {0};
-    const Option options[] = {
-        {"--method", .value = &method},
-        {"--format", .value = &format_name},
-        {"--output", 'o', .value = &output},
-        {"--skip-bad", .flag = &skip_bad},
-        {"--build", .value = &build},
-        {"--label", .value = &filter.label},
-        {0},
-    };
-    ProfileFormat format;
-    Words paths = {0};
+    Request request = {.options = cli_profile_options(cli)};
 
-    if (!options_parse(cli, argv, options, OPERANDS_ANYWHERE, &paths) ||
-        !parse_format(cli, format_name, &format) ||
-        !options_id(cli, "--build", build, &filter.build))
+    if (!parse(cli, argv, &request))
         return false;
-    if (method && !text_equal(method, "sum"))
-        return FAIL_USAGE(&cli->error, "--method wants sum, not %s", method);
-    if (!output)
-        return FAIL_USAGE(&cli->error, "name the merged profile with -o");
-    if (paths.count && (filter.build || filter.label))
-        return FAIL_USAGE(&cli->error, "--build and --label select runs of the store, not files");
 
-    Profile total = {0};
-    ProfileOutcome outcome = {.profile = &total, .output = output, .from_store = !paths.count};
-    bool ok = paths.count ? sum_files(cli, &paths, skip_bad, &total, &outcome)
-                          : store_open(&cli->store, false, &cli->error) &&
-                                store_sum_runs(&cli->store, filter, &cli->progress, &total,
-                                               &outcome.inputs, &cli->error);
-    ok = ok && profile_save(&total, output, format, &cli->error);
+    hone_profile *total = NULL;
+    ProfileOutcome outcome = {.output = request.output};
+    bool ok = (request.inputs.count ? sum_files : sum_store)(cli, &request, &total, &outcome);
+
+    /* From here on there is a draft to clean up. */
+    interrupts_catch();
+    ok = ok && api_succeeded(hone_profile_write(total, request.output, &request.options,
+                                                &outcome.indexed_version),
+                             &cli->error);
     if (ok) {
+        outcome.profile = total;
         text_of_profile(&cli->text, &outcome);
         cli->document = json_of_profile(&outcome);
     }
-    profile_free(&total);
+    hone_profile_free(total);
     return ok;
 }
 
@@ -77,12 +182,18 @@ const Command merge_command = {
     "Usage: hone merge [OPTION...] -o OUT [PROFILE...]\n\n"
     "Adds up profiles: .profraw, .profdata, .proftext or .gcda files, or folders of them.\n"
     "With none named, it adds up the runs in the store.\n\n"
-    "  -o, --output OUT   A file for Clang, a folder for GCC\n"
-    "  --method sum       Add the counts as they are (the default)\n"
-    "  --format FORMAT    indexed, text or gcda; by default what fits the counts and OUT's name\n"
-    "  --skip-bad         Leave out files that cannot be read, with a warning\n"
-    "  --build ID         Only the stored runs of this build\n"
-    "  --label NAME       Only the stored runs with this label\n"
-    "  --json             Print one JSON object\n",
-    run,
+    "  -o, --output OUT         A file for Clang, a folder for GCC\n"
+    "  --method sum             Add the counts as they are (the default)\n"
+    "  --weight W:PROFILE       Add this one too, times W, which may be a fraction\n"
+    "  -f, --input-files LIST   Add those in a list of PROFILE or W:PROFILE lines; - is stdin\n"
+    "  --for COMPILER           Write what it reads: clang-19, rustc, /path/to/clang\n"
+    "  --format FORMAT          indexed, text or gcda; by default what fits the counts and OUT\n"
+    "  --skip-bad               Leave out files that cannot be read, with a warning\n"
+    "  -j, --threads N          By default one for each processor, up to 8\n"
+    "  --build ID               Only the stored runs of this build\n"
+    "  --label NAME             Only the stored runs with this label\n"
+    "  --json                   Print one JSON object\n\n"
+    "Example: hone merge --for clang-19 --weight 0.25:nightly/ -o app.profdata runs/\n",
+    .run = run,
+    .ends_at_interrupt = true,
 };

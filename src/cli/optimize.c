@@ -52,5 +52,5 @@ const Command optimize_command = {
     "  --no-lto              Do not try link-time optimization\n"
     "  --json                Print one JSON object\n\n"
     "Example: hone optimize --build 'make -j2' --run './app input'\n",
-    run,
+    .run = run,
 };

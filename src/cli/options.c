@@ -95,3 +95,23 @@ bool options_id(Cli *cli, const char *name, const char *text, int64_t *id)
     return (!*end && !errno && *id > 0) ||
            FAIL_USAGE(&cli->error, "%s wants a number from `hone list`, not %s", name, text);
 }
+
+bool options_count(Cli *cli, const char *name, const char *text, size_t most, size_t *count)
+{
+    if (!text)
+        return true;
+    errno = 0;
+    *count = strtoull(text, NULL, 10);
+    if (text[strspn(text, "0123456789")] || errno)
+        return FAIL_USAGE(&cli->error, "%s wants a whole number, not %s", name, text);
+    return *count <= most ||
+           FAIL_USAGE(&cli->error, "%s wants at most %zu, not %s", name, most, text);
+}
+
+hone_options cli_profile_options(Cli *cli)
+{
+    hone_options options = api_options_for(&cli->progress);
+
+    options.map_files = true;
+    return options;
+}

@@ -19,24 +19,30 @@ static bool run(Cli *cli, const char *const *argv)
     Child child = {.argv = command.items, .out_to_stderr = cli->json};
     Run stored = {.label = label, .command = shell_join(&cli->arena, command.items)};
     Profile profile = {0};
+    hone_profile *counts = NULL;
+    hone_options writing = cli_profile_options(cli);
+    ProfileOutcome outcome = {.output = output, .run = &stored};
     ChildResult ended;
     bool ok = collect_counts(&cli->store, &child, &cli->progress, &profile, &ended, &cli->error) &&
               collect_save(&cli->store, command.items[0], &ended, &profile, &stored, &cli->error);
 
     cli->child_status = ended.status;
-    if (ok && output && !profile_save(&profile, output, FORMAT_FITTING, &cli->error)) {
+    ok = ok && api_adopt_profile(&profile, &counts, &cli->error);
+    if (ok && output &&
+        !api_succeeded(hone_profile_write(counts, output, &writing, &outcome.indexed_version),
+                       &cli->error)) {
         error_append(&cli->error,
                      "\nThe run is in the store: `hone merge -o PROFILE` writes it out.");
         ok = false;
     }
     if (ok) {
-        ProfileOutcome outcome = {.profile = &profile, .output = output, .run = &stored};
-
+        outcome.profile = counts;
         cli->text_to_stderr = true;
         text_of_profile(&cli->text, &outcome);
         cli->document = json_of_profile(&outcome);
     }
     profile_free(&profile);
+    hone_profile_free(counts);
     return ok;
 }
 
@@ -49,5 +55,5 @@ const Command run_command = {
     "  --label NAME           Name the workload\n"
     "  -o, --output PROFILE   Also write this run's profile: a file for Clang, a folder for GCC\n\n"
     "Example: hone run -o app.profile -- ./app input\n",
-    run,
+    .run = run,
 };

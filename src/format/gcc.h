@@ -7,7 +7,10 @@
 #include "profile/program_map.h"
 
 #define GCDA_SUFFIX ".gcda"
+#define GCNO_SUFFIX ".gcno"
 #define GCC_MAP_SUFFIX ".hmap"
+
+enum { GCC_VALUES_PER_SITE = 32 };
 
 /* Consecutive functions of a sorted profile. */
 typedef struct {
@@ -22,6 +25,7 @@ bool gcda_recognize(Bytes bytes);
 bool gcda_read(Bytes bytes, const char *name, Profile *profile, Error *error);
 void gcda_write(const Unit *unit, FunctionRange functions, Buffer *out);
 
+bool gcno_recognize(Bytes bytes);
 bool gcno_read(Bytes bytes, ProgramMap *map, Error *error);
 /* The .gcda of the same compile has the same stamp. */
 bool gcno_read_stamp(Bytes bytes, uint32_t *stamp, Error *error);
@@ -30,7 +34,9 @@ bool gcno_read_stamp(Bytes bytes, uint32_t *stamp, Error *error);
 bool gcc_map_read(Bytes bytes, Profile *profile, Error *error);
 const char *gcc_map_write(Arena *arena, const Profile *profile, size_t unit);
 
-int gcc_version_major(uint32_t version);
+/* The file beside a .gcda that has another suffix. */
+const char *gcc_companion(Arena *arena, const char *gcda_path, const char *suffix);
+
 /* The same release series, with another minor number. */
 uint32_t gcc_version_with_minor(uint32_t version, int minor);
 

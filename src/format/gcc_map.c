@@ -1,5 +1,5 @@
 /* The .hmap beside a .gcda: JSON with the paths of the compile, the provenance, and each
- * function's name and file. It lets the counts be used from another folder, and be named. */
+ * function's name, file and line. It lets the counts be used from another folder, and be named. */
 #include "format/gcc.h"
 
 #include "format/provenance.h"
@@ -30,6 +30,7 @@ static bool read_map(const json_t *json, Profile *profile, Error *error)
         if (function && file < files.count) {
             function->name = json_to_text(arena, json_array_get(entry, 1));
             function->file = files.items[file];
+            function->line = (uint32_t)json_number_at(entry, 3);
         }
     }
     return arena_check(arena, error);
@@ -61,8 +62,8 @@ const char *gcc_map_write(Arena *arena, const Profile *profile, size_t unit)
         if (file == files.count)
             words_add(arena, &files, function->file);
         arena->exhausted |= json_array_append_new(
-            functions, json_pack("[IoI]", (json_int_t)function->id, json_text(function->name),
-                                 (json_int_t)file));
+            functions, json_pack("[IoII]", (json_int_t)function->id, json_text(function->name),
+                                 (json_int_t)file, (json_int_t)function->line));
     }
     return json_encode(arena, json_pack("{si sI so so so so}", "version", MAP_VERSION, "stamp",
                                         (json_int_t)profile->units.items[unit].stamp, "paths",

@@ -1,16 +1,11 @@
 #include "format/gcc_shared.h"
 
+#include "base/text.h"
 #include "format/gcc.h"
 
 #include <string.h>
 
-enum { OLDEST_RELEASE = 11, NEWEST_RELEASE = 15 };
-
-/* The version is four characters: "B22*" is 12.2. */
-int gcc_version_major(uint32_t version)
-{
-    return ((int)(version >> 24) - 'A') * 10 + (int)(version >> 16 & 0xff) - '0';
-}
+enum { OLDEST_RELEASE = 11, NEWEST_RELEASE = 16 };
 
 uint32_t gcc_version_with_minor(uint32_t version, int minor)
 {
@@ -36,12 +31,14 @@ bool gcc_read_header(Cursor *cursor, const char magic[4], GccHeader *header)
         !cursor_u32(cursor, "the version", &header->version))
         return false;
     if (!bytes_start_with(start, magic, 4))
-        return FAIL(cursor->error, "at offset 0: wanted GCC's magic number, found other bytes");
+        return CURSOR_FAIL_AT(cursor, 0, "wanted GCC's magic number %.4s, found other bytes",
+                              magic);
 
     int release = gcc_version_major(header->version);
     if (release < OLDEST_RELEASE || release > NEWEST_RELEASE)
-        return FAIL(cursor->error, "this file is from GCC %d; Hone reads those of GCC %d to %d",
-                    release, OLDEST_RELEASE, NEWEST_RELEASE);
+        return CURSOR_FAIL_AT(cursor, 4, "wanted a file of GCC %d to %d, found one of GCC %d%s",
+                              OLDEST_RELEASE, NEWEST_RELEASE, release,
+                              release > NEWEST_RELEASE ? "; upgrade Hone" : "");
     return cursor_u32(cursor, "the stamp", &header->stamp) &&
            (!gcc_has_checksum(header->version) ||
             cursor_u32(cursor, "the checksum", &header->checksum));
@@ -94,6 +91,15 @@ const char *gcc_mangle(Arena *arena, const char *path)
 const char *gcc_unmangle(Arena *arena, const char *name)
 {
     return replace_in_path(arena, name, "#", "/", "^", "..");
+}
+
+const char *gcc_companion(Arena *arena, const char *gcda_path, const char *suffix)
+{
+    size_t length = strlen(gcda_path);
+
+    if (text_ends_with(gcda_path, GCDA_SUFFIX))
+        length -= strlen(GCDA_SUFFIX);
+    return arena_format(arena, "%.*s%s", (int)length, gcda_path, suffix);
 }
 
 static size_t first_of_unit(const Profile *profile, size_t unit)

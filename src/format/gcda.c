@@ -9,9 +9,11 @@
 enum {
     TAG_FIRST_COUNTER = 0x01a10000,
     TAG_COUNTER_STEP = 0x20000,
-    VALUES_PER_SITE = 32,
-    /* Zeros take no room in the file, so only this bounds their memory. */
-    MOST_ZERO_BYTES = 256 << 20,
+    /* Threads that race can take a site a little past GCC's own limit. */
+    MOST_VALUES_READ = 256,
+    /* Zeros take no room in the file, so only these bound their memory. */
+    ZERO_BYTES_ALLOWED = 8 << 20,
+    ZERO_BYTES_PER_BYTE = 256,
 };
 #define TAG_SUMMARY UINT32_C(0xa1000000)
 
@@ -32,8 +34,9 @@ typedef struct {
     Arena arena;
     Unit unit;
     ARRAY(Function) functions;
+    Table ids;
     bool in_function;
-    size_t zero_bytes;
+    size_t zero_bytes, most_zero_bytes;
 } Contents;
 
 bool gcda_recognize(Bytes bytes)
@@ -50,6 +53,9 @@ static bool read_site(Cursor *data, Arena *arena, ValueSite *site)
         !cursor_u64(data, "a number of values", &count) ||
         !cursor_take(data, count, 16, "values", &pairs))
         return false;
+    if (count > MOST_VALUES_READ)
+        return CURSOR_FAIL(&pairs, "wanted at most %d values at a site, found %" PRIu64,
+                           MOST_VALUES_READ, count);
     site->overflowed = site->executions > INT64_MAX;
     if (site->overflowed)
         site->executions = -site->executions;
@@ -77,18 +83,30 @@ static bool read_sites(GccRecord *record, Arena *arena, ValueSites *sites)
     return true;
 }
 
-static bool read_counters(GccRecord *record, Arena *arena, Counters *counters)
+static bool read_counters(GccRecord *record, Arena *arena, CounterKind kind, Counters *counters)
 {
+    size_t start = record->data.at;
+
     counters->count = (record->zero_bytes + cursor_left(&record->data)) / 8;
-    if (!record->zero_bytes)
-        return cursor_u64_array(&record->data, arena, counters->count, "counters",
-                                &counters->items);
-    counters->items = arena_alloc(arena, counters->count, sizeof(uint64_t));
-    return counters->items || FAIL_MEMORY(record->data.error);
+    if (record->zero_bytes) {
+        counters->items = arena_alloc(arena, counters->count, sizeof(uint64_t));
+        return counters->items || FAIL_MEMORY(record->data.error);
+    }
+    if (!cursor_u64_array(&record->data, arena, counters->count, "counters", &counters->items))
+        return false;
+    for (size_t i = 0; kind == COUNTERS_FLOW && i < counters->count; i++)
+        if (counters->items[i] > INT64_MAX)
+            return CURSOR_FAIL_AT(&record->data, start + 8 * i,
+                                  "wanted a count, found %" PRId64 "; the file is damaged",
+                                  (int64_t)counters->items[i]);
+    return true;
 }
 
 static bool read_function(Cursor *data, Contents *contents)
 {
+    uint32_t position = contents->unit.record_count++;
+    size_t start = data->at;
+
     /* An empty record stands for a function whose counts another object has. */
     contents->in_function = cursor_left(data);
     if (!contents->in_function)
@@ -97,9 +115,15 @@ static bool read_function(Cursor *data, Contents *contents)
     Function *function = ARRAY_ADD(&contents->arena, &contents->functions);
     if (!function)
         return FAIL_MEMORY(data->error);
-    return cursor_integer(data, 4, "a function's id", &function->id) &&
-           cursor_u32(data, "a line checksum", &function->line_checksum) &&
-           cursor_integer(data, 4, "a control-flow checksum", &function->hash);
+    function->position = position;
+    if (!cursor_integer(data, 4, "a function's id", &function->id) ||
+        !cursor_u32(data, "a line checksum", &function->line_checksum) ||
+        !cursor_integer(data, 4, "a control-flow checksum", &function->hash))
+        return false;
+    if (table_has(&contents->ids, function->id))
+        return CURSOR_FAIL_AT(data, start, "wanted a new function, found the id %" PRIu64 " again",
+                              function->id);
+    return table_add(&contents->arena, &contents->ids, function->id, 0) || FAIL_MEMORY(data->error);
 }
 
 static bool read_record(GccRecord *record, Contents *contents)
@@ -117,15 +141,18 @@ static bool read_record(GccRecord *record, Contents *contents)
         return CURSOR_FAIL(data, "wanted a function or its counters, found the tag 0x%08" PRIx32,
                            record->tag);
     contents->zero_bytes += record->zero_bytes;
-    if (contents->zero_bytes > MOST_ZERO_BYTES)
-        return CURSOR_FAIL(data, "the file claims over %d counters; it is damaged",
-                           MOST_ZERO_BYTES / 8);
+    if (contents->zero_bytes > contents->most_zero_bytes)
+        return CURSOR_FAIL(
+            data,
+            "wanted at most %zu zero counters in a file of this size, found %zu; it is damaged",
+            contents->most_zero_bytes / 8, contents->zero_bytes / 8);
 
     Function *function = &contents->functions.items[contents->functions.count - 1];
     contents->unit.counter_tags |= 1U << index;
     if (tags[index].holds_values)
         return read_sites(record, &contents->arena, &function->sites[tags[index].kind]);
-    return read_counters(record, &contents->arena, &function->counters[tags[index].kind]);
+    return read_counters(record, &contents->arena, (CounterKind)tags[index].kind,
+                         &function->counters[tags[index].kind]);
 }
 
 bool gcda_read(Bytes bytes, const char *name, Profile *profile, Error *error)
@@ -141,7 +168,8 @@ bool gcda_read(Bytes bytes, const char *name, Profile *profile, Error *error)
     Contents contents = {.unit = {.name = name,
                                   .version = header.version,
                                   .stamp = header.stamp,
-                                  .checksum = header.checksum}};
+                                  .checksum = header.checksum},
+                         .most_zero_bytes = ZERO_BYTES_ALLOWED + ZERO_BYTES_PER_BYTE * bytes.size};
     bool ok;
     do
         ok = gcc_read_record(&cursor, header.version, &record) &&
@@ -166,7 +194,7 @@ static void write_sites(const ValueSites *sites, Buffer *out)
     for (size_t i = 0; i < sites->count; i++) {
         const ValueSite *site = &sites->items[i];
         uint64_t executions = at_most(site->executions, INT64_MAX);
-        size_t kept = at_most(site->count, VALUES_PER_SITE);
+        size_t kept = at_most(site->count, GCC_VALUES_PER_SITE);
 
         buffer_integer(out, site->overflowed || kept < site->count ? -executions : executions, 8);
         buffer_integer(out, kept, 8);
@@ -180,7 +208,7 @@ static void write_sites(const ValueSites *sites, Buffer *out)
 /* Returns the record's length in bytes, negative when all zeros were left out. */
 static int64_t write_counters(const Counters *counters, int kind, Buffer *out)
 {
-    uint64_t limit = kind <= COUNTERS_POWER_OF_TWO ? INT64_MAX : UINT64_MAX, any = 0;
+    uint64_t limit = counters_add_up((CounterKind)kind) ? INT64_MAX : UINT64_MAX, any = 0;
 
     for (size_t i = 0; i < counters->count; i++)
         any |= counters->items[i];
@@ -229,7 +257,13 @@ void gcda_write(const Unit *unit, FunctionRange functions, Buffer *out)
     buffer_integer(out, 8 / gcc_length_unit(unit->version), 4);
     buffer_integer(out, at_most(unit->runs, UINT32_MAX), 4);
     buffer_integer(out, at_most(unit->sum_max, UINT32_MAX), 4);
-    for (size_t i = 0; i < functions.count; i++)
-        write_function(unit, &functions.items[i], out);
+    /* GCC's runtime and gcov-tool pair functions by position, so the empty records matter. */
+    for (size_t i = 0, position = 0; i < functions.count || position < unit->record_count;
+         position++) {
+        if (i < functions.count && functions.items[i].position <= position)
+            write_function(unit, &functions.items[i++], out);
+        else
+            buffer_integer(out, GCC_TAG_FUNCTION, 8);
+    }
     buffer_zeros(out, 4);
 }

@@ -3,9 +3,17 @@
 #include "format/gcc.h"
 #include "format/gcc_shared.h"
 
-enum { TAG_ARCS = 0x01430000, ARC_ON_TREE = 1 };
+#include <inttypes.h>
+
+enum { TAG_BLOCKS = 0x01410000, TAG_ARCS = 0x01430000, TAG_LINES = 0x01450000 };
+enum { ARC_ON_TREE = 1, ARC_FAKE = 2 };
 
 static const char magic[4] = "oncg";
+
+bool gcno_recognize(Bytes bytes)
+{
+    return bytes_start_with(bytes, magic, sizeof magic);
+}
 
 static bool read_string(Cursor *cursor, ProgramMap *map, const char *what, const char **text)
 {
@@ -29,23 +37,83 @@ static bool read_function(Cursor *data, ProgramMap *map)
            cursor_u32(data, "a line checksum", &function->line_checksum) &&
            cursor_integer(data, 4, "a control-flow checksum", &function->hash) &&
            read_string(data, map, "a function's name", &function->name) &&
-           cursor_skip(data, 4, "a flag") && read_string(data, map, "a file name", &function->file);
+           cursor_skip(data, 4, "a flag") &&
+           read_string(data, map, "a file name", &function->file) &&
+           cursor_u32(data, "a line", &function->line) && cursor_skip(data, 4, "a column") &&
+           cursor_u32(data, "a line", &function->last_line);
 }
 
-static bool read_arcs(Cursor *data, ProgramMap *map)
+static bool read_block(Cursor *data, const MappedFunction *function, uint32_t *block)
 {
-    if (!map->functions.count)
-        return CURSOR_FAIL(data, "wanted a function, found arcs");
-    if (!cursor_skip(data, 4, "a block number"))
+    if (!cursor_u32(data, "a block number", block))
+        return false;
+    return *block < function->block_count ||
+           CURSOR_FAIL_AT(data, data->at - 4,
+                          "wanted one of %" PRIu32 " blocks, found block %" PRIu32,
+                          function->block_count, *block);
+}
+
+static bool read_arcs(Cursor *data, ProgramMap *map, MappedFunction *function)
+{
+    uint32_t from, to, flags;
+
+    if (!read_block(data, function, &from))
         return false;
     while (cursor_left(data)) {
-        uint32_t flags;
-
-        if (!cursor_skip(data, 4, "a block number") || !cursor_u32(data, "an arc's flags", &flags))
+        if (!read_block(data, function, &to) || !cursor_u32(data, "an arc's flags", &flags))
             return false;
-        map->functions.items[map->functions.count - 1].counter_count += !(flags & ARC_ON_TREE);
+
+        MappedEdge *edge = ARRAY_ADD(&map->arena, &function->edges);
+        if (!edge)
+            return FAIL_MEMORY(data->error);
+        *edge = (MappedEdge){from, to, !(flags & ARC_ON_TREE), flags & ARC_FAKE};
+        function->counter_count += edge->counted;
     }
     return true;
+}
+
+/* A line number of 0 announces a file name. */
+static bool read_lines(Cursor *data, ProgramMap *map, MappedFunction *function)
+{
+    const char *file = function->file;
+    uint32_t block, number;
+
+    if (!read_block(data, function, &block))
+        return false;
+    while (cursor_left(data)) {
+        if (!cursor_u32(data, "a line", &number) ||
+            (!number && !read_string(data, map, "a file name", &file)))
+            return false;
+        if (!number)
+            continue;
+
+        MappedLine *line = ARRAY_ADD(&map->arena, &function->lines);
+        if (!line)
+            return FAIL_MEMORY(data->error);
+        *line = (MappedLine){block, number, file};
+    }
+    return true;
+}
+
+static bool read_record(GccRecord *record, ProgramMap *map)
+{
+    Cursor *data = &record->data;
+
+    if (record->tag == GCC_TAG_FUNCTION)
+        return read_function(data, map);
+    if (record->tag != TAG_BLOCKS && record->tag != TAG_ARCS && record->tag != TAG_LINES)
+        return true;
+    if (!map->functions.count)
+        return CURSOR_FAIL(data, "wanted a function, found the tag 0x%08" PRIx32, record->tag);
+
+    MappedFunction *function = &map->functions.items[map->functions.count - 1];
+    if (record->tag == TAG_ARCS)
+        return read_arcs(data, map, function);
+    if (record->tag == TAG_LINES)
+        return read_lines(data, map, function);
+    if (function->block_count)
+        return CURSOR_FAIL(data, "wanted arcs or lines, found a second number of blocks");
+    return cursor_u32(data, "a number of blocks", &function->block_count);
 }
 
 bool gcno_read(Bytes bytes, ProgramMap *map, Error *error)
@@ -64,9 +132,7 @@ bool gcno_read(Bytes bytes, ProgramMap *map, Error *error)
     while (cursor_left(&cursor)) {
         GccRecord record;
 
-        if (!gcc_read_record(&cursor, header.version, &record) ||
-            (record.tag == GCC_TAG_FUNCTION && !read_function(&record.data, map)) ||
-            (record.tag == TAG_ARCS && !read_arcs(&record.data, map)))
+        if (!gcc_read_record(&cursor, header.version, &record) || !read_record(&record, map))
             return false;
     }
     return true;

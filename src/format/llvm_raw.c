@@ -1,247 +1,344 @@
-/* Raw profiles, as an instrumented program writes them (LLVM's InstrProfData.inc). A file holds
- * one image per binary: a header, binary ids, function records, counters, names and value data.
- * Records point to their counters by a distance in the program's memory, and to call targets by
- * address. */
-#include "format/llvm.h"
-
-#include "base/digest.h"
-#include "format/llvm_shared.h"
+/* Raw profiles, as an instrumented program writes them. Records name their function by its id
+ * alone, and call targets and vtables by address. */
+#include "format/llvm_names.h"
+#include "format/llvm_raw_layout.h"
 
 #include <inttypes.h>
-#include <string.h>
+#include <stdlib.h>
 #include <zlib.h>
 
-enum { OLDEST_VERSION = 8, NEWEST_VERSION = 10, DEFLATE_BEST_RATIO = 1032 };
+/* No program counts this far: at a billion a second it takes two years. */
+#define WILD_COUNT (UINT64_C(1) << 56)
 
-static const char magic[8] = "\x81rforpl\xff";
-
-typedef struct {
-    uint64_t version, binary_ids_size, record_count, padding_before, counter_count, padding_after;
-    uint64_t bitmap_size, bitmap_padding, names_size, counters_delta, vtable_count, unused;
-} Header;
+enum { WILD_FUNCTIONS_NAMED = 10 };
 
 typedef struct {
-    uint64_t id, hash, counters_distance, address, counter_count;
-    bool has_values;
-} Record;
+    uint64_t time, id;
+} FirstCall;
 
 typedef struct {
-    Arena arena;
-    Header header;
+    Batch *batch;
+    Error *error;
+    NameBudget name_budget;
+    uint64_t counter_budget; /* records may share counters, so the file's size bounds nothing */
+    size_t wild_functions;
+    ARRAY(FirstCall) first_calls;
+
+    /* Of the image being read. */
+    Arena scratch;
+    RawImage image;
+    bool addresses_known;
+    Table functions_by_address;
+    RawVtable *vtables; /* by rising address */
+} Reader;
+
+typedef struct {
+    Catalog *catalog;
+    Table records_by_id;
+    bool *named;
+} NameSearch;
+
+static bool learn_name(void *context, uint64_t id, Bytes name)
+{
+    NameSearch *search = context;
+    size_t record;
+
+    if (!table_find(&search->records_by_id, id, &record))
+        return true;
+    search->named[record] = true;
+    return catalog_learn_name(search->catalog, id, name).size;
+}
+
+static bool unpack_names(Reader *reader)
+{
+    const RawImage *image = &reader->image;
+    NameSearch search = {.catalog = reader->batch->catalog,
+                         .named = arena_alloc(&reader->scratch, image->record_count, sizeof(bool))};
+
+    if (!search.named ||
+        !table_reserve(&reader->scratch, &search.records_by_id, image->record_count))
+        return FAIL_MEMORY(reader->error);
+    for (size_t i = 0; i < image->record_count; i++)
+        table_add_once(&reader->scratch, &search.records_by_id, raw_record_id(image, i), i);
+    if (!llvm_read_names(image->names, &reader->name_budget, learn_name, &search))
+        return false;
+    for (size_t i = 0, first; i < image->record_count; i++)
+        if (!table_find(&search.records_by_id, raw_record_id(image, i), &first) ||
+            !search.named[first])
+            return CURSOR_FAIL_AT(&image->records, raw_record(image, i).offset,
+                                  "wanted a name for the function 0x%016" PRIx64
+                                  ", found none; the file is damaged",
+                                  raw_record_id(image, i));
+    return true;
+}
+
+/* Unpacking and hashing the names is nearly all the cost of a raw file, so it is done once for each
+ * binary. The digest covers all that the check depends on, so damage is found in any order. */
+static bool read_names(Reader *reader)
+{
+    const RawImage *image = &reader->image;
+    Batch *batch = reader->batch;
+    Bytes names = cursor_rest(&image->names);
+    uint64_t digest = table_mix(names.size, crc32_z(0, names.data, names.size));
+
+    for (size_t i = 0; i < image->record_count; i++)
+        digest = table_mix(digest, raw_record_id(image, i));
+    return table_has(&batch->sound_names, digest) ||
+           (unpack_names(reader) &&
+            (table_add(&batch->catalog->arena, &batch->sound_names, digest, 0) ||
+             FAIL_MEMORY(reader->error)));
+}
+
+static int compare_vtables(const void *left, const void *right)
+{
+    const RawVtable *a = left, *b = right;
+
+    return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(a->id, b->id);
+}
+
+static bool index_addresses(Reader *reader)
+{
+    const RawImage *image = &reader->image;
+
+    reader->addresses_known = true;
+    reader->vtables = arena_alloc(&reader->scratch, image->vtable_count, sizeof(RawVtable));
+    if (!reader->vtables ||
+        !table_reserve(&reader->scratch, &reader->functions_by_address, image->record_count))
+        return FAIL_MEMORY(reader->error);
+    for (size_t i = 0; i < image->record_count; i++) {
+        uint64_t address = raw_record(image, i).address;
+
+        if (address)
+            table_add_once(&reader->scratch, &reader->functions_by_address, address, i);
+    }
+    for (size_t i = 0; i < image->vtable_count; i++)
+        reader->vtables[i] = raw_vtable(image, i);
+    qsort(reader->vtables, image->vtable_count, sizeof(RawVtable), compare_vtables);
+    return true;
+}
+
+/* Objects point into their vtable, not at its start. */
+static uint64_t vtable_at(const Reader *reader, uint64_t address)
+{
+    size_t low = 0, high = reader->image.vtable_count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (reader->vtables[middle].address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+
+    const RawVtable *below = low ? &reader->vtables[low - 1] : NULL;
+    return below && below->address && address - below->address < below->size ? below->id : 0;
+}
+
+/* An address outside the image becomes 0, as in LLVM's own reader. */
+static uint64_t resolve(const void *context, ValueKind kind, uint64_t value)
+{
+    const Reader *reader = context;
+    size_t record;
+
+    if (kind == VALUES_VTABLE)
+        return vtable_at(reader, value);
+    if (kind != VALUES_CALL_TARGET)
+        return value;
+    return table_find(&reader->functions_by_address, value, &record)
+               ? raw_record_id(&reader->image, record)
+               : 0;
+}
+
+static bool read_values(Reader *reader, Cursor *values, const RawRecord *record, FunctionKey *key)
+{
+    size_t start = values->at;
+
+    if (!(record->sites[0] | record->sites[1] | record->sites[2]))
+        return true;
+    if ((!reader->addresses_known && !index_addresses(reader)) ||
+        !llvm_read_values(values, reader->batch, key, &(Resolver){resolve, reader}))
+        return false;
+    for (int kind = 0; kind < LLVM_VALUE_KINDS; kind++)
+        if (key->sites[kind] != record->sites[kind])
+            return CURSOR_FAIL_AT(values, start,
+                                  "wanted %" PRIu32 " value sites, found %" PRIu32
+                                  "; the file is damaged",
+                                  record->sites[kind], key->sites[kind]);
+    return true;
+}
+
+/* Finds the items of one function within a section. */
+static inline bool locate(Reader *reader, const RawRecord *record, Cursor section, uint64_t at,
+                          uint64_t count, size_t size, Cursor *part)
+{
+    size_t left = cursor_left(&section);
+
+    if (!count || count > LLVM_MOST_COUNTERS || at > left || count * size > left - at)
+        return CURSOR_FAIL_AT(&section, record->offset,
+                              "wanted a function's counters within the %zu bytes of their section, "
+                              "found %" PRIu64 " of them at %" PRId64 "; the file is damaged",
+                              left, count, (int64_t)at);
+    if (count > reader->counter_budget)
+        return CURSOR_FAIL_AT(&section, record->offset,
+                              "wanted at most one counter for each byte of the file, found more");
+    reader->counter_budget -= count;
+    section.at += at;
+    return cursor_take(&section, count, size, "counters", part);
+}
+
+static bool read_first_call(Reader *reader, const RawRecord *record, Cursor *counters)
+{
+    uint64_t time;
+
+    if (!cursor_u64(counters, "a timestamp", &time))
+        return false;
+    if (!cursor_left(counters))
+        return CURSOR_FAIL(counters, "wanted counters after a timestamp, found none");
+    if (!time || time == UINT64_MAX)
+        return true;
+
+    FirstCall *call = ARRAY_ADD(&reader->batch->head.arena, &reader->first_calls);
+    if (call)
+        *call = (FirstCall){time, record->id};
+    return call || FAIL_MEMORY(reader->error);
+}
+
+static bool read_counters(Reader *reader, const RawRecord *record, FunctionKey *key,
+                          uint64_t *largest)
+{
+    const RawImage *image = &reader->image;
     Cursor counters;
-    Record *records;
-    ARRAY(const char *) names;
-    Table name_index, address_index;
-} Image;
 
-bool llvm_raw_recognize(Bytes bytes)
-{
-    return bytes_start_with(bytes, magic, sizeof magic);
-}
-
-static bool read_header(Cursor *cursor, Header *header, Profile *profile)
-{
-    const struct {
-        unsigned since;
-        uint64_t *field;
-    } fields[] = {
-        {8, &header->binary_ids_size}, {8, &header->record_count},  {8, &header->padding_before},
-        {8, &header->counter_count},   {8, &header->padding_after}, {9, &header->bitmap_size},
-        {9, &header->bitmap_padding},  {8, &header->names_size},    {8, &header->counters_delta},
-        {9, &header->unused},          {8, &header->unused},        {10, &header->vtable_count},
-        {10, &header->unused},         {8, &header->unused},
-    };
-    uint64_t version_word;
-    Bytes start;
-
-    if (!cursor_bytes(cursor, sizeof magic, "a raw profile's magic number", &start) ||
-        !cursor_u64(cursor, "the version", &version_word))
+    if (!locate(reader, record, image->counters, record->counters_at, record->counter_count,
+                image->counter_size, &counters) ||
+        (image->timestamps && !read_first_call(reader, record, &counters)))
         return false;
-    if (!llvm_raw_recognize(start))
-        return CURSOR_FAIL(cursor, "wanted another raw profile or the end, found other bytes");
-    header->version = (uint32_t)version_word;
-    if (header->version < OLDEST_VERSION || header->version > NEWEST_VERSION)
-        return FAIL(cursor->error,
-                    "this raw profile has version %" PRIu64 "; Hone reads %d to %d, which "
-                    "Clang 14 to 22 write",
-                    header->version, OLDEST_VERSION, NEWEST_VERSION);
-    if (!llvm_read_flags(version_word, profile, cursor->error))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        if (header->version >= fields[i].since &&
-            !cursor_u64(cursor, "the header", fields[i].field))
-            return false;
-    if (header->bitmap_size)
-        return llvm_refuse("MC/DC bitmaps", cursor->error);
-    return !header->vtable_count || llvm_refuse("vtable profiles", cursor->error);
-}
 
-static size_t record_size(const Header *header)
-{
-    return header->version == 8 ? 48 : 64;
-}
-
-static bool read_record(Cursor *section, const Header *header, Record *record)
-{
-    const char *what = "a function record";
-    uint64_t site_counts;
-    Cursor cursor;
-
-    if (!cursor_take(section, 1, record_size(header), what, &cursor) ||
-        !cursor_u64(&cursor, what, &record->id) || !cursor_u64(&cursor, what, &record->hash) ||
-        !cursor_u64(&cursor, what, &record->counters_distance) ||
-        !cursor_skip(&cursor, header->version >= 9 ? 8 : 0, what) ||
-        !cursor_u64(&cursor, what, &record->address) || !cursor_skip(&cursor, 8, what) ||
-        !cursor_integer(&cursor, 4, what, &record->counter_count) ||
-        !cursor_integer(&cursor, header->version >= 10 ? 6 : 4, what, &site_counts))
-        return false;
-    record->has_values = site_counts;
-    return true;
-}
-
-static bool read_records(Cursor section, Image *image)
-{
-    image->records = arena_alloc(&image->arena, image->header.record_count, sizeof(Record));
-    if (!image->records)
-        return FAIL_MEMORY(section.error);
-    for (size_t i = 0; i < image->header.record_count; i++) {
-        Record *record = &image->records[i];
-
-        if (!read_record(&section, &image->header, record))
-            return false;
-        if (record->address &&
-            !table_add_once(&image->arena, &image->address_index, record->address, i))
-            return FAIL_MEMORY(section.error);
+    size_t count = image->counter_size == 1 ? cursor_left(&counters) : cursor_left(&counters) / 8;
+    uint64_t *counts = batch_counts(reader->batch, count);
+    if (!counts)
+        return FAIL_MEMORY(reader->error);
+    key->counters[COUNTERS_FLOW] = (uint32_t)count;
+    if (image->counter_size == 1) {
+        /* Code clears its byte when it runs. */
+        for (size_t i = 0; i < count; i++)
+            counts[i] = !cursor_rest(&counters).data[i];
+        return true;
     }
+    cursor_drain_u64(&counters, counts);
+    for (size_t i = 0; i < count; i++)
+        *largest = counts[i] > *largest ? counts[i] : *largest;
     return true;
 }
 
-static bool index_names(Bytes names, Image *image, Error *error)
+static bool read_bitmap(Reader *reader, const RawRecord *record, FunctionKey *key)
 {
-    for (size_t start = 0; start < names.size;) {
-        const uint8_t *separator = memchr(names.data + start, 1, names.size - start);
-        size_t end = separator ? (size_t)(separator - names.data) : names.size;
-        const char *name =
-            arena_text_n(&image->arena, (const char *)names.data + start, end - start);
-        uint64_t id = digest_name(name);
+    Cursor bitmap;
 
-        start = end + 1;
-        if (table_has(&image->name_index, id))
-            continue;
-
-        const char **slot = ARRAY_ADD(&image->arena, &image->names);
-        if (!slot || !table_add(&image->arena, &image->name_index, id, image->names.count - 1))
-            return FAIL_MEMORY(error);
-        *slot = name;
-    }
-    return true;
-}
-
-/* Each object file contributes a run of names, compressed or not. */
-static bool read_names(Cursor section, Image *image)
-{
-    while (cursor_left(&section)) {
-        uint64_t size, compressed_size;
-        Bytes names;
-
-        if (!cursor_uleb128(&section, "the size of names", &size))
-            return false;
-        if (!size)
-            continue; /* padding */
-        if (!cursor_uleb128(&section, "the compressed size of names", &compressed_size) ||
-            !cursor_bytes(&section, compressed_size ? compressed_size : size, "names", &names))
-            return false;
-        if (compressed_size) {
-            bool plausible = size / DEFLATE_BEST_RATIO <= compressed_size;
-            uint8_t *plain = arena_alloc(&image->arena, plausible ? size : 0, 1);
-            uLongf plain_size = size;
-
-            if (!plain)
-                return FAIL_MEMORY(section.error);
-            if (!plausible || uncompress(plain, &plain_size, names.data, names.size) != Z_OK)
-                return CURSOR_FAIL(&section, "wanted compressed names, found damaged data");
-            names = (Bytes){plain, plain_size};
-        }
-        if (!index_names(names, image, section.error))
-            return false;
-    }
-    return true;
-}
-
-/* A target outside the image becomes 0, as in LLVM's own reader. */
-static void resolve_targets(const Image *image, const ValueSites *sites)
-{
-    for (size_t i = 0; i < sites->count; i++)
-        for (size_t j = 0; j < sites->items[i].count; j++) {
-            uint64_t *target = &sites->items[i].items[j].value;
-            size_t record;
-
-            *target =
-                table_find(&image->address_index, *target, &record) ? image->records[record].id : 0;
-        }
-}
-
-static bool read_function(Cursor *values, const Image *image, size_t index, Arena *scratch,
-                          Profile *profile)
-{
-    const Record *record = &image->records[index];
-    Function function = {.id = record->id, .hash = record->hash};
-    Counters *flow = &function.counters[COUNTERS_FLOW];
-    Cursor counters = image->counters;
-    size_t name;
-
-    if (!table_find(&image->name_index, record->id, &name))
-        return FAIL(values->error, "function record %zu has no name; the file is damaged", index);
-    function.name = image->names.items[name];
-
-    uint64_t offset = record->counters_distance - image->header.counters_delta +
-                      index * record_size(&image->header);
-    flow->count = record->counter_count;
-    if (!flow->count)
-        return FAIL(values->error, "%s has no counters; the file is damaged", function.name);
-    if (!cursor_skip(&counters, offset, "the way to a function's counters") ||
-        !cursor_u64_array(&counters, scratch, flow->count, "counters", &flow->items) ||
-        (record->has_values && !llvm_read_values(values, scratch, &function)))
+    if (!record->bitmap_size)
+        return true;
+    if (!locate(reader, record, reader->image.bitmaps, record->bitmap_at, record->bitmap_size, 1,
+                &bitmap))
         return false;
-    resolve_targets(image, &function.sites[VALUES_CALL_TARGET]);
-    return profile_add_function(profile, &function, values->error);
+
+    uint64_t *bytes = batch_counts(reader->batch, record->bitmap_size);
+    for (size_t i = 0; bytes && i < record->bitmap_size; i++)
+        bytes[i] = cursor_rest(&bitmap).data[i];
+    key->counters[COUNTERS_CONDITIONS] = record->bitmap_size;
+    return bytes || FAIL_MEMORY(reader->error);
 }
 
-static bool read_image(Cursor *cursor, Image *image, Profile *profile)
+static void drop_wild_function(Reader *reader, uint64_t id, uint64_t count)
 {
-    Header *header = &image->header;
-    Cursor records, names;
+    Batch *batch = reader->batch;
+    Bytes name = catalog_name(batch->catalog, id);
 
-    if (!read_header(cursor, header, profile) ||
-        !cursor_skip(cursor, header->binary_ids_size, "binary ids") ||
-        !cursor_take(cursor, header->record_count, record_size(header), "function records",
-                     &records) ||
-        !cursor_skip(cursor, header->padding_before, "padding") ||
-        !cursor_take(cursor, header->counter_count, 8, "counters", &image->counters) ||
-        !cursor_skip(cursor, header->padding_after, "padding") ||
-        !cursor_skip(cursor, header->bitmap_padding, "padding") ||
-        !cursor_take(cursor, header->names_size, 1, "names", &names) ||
-        !cursor_skip(cursor, -header->names_size % 8, "padding") || !read_records(records, image) ||
-        !read_names(names, image))
+    batch_drop(batch);
+    if (++reader->wild_functions <= WILD_FUNCTIONS_NAMED)
+        words_add(&batch->head.arena, &batch->warnings,
+                  arena_format(&batch->head.arena,
+                               "left out %s, which has the impossible count %" PRIu64
+                               "; the program may have written over its counters",
+                               name.size ? (const char *)name.data : "a function", count));
+}
+
+static bool read_function(Reader *reader, Cursor *values, size_t index)
+{
+    RawRecord record = raw_record(&reader->image, index);
+    FunctionKey key = {.id = record.id, .hash = record.hash};
+    uint64_t largest = 0;
+
+    if (!read_counters(reader, &record, &key, &largest) || !read_bitmap(reader, &record, &key) ||
+        !read_values(reader, values, &record, &key))
         return false;
-    for (size_t i = 0; i < header->record_count; i++)
-        if (!read_function(cursor, image, i, &image->arena, profile))
-            return false;
+    if (largest > WILD_COUNT) {
+        drop_wild_function(reader, record.id, largest);
+        return true;
+    }
+    return batch_keep(reader->batch, &key, (Bytes){0}, reader->error) ||
+           FAIL_IN(reader->error, "at offset %zu", record.offset);
+}
+
+static bool read_image(Reader *reader, Cursor *cursor)
+{
+    Profile *head = &reader->batch->head;
+
+    reader->addresses_known = false;
+    reader->functions_by_address = (Table){0};
+
+    bool ok = raw_image_read(cursor, &reader->image, head) && read_names(reader) &&
+              llvm_read_vtable_names(reader->image.vtable_names, &reader->name_budget, head);
+    for (size_t i = 0; ok && i < reader->image.record_count; i++)
+        ok = read_function(reader, cursor, i);
+    arena_free(&reader->scratch);
+    return ok;
+}
+
+static int compare_first_calls(const void *left, const void *right)
+{
+    const FirstCall *a = left, *b = right;
+
+    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->id, b->id);
+}
+
+static bool make_trace(Reader *reader)
+{
+    Profile *head = &reader->batch->head;
+    size_t count = reader->first_calls.count;
+
+    if (!count)
+        return true;
+
+    uint64_t *ids = arena_alloc(&head->arena, count, sizeof *ids);
+    Trace *trace = ARRAY_ADD(&head->arena, &head->traces);
+    if (!ids || !trace)
+        return FAIL_MEMORY(reader->error);
+    qsort(reader->first_calls.items, count, sizeof(FirstCall), compare_first_calls);
+    for (size_t i = 0; i < count; i++)
+        ids[i] = reader->first_calls.items[i].id;
+    *trace = (Trace){1, {ids, count}};
+    head->traces_seen = 1;
     return true;
 }
 
-bool llvm_raw_read(Bytes bytes, Profile *profile, Error *error)
+bool llvm_raw_read(Bytes bytes, Batch *batch, Error *error)
 {
     Cursor cursor = cursor_over(bytes, error);
-    bool ok;
+    Reader reader = {.batch = batch,
+                     .error = error,
+                     .name_budget = llvm_name_budget(bytes.size),
+                     .counter_budget = bytes.size};
 
     do {
-        Image image = {0};
-
-        ok = read_image(&cursor, &image, profile);
-        arena_free(&image.arena);
-        while (ok && cursor_left(&cursor) && !cursor.data[cursor.at])
+        if (!read_image(&reader, &cursor))
+            return false;
+        while (cursor_left(&cursor) && !cursor_rest(&cursor).data[0])
             cursor.at++;
-    } while (ok && cursor_left(&cursor));
-    return ok;
+    } while (cursor_left(&cursor));
+    if (reader.wild_functions > WILD_FUNCTIONS_NAMED)
+        words_add(&batch->head.arena, &batch->warnings,
+                  arena_format(&batch->head.arena, "left out %zu more such functions",
+                               reader.wild_functions - WILD_FUNCTIONS_NAMED));
+    return make_trace(&reader);
 }

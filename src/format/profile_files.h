@@ -3,9 +3,8 @@
 #ifndef HONE_FORMAT_PROFILE_FILES_H
 #define HONE_FORMAT_PROFILE_FILES_H
 
-#include "base/buffer.h"
-#include "base/progress.h"
-#include "profile/profile.h"
+#include "base/input.h"
+#include "profile/sum.h"
 
 typedef enum {
     FORMAT_FITTING, /* by the profile's kind and the output's name */
@@ -22,23 +21,40 @@ typedef struct {
 
 typedef ARRAY(ProfileFile) ProfileFiles;
 
+/* Reading. Every `progress` may be NULL. */
+
 /* Reads a file of any format into an empty profile. */
-bool profile_decode(const ProfileFile *file, Profile *profile, Error *error);
-/* Reads a file and adds it to `total`. */
-bool profile_decode_into(const ProfileFile *file, Profile *total, Error *error);
-/* Sorts the profile first. */
-bool profile_encode(Arena *arena, Profile *profile, ProfileFormat format, ProfileFiles *files,
+bool profile_decode(const ProfileFile *file, const Progress *progress, Profile *profile,
                     Error *error);
+/* Adds a file to a sum. `input` names it in messages. */
+bool profile_decode_into(const ProfileFile *file, const char *input, Weight weight,
+                         const Progress *progress, Sum *sum, Error *error);
 
+/* A file to be added, and its name within its folder. */
 typedef struct {
-    bool skip_bad; /* warn of a file that cannot be read, and go on */
-    const Progress *progress;
-    size_t files_read, files_skipped;
-    const char *first_file; /* named when a later one does not go with it */
-} ProfileLoad;
+    const char *path, *name;
+    Weight weight;
+} Source;
 
-/* Adds a file, or all profiles below a folder, to `total`. */
-bool profile_load(const char *path, Profile *total, ProfileLoad *load, Error *error);
-bool profile_save(Profile *profile, const char *path, ProfileFormat format, Error *error);
+/* `input` lends its memory and says whether to map. */
+bool profile_read_into(const Source *source, Input *input, const Progress *progress, Sum *sum,
+                       Error *error);
+/* Reads one .gcda, with the names in the .hmap or .gcno beside it, into an empty profile. */
+bool profile_read_gcda(const char *path, Profile *profile, Error *error);
+
+/* Writing */
+
+/* A zeroed one writes what suits the profile and the most readers. */
+typedef struct {
+    ProfileFormat format;
+    int llvm_release, gcc_release;
+    const Progress *progress; /* hears of what is left out */
+    unsigned indexed_version; /* set to the one written, or 0 */
+} ProfileTarget;
+
+/* These sort the profile first. */
+bool profile_encode(Arena *arena, Profile *profile, ProfileTarget *target, ProfileFiles *files,
+                    Error *error);
+bool profile_save(Profile *profile, const char *path, ProfileTarget *target, Error *error);
 
 #endif

@@ -10,21 +10,10 @@ json_t *provenance_to_json(const Provenance *provenance)
 
 Provenance provenance_from_json(Arena *arena, const json_t *json)
 {
-    if (!json_is_object(json))
+    if (!json_is_string(json_object_get(json, "compiler")))
         return (Provenance){0};
     return (Provenance){json_get_text(arena, json, "compiler"),
                         json_get_text(arena, json, "optimization"), json_get_flag(json, "lto")};
-}
-
-bool provenance_read(Bytes bytes, Profile *profile, Error *error)
-{
-    json_t *json = json_decode(bytes, error);
-
-    if (!json)
-        return FAIL_IN(error, "in Hone's note on the training build");
-    profile->provenance = provenance_from_json(&profile->arena, json);
-    json_decref(json);
-    return arena_check(&profile->arena, error);
 }
 
 json_t *unit_paths_to_json(const UnitPaths *paths)

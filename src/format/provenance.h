@@ -8,7 +8,6 @@
 json_t *provenance_to_json(const Provenance *provenance);
 /* Later versions only add keys, so any version is read. */
 Provenance provenance_from_json(Arena *arena, const json_t *json);
-bool provenance_read(Bytes bytes, Profile *profile, Error *error);
 
 json_t *unit_paths_to_json(const UnitPaths *paths);
 UnitPaths unit_paths_from_json(Arena *arena, const json_t *json);

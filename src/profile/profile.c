@@ -4,7 +4,6 @@
 #include "base/text.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 void profile_free(Profile *profile)
@@ -13,16 +12,37 @@ void profile_free(Profile *profile)
     *profile = (Profile){0};
 }
 
-const char *profile_kind_name(ProfileKind kind)
-{
-    static const char *const names[] = {"empty", "LLVM IR", "LLVM front-end", "GCC"};
-
-    return names[kind];
-}
-
 uint64_t count_add(uint64_t a, uint64_t b)
 {
     return a > COUNT_MAX || b > COUNT_MAX - a ? COUNT_MAX : a + b;
+}
+
+bool counters_add_up(CounterKind kind)
+{
+    return kind <= COUNTERS_AVERAGE;
+}
+
+uint64_t counter_combine(CounterKind kind, uint64_t total, uint64_t more)
+{
+    if (!total || !more)
+        return total | more;
+    if (counters_add_up(kind))
+        return count_add(total, more);
+    if (kind == COUNTERS_FIRST_RUN)
+        return more < total ? more : total;
+    return total | more;
+}
+
+bool value_is_unknown(ValueKind kind, uint64_t value)
+{
+    return !value && (kind == VALUES_CALL_TARGET || kind == VALUES_VTABLE);
+}
+
+bool function_is_marked(const Function *function)
+{
+    const Counters *flow = &function->counters[COUNTERS_FLOW];
+
+    return flow->count && flow->items[0] > COUNT_MAX;
 }
 
 uint64_t function_weight(const Function *function)
@@ -30,6 +50,8 @@ uint64_t function_weight(const Function *function)
     const Counters *flow = &function->counters[COUNTERS_FLOW];
     uint64_t weight = 0;
 
+    if (function_is_marked(function))
+        return 0;
     for (size_t i = 0; i < flow->count; i++)
         weight = count_add(weight, flow->items[i]);
     return weight;
@@ -52,30 +74,81 @@ const char *function_label(Arena *arena, const Profile *profile, const Function 
                         profile->units.items[function->unit].name);
 }
 
-static uint64_t function_key(size_t unit, uint64_t id)
+static uint64_t version_key(size_t unit, uint64_t id)
 {
     return id + ((uint64_t)unit << 32);
+}
+
+static uint64_t function_key(size_t unit, uint64_t id, uint64_t hash)
+{
+    return table_mix(version_key(unit, id), hash);
 }
 
 Function *profile_next_version(const Profile *profile, size_t unit, uint64_t id, size_t *probe)
 {
     size_t index;
 
-    while (table_next(&profile->function_index, function_key(unit, id), probe, &index))
-        if (profile->functions.items[index].id == id)
-            return &profile->functions.items[index];
-    return NULL;
+    if (*probe)
+        *probe = profile->functions.items[*probe - 1].other_version;
+    else if (table_find(&profile->version_index, version_key(unit, id), &index) &&
+             profile->functions.items[index].id == id)
+        *probe = index + 1;
+    return *probe ? &profile->functions.items[*probe - 1] : NULL;
 }
 
 Function *profile_find(const Profile *profile, size_t unit, uint64_t id, uint64_t hash)
 {
-    size_t probe = 0;
-    Function *function;
+    size_t probe = 0, index;
 
-    do
-        function = profile_next_version(profile, unit, id, &probe);
-    while (function && function->hash != hash);
-    return function;
+    while (table_next(&profile->function_index, function_key(unit, id, hash), &probe, &index)) {
+        Function *function = &profile->functions.items[index];
+
+        if (function->id == id && function->hash == hash && function->unit == unit)
+            return function;
+    }
+    return NULL;
+}
+
+static bool index_function(Profile *profile, size_t index)
+{
+    Function *function = &profile->functions.items[index];
+    size_t probe = 0;
+    Function *first = profile_next_version(profile, function->unit, function->id, &probe);
+
+    function->other_version = first ? first->other_version : 0;
+    if (first)
+        first->other_version = (uint32_t)index + 1;
+    return (first || table_add(&profile->arena, &profile->version_index,
+                               version_key(function->unit, function->id), index)) &&
+           table_add(&profile->arena, &profile->function_index,
+                     function_key(function->unit, function->id, function->hash), index);
+}
+
+bool profile_index_functions(Profile *profile)
+{
+    size_t count = profile->functions.count;
+
+    profile->function_index = profile->version_index = (Table){0};
+
+    bool ok = table_reserve(&profile->arena, &profile->function_index, count) &&
+              table_reserve(&profile->arena, &profile->version_index, count);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = index_function(profile, i);
+    return ok;
+}
+
+const char *profile_name_of(const Profile *profile, uint64_t id)
+{
+    size_t index;
+
+    for (size_t unit = 0; !unit || unit < profile->units.count; unit++) {
+        const Function *function = profile_next_version(profile, unit, id, &(size_t){0});
+
+        if (function)
+            return function->name;
+    }
+    return table_find(&profile->symbol_index, id, &index) ? profile->symbols.items[index].name
+                                                          : NULL;
 }
 
 bool profile_find_unit(const Profile *profile, const char *name, size_t *index)
@@ -83,15 +156,16 @@ bool profile_find_unit(const Profile *profile, const char *name, size_t *index)
     return table_find(&profile->unit_index, digest_name(name), index);
 }
 
-static const char *keep(Profile *profile, const char *text)
+static const char *keep(Arena *arena, const char *text)
 {
-    return text ? arena_text(&profile->arena, text) : NULL;
+    return text ? arena_text(arena, text) : NULL;
 }
 
 void profile_set_provenance(Profile *profile, const Provenance *provenance)
 {
-    profile->provenance = (Provenance){keep(profile, provenance->compiler),
-                                       keep(profile, provenance->optimization), provenance->lto};
+    profile->provenance =
+        (Provenance){keep(&profile->arena, provenance->compiler),
+                     keep(&profile->arena, provenance->optimization), provenance->lto};
 }
 
 bool provenance_fits(const Provenance *provenance, ProfileKind kind)
@@ -100,30 +174,58 @@ bool provenance_fits(const Provenance *provenance, ProfileKind kind)
            strstr(provenance->compiler, kind == PROFILE_GCC ? "gcc" : "clang");
 }
 
+UnitPaths unit_paths_copy(Arena *arena, const UnitPaths *paths)
+{
+    return (UnitPaths){keep(arena, paths->directory), keep(arena, paths->source),
+                       keep(arena, paths->stem)};
+}
+
 bool profile_add_unit(Profile *profile, const Unit *unit, size_t *index, Error *error)
 {
-    if (!profile_find_unit(profile, unit->name, index)) {
-        Unit *added = ARRAY_ADD(&profile->arena, &profile->units);
+    Unit *added = ARRAY_ADD(&profile->arena, &profile->units);
 
-        *index = profile->units.count - 1;
-        if (!added ||
-            !table_add(&profile->arena, &profile->unit_index, digest_name(unit->name), *index))
-            return FAIL_MEMORY(error);
-        *added = (Unit){.name = keep(profile, unit->name),
-                        .version = unit->version,
-                        .stamp = unit->stamp,
-                        .checksum = unit->checksum};
+    *index = profile->units.count - 1;
+    if (!added ||
+        !table_add(&profile->arena, &profile->unit_index, digest_name(unit->name), *index))
+        return FAIL_MEMORY(error);
+    *added = *unit;
+    added->name = keep(&profile->arena, unit->name);
+    added->paths = unit_paths_copy(&profile->arena, &unit->paths);
+    profile->sorted = false;
+    return arena_check(&profile->arena, error);
+}
+
+void profile_add_symbol(Profile *profile, Symbol symbol)
+{
+    size_t index;
+
+    if (table_find(&profile->symbol_index, symbol.id, &index)) {
+        profile->symbols.items[index].is_vtable |= symbol.is_vtable;
+        return;
     }
 
-    Unit *total = &profile->units.items[*index];
-    if (!total->paths.source)
-        total->paths =
-            (UnitPaths){keep(profile, unit->paths.directory), keep(profile, unit->paths.source),
-                        keep(profile, unit->paths.stem)};
-    total->counter_tags |= unit->counter_tags;
-    total->runs = count_add(total->runs, unit->runs);
-    total->sum_max = count_add(total->sum_max, unit->sum_max);
-    return arena_check(&profile->arena, error);
+    Symbol *added = ARRAY_ADD(&profile->arena, &profile->symbols);
+    if (!added)
+        return;
+    *added = (Symbol){symbol.id, keep(&profile->arena, symbol.name), symbol.is_vtable};
+    table_add(&profile->arena, &profile->symbol_index, symbol.id, profile->symbols.count - 1);
+    profile->sorted = false;
+}
+
+void profile_add_binary_id(Profile *profile, Bytes id)
+{
+    uint64_t key = digest_64(id);
+
+    if (table_has(&profile->binary_id_index, key))
+        return;
+
+    const uint8_t *copy = arena_copy(&profile->arena, id.data, id.size, 1);
+    Bytes *added = copy ? ARRAY_ADD(&profile->arena, &profile->binary_ids) : NULL;
+    if (!added)
+        return;
+    *added = (Bytes){copy, id.size};
+    table_add(&profile->arena, &profile->binary_id_index, key, 0);
+    profile->sorted = false;
 }
 
 bool function_same_shape(const Function *a, const Function *b)
@@ -137,38 +239,20 @@ bool function_same_shape(const Function *a, const Function *b)
     return true;
 }
 
-static uint64_t combine(CounterKind kind, uint64_t total, uint64_t more)
+static ValueCount *find_value(const ValueSite *site, ValueKind kind, uint64_t value)
 {
-    if (!total || !more)
-        return total | more;
-    switch (kind) {
-    case COUNTERS_ALIGNMENT:
-    case COUNTERS_CONDITIONS:
-    case COUNTERS_PATHS:
-        return total | more;
-    case COUNTERS_FIRST_RUN:
-        return more < total ? more : total;
-    case COUNTERS_AVERAGE:
-        return total + more; /* holds signed sums */
-    default:
-        return count_add(total, more);
-    }
-}
-
-static ValueCount *find_value(const ValueSite *site, uint64_t value)
-{
-    for (size_t i = 0; i < site->count; i++)
+    for (size_t i = 0; !value_is_unknown(kind, value) && i < site->count; i++)
         if (site->items[i].value == value)
             return &site->items[i];
     return NULL;
 }
 
-static bool add_site(Arena *arena, ValueSite *total, const ValueSite *more)
+static bool add_site(Arena *arena, ValueKind kind, ValueSite *total, const ValueSite *more)
 {
     size_t fresh = 0;
 
     for (size_t i = 0; i < more->count; i++)
-        fresh += !find_value(total, more->items[i].value);
+        fresh += !find_value(total, kind, more->items[i].value);
     if (fresh) {
         ValueCount *grown = arena_alloc(arena, total->count + fresh, sizeof *grown);
 
@@ -179,7 +263,7 @@ static bool add_site(Arena *arena, ValueSite *total, const ValueSite *more)
         total->items = grown;
     }
     for (size_t i = 0; i < more->count; i++) {
-        ValueCount *known = find_value(total, more->items[i].value);
+        ValueCount *known = find_value(total, kind, more->items[i].value);
 
         if (known)
             known->count = count_add(known->count, more->items[i].count);
@@ -198,7 +282,8 @@ static Function *add_blank(Profile *profile, const Function *model)
     Function blank = {.unit = model->unit,
                       .id = model->id,
                       .hash = model->hash,
-                      .line_checksum = model->line_checksum};
+                      .line_checksum = model->line_checksum,
+                      .position = model->position};
 
     for (int kind = 0; kind < COUNTER_KIND_COUNT; kind++) {
         size_t count = model->counters[kind].count;
@@ -214,11 +299,10 @@ static Function *add_blank(Profile *profile, const Function *model)
     }
 
     Function *added = arena->exhausted ? NULL : ARRAY_ADD(arena, &profile->functions);
-    if (!added || !table_add(arena, &profile->function_index, function_key(model->unit, model->id),
-                             profile->functions.count - 1))
+    if (!added)
         return NULL;
     *added = blank;
-    return added;
+    return index_function(profile, profile->functions.count - 1) ? added : NULL;
 }
 
 bool profile_add_function(Profile *profile, const Function *function, Error *error)
@@ -232,103 +316,23 @@ bool profile_add_function(Profile *profile, const Function *function, Error *err
         total = add_blank(profile, function);
     if (!total)
         return FAIL_MEMORY(error);
+    profile->sorted = false;
     if (!total->name) {
-        total->name = keep(profile, function->name);
-        total->file = keep(profile, function->file);
+        total->line = function->line;
+        total->name = keep(&profile->arena, function->name);
+        total->file = keep(&profile->arena, function->file);
     }
     for (int kind = 0; kind < COUNTER_KIND_COUNT; kind++) {
         uint64_t *counts = total->counters[kind].items;
 
         for (size_t i = 0; i < total->counters[kind].count; i++)
-            counts[i] = combine((CounterKind)kind, counts[i], function->counters[kind].items[i]);
+            counts[i] =
+                counter_combine((CounterKind)kind, counts[i], function->counters[kind].items[i]);
     }
     for (int kind = 0; kind < VALUE_KIND_COUNT; kind++)
         for (size_t i = 0; i < total->sites[kind].count; i++)
-            if (!add_site(&profile->arena, &total->sites[kind].items[i],
+            if (!add_site(&profile->arena, (ValueKind)kind, &total->sites[kind].items[i],
                           &function->sites[kind].items[i]))
                 return FAIL_MEMORY(error);
     return arena_check(&profile->arena, error);
-}
-
-static int compare_numbers(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
-
-static int compare_values(const void *left, const void *right)
-{
-    const ValueCount *a = left, *b = right;
-
-    return a->count != b->count ? compare_numbers(b->count, a->count)
-                                : compare_numbers(a->value, b->value);
-}
-
-static int compare_units(const void *a, const void *b)
-{
-    return strcmp(((const Unit *)a)->name, ((const Unit *)b)->name);
-}
-
-static int compare_names(const void *left, const void *right)
-{
-    const Function *a = left, *b = right;
-    int order = strcmp(a->name, b->name);
-
-    return order ? order : compare_numbers(a->hash, b->hash);
-}
-
-/* A counting sort, since it must keep the order within each unit. */
-static bool sort_by_unit(Profile *profile)
-{
-    Arena scratch = {0};
-    size_t unit_count = profile->units.count, count = profile->functions.count;
-    const Unit *old_units = arena_copy(&scratch, profile->units.items, unit_count, sizeof(Unit));
-    Function *old = arena_copy(&scratch, profile->functions.items, count, sizeof(Function));
-    size_t *moved_to = arena_alloc(&scratch, unit_count, sizeof(size_t));
-    size_t *starts = arena_alloc(&scratch, unit_count + 1, sizeof(size_t));
-    bool ok = !scratch.exhausted;
-
-    if (ok) {
-        qsort(profile->units.items, unit_count, sizeof(Unit), compare_units);
-        profile->unit_index = (Table){0};
-    }
-    for (size_t i = 0; ok && i < unit_count; i++)
-        ok = table_add(&profile->arena, &profile->unit_index,
-                       digest_name(profile->units.items[i].name), i);
-    for (size_t i = 0; ok && i < unit_count; i++)
-        profile_find_unit(profile, old_units[i].name, &moved_to[i]);
-    for (size_t i = 0; ok && i < count; i++) {
-        old[i].unit = moved_to[old[i].unit];
-        starts[old[i].unit + 1]++;
-    }
-    for (size_t i = 0; ok && i < unit_count; i++)
-        starts[i + 1] += starts[i];
-    for (size_t i = 0; ok && i < count; i++)
-        profile->functions.items[starts[old[i].unit]++] = old[i];
-    arena_free(&scratch);
-    return ok;
-}
-
-bool profile_sort(Profile *profile, Error *error)
-{
-    if (profile->units.count && !sort_by_unit(profile))
-        return FAIL_MEMORY(error);
-    if (!profile->units.count && profile->functions.count)
-        qsort(profile->functions.items, profile->functions.count, sizeof(Function), compare_names);
-
-    profile->function_index = (Table){0};
-    for (size_t i = 0; i < profile->functions.count; i++) {
-        Function *function = &profile->functions.items[i];
-
-        if (!table_add(&profile->arena, &profile->function_index,
-                       function_key(function->unit, function->id), i))
-            return FAIL_MEMORY(error);
-        for (int kind = 0; kind < VALUE_KIND_COUNT; kind++)
-            for (size_t j = 0; j < function->sites[kind].count; j++) {
-                ValueSite *site = &function->sites[kind].items[j];
-
-                if (site->count > 1)
-                    qsort(site->items, site->count, sizeof *site->items, compare_values);
-            }
-    }
-    return true;
 }

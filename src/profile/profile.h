@@ -7,10 +7,16 @@
 #ifndef HONE_PROFILE_PROFILE_H
 #define HONE_PROFILE_PROFILE_H
 
+#include "base/buffer.h"
 #include "base/table.h"
 
-/* LLVM reserves the two values above this as markers. */
+#include <hone/hone.h>
+
+/* LLVM reserves the two values above this. As a function's first count, they mark it as warm or
+ * hot without measuring it. */
 #define COUNT_MAX (UINT64_MAX - 2)
+/* In an LLVM profile: the hash of a function that was counted after inlining. */
+#define HASH_CONTEXT_SENSITIVE (UINT64_C(1) << 60)
 
 typedef enum {
     PROFILE_EMPTY,
@@ -19,7 +25,20 @@ typedef enum {
     PROFILE_GCC,
 } ProfileKind;
 
-/* LLVM has only the first. */
+/* How LLVM's counters were placed and filled. */
+typedef enum {
+    TRAIT_ENTRY_FIRST = 1,
+    TRAIT_LOOP_ENTRIES = 2,
+    TRAIT_BYTE_COVERAGE = 4,
+    TRAIT_ENTRIES_ONLY = 8,
+    TRAIT_CONTEXT_SENSITIVE = 16,
+    TRAIT_TEMPORAL = 32,
+    /* These change what every counter means, so profiles that differ in them do not add up. */
+    TRAITS_OF_MEANING =
+        TRAIT_ENTRY_FIRST | TRAIT_LOOP_ENTRIES | TRAIT_BYTE_COVERAGE | TRAIT_ENTRIES_ONLY,
+} Trait;
+
+/* LLVM has flow counters, and its MC/DC bitmap is held as conditions, a byte in each. */
 typedef enum {
     COUNTERS_FLOW,
     COUNTERS_INTERVAL,
@@ -32,10 +51,11 @@ typedef enum {
     COUNTER_KIND_COUNT,
 } CounterKind;
 
-/* The first two have LLVM's numbers; the last is GCC's. */
+/* The first three have LLVM's numbers; the last is GCC's. */
 typedef enum {
     VALUES_CALL_TARGET,
     VALUES_MEMOP_SIZE,
+    VALUES_VTABLE,
     VALUES_OPERAND,
     VALUE_KIND_COUNT,
 } ValueKind;
@@ -45,10 +65,9 @@ typedef struct {
     size_t count;
 } Counters;
 
-typedef struct {
-    uint64_t value, count;
-} ValueCount;
+typedef hone_value ValueCount;
 
+/* Each call target or vtable that LLVM could not name is an entry of its own, with the value 0. */
 typedef struct {
     ValueCount *items;
     size_t count;
@@ -66,7 +85,10 @@ typedef struct {
     uint64_t id, hash;
     const char *name; /* NULL in a GCC profile that came without a map */
     const char *file; /* GCC: where it is defined, as the compiler spelled it; may be NULL */
+    uint32_t line;    /* GCC: 0 if it is not known */
     uint32_t line_checksum;
+    uint32_t position;      /* GCC: among the records of its unit */
+    uint32_t other_version; /* the index plus one of the next function with this id, or 0 */
     Counters counters[COUNTER_KIND_COUNT];
     ValueSites sites[VALUE_KIND_COUNT];
 } Function;
@@ -83,7 +105,9 @@ typedef struct {
     UnitPaths paths;
     uint32_t version, stamp, checksum;
     uint32_t counter_tags; /* a bit for each of GCC's counter kinds that the object has */
+    uint32_t record_count; /* with the empty ones, of functions that another object counted */
     uint64_t runs, sum_max;
+    bool mixed; /* in a sum: the counts came from different compiles */
 } Unit;
 
 /* How a build was made. `compiler` is NULL when nothing is known. */
@@ -93,26 +117,72 @@ typedef struct {
     bool lto;
 } Provenance;
 
+/* A name that no function of the profile has: a vtable's, or a call target's. */
+typedef struct {
+    uint64_t id;
+    const char *name;
+    bool is_vtable;
+} Symbol;
+
+/* The functions of one run, in the order of their first calls. */
+typedef struct {
+    uint64_t weight;
+    Counters ids;
+} Trace;
+
+/* What a profile was read from: a bit for each version. */
+typedef struct {
+    uint32_t raw, indexed;
+    bool text;
+} Formats;
+
 /* A zeroed Profile is empty. Its arena owns everything in it. */
 typedef struct {
     Arena arena;
     ProfileKind kind;
-    bool entry_first;
+    unsigned traits;
+    /* The indexed version of the oldest LLVM that may have made these counts, or 0. Front-end
+     * hashes and MC/DC bitmaps mean different things in different versions. */
+    unsigned dialect;
+    Formats formats;
     Provenance provenance;
     ARRAY(Unit) units;
     ARRAY(Function) functions;
-    Table function_index, unit_index;
+    ARRAY(Symbol) symbols;
+    ARRAY(Bytes) binary_ids;
+    ARRAY(Trace) traces;
+    uint64_t traces_seen; /* of which `traces` may be a sample */
+    bool sorted;
+    Table function_index, version_index, unit_index, symbol_index, binary_id_index;
 } Profile;
 
 void profile_free(Profile *profile);
 const char *profile_kind_name(ProfileKind kind);
 
+/* Such as "LLVM IR, entry-first". */
+const char *profile_describe_kind(Arena *arena, ProfileKind kind, unsigned traits);
+/* "entry-first" */
+const char *trait_name(Trait trait);
+/* GCC's version is four characters: "B22*" is 12.2. */
+int gcc_version_major(uint32_t version);
+/* The major release, or 0 for another compiler's profile. */
+int profile_gcc_release(const Profile *profile);
+/* Whether the two profiles' counters mean the same. The names are for the error. */
+bool profile_compatible(const Profile *a, const char *a_name, const Profile *b, const char *b_name,
+                        Error *error);
+
 /* Adds `function`'s counts to those with its key, or copies it in. Changes nothing if the two
- * have different numbers of counters. */
+ * have different numbers of counters. To add up whole profiles, see sum.h. */
 bool profile_add_function(Profile *profile, const Function *function, Error *error);
-/* Adds `unit`'s runs to the unit of that name, or copies it in. */
+/* Copies in a unit, whose name must be new. */
 bool profile_add_unit(Profile *profile, const Unit *unit, size_t *index, Error *error);
+/* Makes the functions that were appended by hand findable. */
+bool profile_index_functions(Profile *profile);
+/* These copy what they are given, once. Exhaustion is left for arena_check(). */
+void profile_add_symbol(Profile *profile, Symbol symbol);
+void profile_add_binary_id(Profile *profile, Bytes id);
 void profile_set_provenance(Profile *profile, const Provenance *provenance);
+UnitPaths unit_paths_copy(Arena *arena, const UnitPaths *paths);
 
 /* Whether such a build could have made counts of this kind. */
 bool provenance_fits(const Provenance *provenance, ProfileKind kind);
@@ -122,12 +192,21 @@ bool profile_find_unit(const Profile *profile, const char *name, size_t *index);
 Function *profile_next_version(const Profile *profile, size_t unit, uint64_t id, size_t *probe);
 Function *profile_find(const Profile *profile, size_t unit, uint64_t id, uint64_t hash);
 
-/* Puts units, LLVM functions and values in an order that does not depend on how they were added.
+/* The name of the function or vtable with this id, or NULL. */
+const char *profile_name_of(const Profile *profile, uint64_t id);
+
+/* Puts everything in an order that does not depend on how they were added.
  * Each GCC unit's functions end up together, in the compiler's order. */
 bool profile_sort(Profile *profile, Error *error);
 
 uint64_t count_add(uint64_t a, uint64_t b);
-/* The sum of the flow counters. */
+/* Whether the kind holds amounts, as opposed to bits or a rank. */
+bool counters_add_up(CounterKind kind);
+uint64_t counter_combine(CounterKind kind, uint64_t total, uint64_t more);
+bool value_is_unknown(ValueKind kind, uint64_t value);
+/* Whether it is only marked as warm or hot. */
+bool function_is_marked(const Function *function);
+/* The sum of the flow counters; 0 for a marked function. */
 uint64_t function_weight(const Function *function);
 uint64_t profile_weight(const Profile *profile);
 /* Whether counts for one function would fit the other. */

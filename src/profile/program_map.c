@@ -9,6 +9,7 @@ bool program_map_name_functions(const ProgramMap *map, Profile *profile, size_t 
         if (function) {
             function->name = arena_text(&profile->arena, mapped->name);
             function->file = arena_text(&profile->arena, mapped->file);
+            function->line = mapped->line;
         }
     }
     return arena_check(&profile->arena, error);

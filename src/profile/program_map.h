@@ -4,11 +4,25 @@
 
 #include "profile/profile.h"
 
+/* Blocks 0 and 1 are the function's entry and exit. */
+typedef struct {
+    uint32_t from, to;
+    bool counted; /* it lies outside the spanning tree; counters follow the order of these edges */
+    bool fake;    /* stands for a call that may not return */
+} MappedEdge;
+
+typedef struct {
+    uint32_t block, line;
+    const char *file;
+} MappedLine;
+
 typedef struct {
     const char *name, *file;
     uint64_t id, hash;
-    uint32_t line_checksum;
+    uint32_t line, last_line, line_checksum, block_count;
     size_t counter_count;
+    ARRAY(MappedEdge) edges;
+    ARRAY(MappedLine) lines;
 } MappedFunction;
 
 /* A zeroed ProgramMap is empty. */
@@ -18,7 +32,7 @@ typedef struct {
     ARRAY(MappedFunction) functions;
 } ProgramMap;
 
-/* Gives names and files to the functions of one unit. */
+/* Gives names and places to the functions of one unit. */
 bool program_map_name_functions(const ProgramMap *map, Profile *profile, size_t unit, Error *error);
 void program_map_free(ProgramMap *map);
 

@@ -1,13 +1,9 @@
 /* The keys here are a contract (docs/commands.md): add to them, never rename or remove. */
 #include "report/views.h"
 
+#include "analysis/symbols.h"
 #include "base/file.h"
-#include "report/symbols.h"
-
-static json_t *json_count(size_t count)
-{
-    return json_integer((json_int_t)count);
-}
+#include "report/figures.h"
 
 static json_t *json_id(int64_t id)
 {
@@ -60,12 +56,15 @@ json_t *json_of_build(const BuildRequest *request, const Build *build)
 
 json_t *json_of_profile(const ProfileOutcome *outcome)
 {
-    const Profile *profile = outcome->profile;
     const Run *run = outcome->run;
-    json_t *json = json_pack("{ss so sf so}", "kind", profile_kind_name(profile->kind), "functions",
-                             json_count(profile->functions.count), "counts",
-                             (double)profile_weight(profile), "output", json_text(outcome->output));
+    hone_summary summary = {.size = sizeof summary};
 
+    hone_profile_summary(outcome->profile, &summary);
+
+    json_t *json = json_pack(
+        "{ss so sf so so}", "kind", profile_kind_name((ProfileKind)summary.kind), "functions",
+        json_count(summary.functions), "counts", (double)summary.total, "output",
+        json_text(outcome->output), "indexed_version", json_id(outcome->indexed_version));
     json_object_update_new(json, run ? json_pack("{so so so si}", "run", json_id(run->id), "build",
                                                  json_id(run->build), "label",
                                                  json_text(run->label), "status", run->status)

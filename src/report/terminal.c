@@ -1,7 +1,7 @@
 #include "report/views.h"
 
+#include "analysis/symbols.h"
 #include "base/path.h"
-#include "report/symbols.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -90,9 +90,13 @@ void text_of_build(Buffer *out, const BuildRequest *request, const Build *build)
 
 void text_of_profile(Buffer *out, const ProfileOutcome *outcome)
 {
-    const Profile *profile = outcome->profile;
+    hone_summary summary = {.size = sizeof summary};
     Arena arena = {0};
 
+    hone_profile_summary(outcome->profile, &summary);
+
+    bool usable =
+        summary.kind != HONE_KIND_LLVM_FRONT_END && !(summary.traits & HONE_TRAIT_BYTE_COVERAGE);
     if (outcome->run)
         buffer_format(out, "Stored run %" PRId64, outcome->run->id);
     else
@@ -100,12 +104,16 @@ void text_of_profile(Buffer *out, const ProfileOutcome *outcome)
                       plural(outcome->inputs));
     if (outcome->skipped)
         buffer_format(out, " and skipped %zu", outcome->skipped);
-    buffer_format(out, ": %zu function%s, %" PRIu64 " counts (%s).\n", profile->functions.count,
-                  plural(profile->functions.count), profile_weight(profile),
-                  profile_kind_name(profile->kind));
+    buffer_format(out, ": %zu function%s, %" PRIu64 " counts (%s).\n", summary.functions,
+                  plural(summary.functions), summary.total,
+                  profile_describe_kind(&arena, (ProfileKind)summary.kind, summary.traits));
     if (outcome->output)
-        buffer_format(out, "Wrote %s.\nNext: hone build --use %s -- CMD\n", outcome->output,
-                      shell_quote(&arena, outcome->output));
+        buffer_format(out, "Wrote %s%s.\nNext: hone %s %s%s\n", outcome->output,
+                      outcome->indexed_version
+                          ? arena_format(&arena, " (indexed version %u)", outcome->indexed_version)
+                          : "",
+                      usable ? "build --use" : "show", shell_quote(&arena, outcome->output),
+                      usable ? " -- CMD" : "");
     else
         buffer_text(out, "Next: more runs, or hone merge -o PROFILE\n");
     arena_free(&arena);

@@ -9,10 +9,11 @@
 
 /* What a command made of some counts. */
 typedef struct {
-    const Profile *profile;
+    const hone_profile *profile;
     const char *output; /* may be NULL */
-    const Run *run;     /* of `hone run` */
-    size_t inputs;      /* of `hone merge` */
+    unsigned indexed_version;
+    const Run *run; /* of `hone run` */
+    size_t inputs;  /* of `hone merge` */
     size_t skipped;
     bool from_store;
 } ProfileOutcome;

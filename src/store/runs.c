@@ -1,9 +1,10 @@
 #include "store/runs.h"
 
 #include "base/child.h"
-#include "profile/merge.h"
+
 #include "store/database.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 #include <time.h>
@@ -42,7 +43,7 @@ bool store_add_run(Store *store, Run *run, Profile *profile, Error *error)
     run->functions = profile->functions.count;
     run->weight = (double)profile_weight(profile);
 
-    bool ok = profile_encode(&arena, profile, FORMAT_FITTING, &files, error) &&
+    bool ok = profile_encode(&arena, profile, &(ProfileTarget){0}, &files, error) &&
               store_begin(store, error) &&
               store_end(store,
                         store_put_profile(store, &files, &run->profile, error) &&
@@ -88,7 +89,7 @@ static int compare_newest_first(const void *left, const void *right)
     return (a->id < b->id) - (a->id > b->id);
 }
 
-static bool sum_runs(Store *store, const Runs *runs, const Progress *progress, Profile *total,
+static bool sum_runs(Store *store, const Runs *runs, const Progress *progress, Sum *sum,
                      size_t *summed, Error *error)
 {
     size_t superseded = 0;
@@ -97,15 +98,16 @@ static bool sum_runs(Store *store, const Runs *runs, const Progress *progress, P
 
     for (size_t i = 0; ok && i < runs->count; i++) {
         Profile one = {0};
+        const char *input = arena_format(&store->arena, "run %" PRId64, runs->items[i].id);
 
         ok = store_get_profile(store, runs->items[i].profile, &one, error) &&
              interrupts_check(error);
-        if (ok && profile_compatible(total, &one, &mismatch)) {
+        if (ok && profile_compatible(&sum->head, sum->first_input, &one, input, &mismatch)) {
             /* Programs of one LLVM build may each have their own version of a function. */
             bool current = runs->items[i].build == runs->items[0].build && one.kind != PROFILE_GCC;
 
-            ok = current ? profile_merge(total, &one, error)
-                         : profile_merge_older(total, &one, &superseded, error);
+            ok = current ? sum_add_profile(sum, &one, input, WEIGHT_ONE, error)
+                         : sum_add_older(sum, &one, input, &superseded, error);
             ++*summed;
         }
         profile_free(&one);
@@ -126,6 +128,7 @@ bool store_sum_runs(Store *store, RunFilter filter, const Progress *progress, Pr
 {
     Arena arena = {0};
     Runs runs = {0};
+    Sum sum = {0};
     bool ok = store_list_runs(store, &arena, filter, &runs, error);
 
     *summed = 0;
@@ -137,8 +140,10 @@ bool store_sum_runs(Store *store, RunFilter filter, const Progress *progress, Pr
                         "or name the profiles to merge");
     if (ok) {
         qsort(runs.items, runs.count, sizeof *runs.items, compare_newest_first);
-        ok = sum_runs(store, &runs, progress, total, summed, error);
+        ok = sum_runs(store, &runs, progress, &sum, summed, error) &&
+             sum_finish(&sum, progress, total, error);
     }
+    sum_free(&sum);
     arena_free(&arena);
     return ok;
 }

@@ -194,6 +194,7 @@ bool store_get_profile(Store *store, int64_t id, Profile *profile, Error *error)
 {
     Query query = query_start(store, "SELECT name, counts, map FROM profile_files"
                                      " WHERE profile = ? ORDER BY name");
+    Sum sum = {0};
     bool ok = true;
 
     query_integer(&query, id);
@@ -203,9 +204,11 @@ bool store_get_profile(Store *store, int64_t id, Profile *profile, Error *error)
 
         file.counts = column_packed(&query, &arena);
         file.map = column_packed(&query, &arena);
-        ok = profile_decode_into(&file, profile, error) ||
+        ok = profile_decode_into(&file, "a profile", WEIGHT_ONE, NULL, &sum, error) ||
              FAIL_IN(error, "the store in %s", store->folder);
         arena_free(&arena);
     }
-    return query_finish(&query, error) && ok;
+    ok = query_finish(&query, error) && ok && sum_finish(&sum, NULL, profile, error);
+    sum_free(&sum);
+    return ok;
 }

@@ -9,12 +9,14 @@
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "format/llvm.h"
+#include "format/sources.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { FIRST_WITH_HASH_TRACE = 16, FIRST_WITH_SEMICOLON = 18 };
+enum { FIRST_WITH_HASH_TRACE = 16 };
 
 static const char whole_profile[] = "profile/whole.profdata";
 static const char profile_index[] = "profile/index.json";
@@ -23,13 +25,17 @@ static bool prepare(Arena *arena, const Exchange *exchange, const Profile *profi
                     Profile *trained, Error *error)
 {
     Words paths = {0}, separators = {0};
+    ProfileTarget target = {.format = FORMAT_INDEXED};
+
+    for (size_t i = 0; i < profile->symbols.count; i++)
+        profile_add_symbol(trained, profile->symbols.items[i]);
 
     for (size_t i = 0; i < profile->functions.count; i++) {
         const Function *function = &profile->functions.items[i];
         const char *path = llvm_name_path(arena, function->name);
 
         /* Zeros would make a function cold. Without a record it is compiled as usual. */
-        if (!function_weight(function))
+        if (!function_weight(function) && !function_is_marked(function))
             continue;
         if (!profile_add_function(trained, function, error))
             return false;
@@ -39,17 +45,19 @@ static bool prepare(Arena *arena, const Exchange *exchange, const Profile *profi
             words_add_once(arena, &separators, function->name[strlen(path)] == ':' ? ":" : ";");
     }
     return arena_check(arena, error) &&
-           profile_save(trained, exchange_path(arena, exchange, whole_profile), FORMAT_INDEXED,
-                        error) &&
+           profile_save(trained, exchange_path(arena, exchange, whole_profile), &target, error) &&
            json_write_file(exchange_path(arena, exchange, profile_index),
-                           json_pack("{so ss}", "paths", json_words(&paths), "separators",
+                           json_pack("{sb so ss}", "suits_all",
+                                     target.indexed_version == INDEXED_OLDEST_WRITTEN, "paths",
+                                     json_words(&paths), "separators",
                                      words_join(arena, &separators, "")),
                            error);
 }
 
 bool clang_prepare_profile(const Exchange *exchange, const Profile *profile, Error *error)
 {
-    Profile trained = {.kind = profile->kind, .entry_first = profile->entry_first};
+    Profile trained = {.kind = profile->kind,
+                       .traits = profile->traits & ~(unsigned)TRAIT_TEMPORAL};
     Arena arena = {0};
     bool ok = prepare(&arena, exchange, profile, &trained, error);
 
@@ -118,13 +126,15 @@ static Respelling guess_respelling(const Job *job, const Words *known)
     return best;
 }
 
-static bool write_renamed(const char *from, const LlvmRenaming *renaming, const char *to,
-                          Error *error)
+static bool write_renamed(const char *from, const LlvmRenaming *renaming, int release,
+                          const char *to, Error *error)
 {
     Profile profile = {0}, renamed = {0};
-    bool ok = profile_load(from, &profile, &(ProfileLoad){0}, error) &&
-              llvm_rename(&profile, renaming, &renamed, error) &&
-              profile_save(&renamed, to, FORMAT_INDEXED, error);
+    bool ok =
+        profile_load(from, NULL, &profile, error) &&
+        llvm_rename(&profile, renaming, &renamed, error) &&
+        profile_save(&renamed, to,
+                     &(ProfileTarget){.format = FORMAT_INDEXED, .llvm_release = release}, error);
 
     profile_free(&profile);
     profile_free(&renamed);
@@ -141,7 +151,8 @@ static bool fit_profile(Job *job, const char **path, Error *error)
 
     Words known = json_get_words(arena, index, "paths");
     const char *separators = json_get_text(arena, index, "separators");
-    const char *separator = job->compiler.major >= FIRST_WITH_SEMICOLON ? ";" : ":";
+    const char *separator = job->compiler.major >= LLVM_FIRST_WITH_SEMICOLON ? ";" : ":";
+    int release = json_get_flag(index, "suits_all") ? 0 : job->compiler.major;
     json_decref(index);
     for (size_t i = 0; i < job->invocation.sources.count; i++)
         match_source(job, &known, job->invocation.sources.items[i]);
@@ -151,20 +162,21 @@ static bool fit_profile(Job *job, const char **path, Error *error)
     const char *old_paths = words_join(arena, &renaming.old_paths, "\n");
     const char *new_paths = words_join(arena, &renaming.new_paths, "\n");
     *path = exchange_path(arena, &job->exchange, whole_profile);
-    if (text_equal(old_paths, new_paths) && text_equal(renaming.others.from, renaming.others.to) &&
+    if (!release && text_equal(old_paths, new_paths) &&
+        text_equal(renaming.others.from, renaming.others.to) &&
         (!*separators || text_equal(separators, separator)))
         return true;
 
     /* One change of prefix usually serves a whole build, so its result is shared. */
     bool shared = renaming.old_paths.count <= 1;
     const char *key =
-        arena_format(arena, "%s\n%s\n%s\n%s\n%s", separator, renaming.others.from,
+        arena_format(arena, "%d%s\n%s\n%s\n%s\n%s", release, separator, renaming.others.from,
                      renaming.others.to, shared ? "" : old_paths, shared ? "" : new_paths);
     const char *whole = *path;
     *path = arena_format(arena, "%s/profile/%s.profdata", job->exchange.folder,
                          digest_bytes(bytes_of_text(key)).hex);
     return arena_check(arena, error) &&
-           (file_exists(*path) || write_renamed(whole, &renaming, *path, error));
+           (file_exists(*path) || write_renamed(whole, &renaming, release, *path, error));
 }
 
 /* Clang colours its diagnostics only when it sees the terminal itself. */

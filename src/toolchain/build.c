@@ -66,6 +66,9 @@ static bool check_profile(const Profile *profile, Error *error)
         return FAIL(error,
                     "this is a front-end profile (-fprofile-instr-generate), which Hone "
                     "cannot apply; collect one with `hone build --instrument` and `hone run`");
+    if (profile->traits & TRAIT_BYTE_COVERAGE)
+        return FAIL(error, "this profile has coverage bytes, not counts; "
+                           "collect one with `hone build --instrument` and `hone run`");
     return profile_weight(profile) ||
            FAIL(error,
                 "0%% of the profile can apply: it holds no counts; train again with `hone run`");
@@ -83,7 +86,7 @@ static bool prepare(Builder *builder, Error *error)
                            .profile_kind = profile ? profile->kind : PROFILE_EMPTY};
     if ((profile &&
          !(check_profile(profile, error) &&
-           profile_encode(arena, profile, FORMAT_FITTING, &builder->profile_files, error))) ||
+           profile_encode(arena, profile, &(ProfileTarget){0}, &builder->profile_files, error))) ||
         !path_current(arena, &builder->build->directory, error) ||
         !store_subfolder(builder->store, "compilers", &exchange->compiler_cache, error) ||
         !exchange_create(arena, exchange, &builder->environment, error) ||

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "format/gcc.h"
-#include "profile/merge.h"
+
 #include "store/builds.h"
 
 #include <limits.h>
@@ -43,21 +43,27 @@ static bool name_counts(Store *store, const char *counts_path, Profile *one, Err
 }
 
 static bool read_counts(Store *store, const char *folder, const char *path,
-                        const Progress *progress, Profile *profile, Error *error)
+                        const Progress *progress, Sum *sum, Error *error)
 {
+    static const char input[] = "one process";
+    Arena arena = {0};
     Profile one = {0};
     ProfileFile file = {.name = ""};
-    const char *below = arena_text(&one.arena, path + strlen(folder));
-    bool ok = file_read(&one.arena, path, &file.counts, error);
+    bool ok = file_read(&arena, path, &file.counts, error), decoded = true;
 
-    if (ok && !profile_decode(&file, &one, error))
-        progress_tell(progress, PROGRESS_WARNING, "lost the counts of one process: %s",
-                      error->message);
-    else if (ok)
-        ok = (one.kind != PROFILE_GCC || name_counts(store, below, &one, error)) &&
-             (profile_merge(profile, &one, error) ||
-              FAIL_IN(error, "the command ran programs of different builds"));
+    if (ok && gcda_recognize(file.counts)) {
+        decoded = profile_decode(&file, progress, &one, error) || FAIL_IN(error, input);
+        ok = decoded && name_counts(store, path + strlen(folder), &one, error) &&
+             sum_add_profile(sum, &one, input, WEIGHT_ONE, error);
+    } else if (ok) {
+        ok = decoded = profile_decode_into(&file, input, WEIGHT_ONE, progress, sum, error);
+    }
+    if (!decoded && error->code == ERROR_FAILED) {
+        progress_tell(progress, PROGRESS_WARNING, "lost the counts of %s", error->message);
+        ok = true;
+    }
     profile_free(&one);
+    arena_free(&arena);
     return ok;
 }
 
@@ -67,6 +73,7 @@ bool collect_counts(Store *store, const Child *command, const Progress *progress
     Arena arena = {0};
     Child child = *command;
     Words paths = {0};
+    Sum sum = {0};
     const char *folder;
 
     *ended = (ChildResult){.status = 1};
@@ -81,7 +88,11 @@ bool collect_counts(Store *store, const Child *command, const Progress *progress
     bool ok = arena_check(&arena, error) && child_run(&child, ended, error) &&
               folder_list(&arena, folder, (FolderFilter){0}, &paths, error);
     for (size_t i = 0; ok && i < paths.count; i++)
-        ok = read_counts(store, folder, paths.items[i], progress, profile, error);
+        ok = read_counts(store, folder, paths.items[i], progress, &sum, error);
+    ok = ok && sum_finish(&sum, progress, profile, error);
+    if (!ok && error->code == ERROR_MISMATCH)
+        error_prefix(error, "the command ran programs of different builds");
+    sum_free(&sum);
     folder_remove(folder);
     arena_free(&arena);
     return ok;

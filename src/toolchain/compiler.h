@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-enum { OLDEST_CLANG = 14, NEWEST_CLANG = 22, OLDEST_GCC = 11, NEWEST_GCC = 15 };
+enum { OLDEST_CLANG = 14, NEWEST_CLANG = 22, OLDEST_GCC = 11, NEWEST_GCC = 16 };
 
 typedef enum { COMPILER_OTHER, COMPILER_CLANG, COMPILER_GCC } CompilerFamily;
 

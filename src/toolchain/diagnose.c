@@ -121,7 +121,7 @@ static bool explain_nothing_applied(const Profile *profile, Build *build, const 
 {
     bool gcc = profile->kind == PROFILE_GCC;
     const Compiler *compiler = find_family(build, gcc ? COMPILER_GCC : COMPILER_CLANG);
-    int release = gcc ? gcc_version_major(profile->units.items[0].version) : 0;
+    int release = profile_gcc_release(profile);
     const Applied *applied = &build->applied;
 
     error_set(error, ERROR_FAILED, "0%% of the profile applied: ");

@@ -199,8 +199,8 @@ bool gcc_fit_open(GccFit *fit, const Exchange *exchange, const Compiler *compile
         return false;
     choose_unit(fit, json_object_get(index, "units"), paths);
 
-    bool ok = !fit->found || profile_load(unit_path(arena, exchange, fit->unit, GCDA_SUFFIX),
-                                          &fit->profile, &(ProfileLoad){0}, error);
+    bool ok = !fit->found || profile_read_gcda(unit_path(arena, exchange, fit->unit, GCDA_SUFFIX),
+                                               &fit->profile, error);
     if (ok && fit->found) {
         fit->version = gcc_version_with_minor(fit->profile.units.items[0].version, compiler->minor);
         fit->found = gcc_version_major(fit->version) == compiler->major;

@@ -41,9 +41,11 @@ bool behavior_read(Arena *arena, const Child *command, const FileWatch *watch, B
     if (!add_product(arena, "stdout", command->out_path, behavior, error) ||
         !add_product(arena, "stderr", command->err_path, behavior, error))
         return false;
-    if (watch &&
-        !folder_list(arena, watch->directory,
-                     (FolderFilter){watch->store_folder, watch->since_ns, true}, &written, error))
+    if (watch && !folder_list(arena, watch->directory,
+                              (FolderFilter){.skip = watch->store_folder,
+                                             .changed_since_ns = watch->since_ns,
+                                             .lenient = true},
+                              &written, error))
         return false;
     for (size_t i = 0; i < written.count; i++) {
         const char *path = written.items[i];

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "profile/merge.h"
 #include "toolchain/collect.h"
 #include "toolchain/diagnose.h"
 #include "workflow/trials.h"
@@ -131,7 +130,7 @@ static bool build_plain(Optimizer *optimizer, Error *error)
     return true;
 }
 
-static bool train_one(Optimizer *optimizer, size_t index, Error *error)
+static bool train_one(Optimizer *optimizer, size_t index, Sum *sum, Error *error)
 {
     const char *text = optimizer->trials.workloads.items[index].command;
     Child command = trials_command(&optimizer->trials, optimizer->arena, index, "instrumented");
@@ -147,7 +146,7 @@ static bool train_one(Optimizer *optimizer, size_t index, Error *error)
                                error) &&
         (collect_save(optimizer->store, "/bin/sh", &ended, &counts, &run, error) ||
          FAIL_IN(error, "`%s`", text)) &&
-        profile_merge(&optimizer->profile, &counts, error);
+        sum_add_profile(sum, &counts, text, WEIGHT_ONE, error);
     profile_free(&counts);
     return ok;
 }
@@ -155,6 +154,7 @@ static bool train_one(Optimizer *optimizer, size_t index, Error *error)
 static bool train(Optimizer *optimizer, Error *error)
 {
     Build build = {0};
+    Sum sum = {0};
 
     progress_tell(optimizer->progress, PROGRESS_STEP, "Building with instrumentation");
 
@@ -162,13 +162,15 @@ static bool train(Optimizer *optimizer, Error *error)
                          NULL, error);
     build_free(&build);
     for (size_t i = 0; ok && i < optimizer->request->runs.count; i++)
-        ok = train_one(optimizer, i, error);
+        ok = train_one(optimizer, i, &sum, error);
+    ok = ok && sum_finish(&sum, optimizer->progress, &optimizer->profile, error);
+    sum_free(&sum);
     if (!ok)
         return false;
     optimizer->result->profile_path =
         path_join(optimizer->arena, optimizer->store->folder,
                   optimizer->profile.kind == PROFILE_GCC ? "trained-gcda" : "trained.profdata");
-    return profile_save(&optimizer->profile, optimizer->result->profile_path, FORMAT_FITTING,
+    return profile_save(&optimizer->profile, optimizer->result->profile_path, &(ProfileTarget){0},
                         error) &&
            trials_confirm_plain(&optimizer->trials, error);
 }

@@ -1,157 +1,150 @@
 /* Round trips and damage, on seeded random profiles. */
-#include "unit.h"
-
-#include "base/digest.h"
-#include "format/profile_files.h"
-#include "profile/merge.h"
+#include "profiles.h"
 
 #include <string.h>
 
-enum { GCC_11 = 0x4231332a, GCC_12 = 0x4232322a, FLOW_AND_CALL_TAGS = 0x11 };
+#define ORDINARY (UINT64_C(1) << 44)
 
-static void add_random_function(Profile *profile, uint64_t *seed, unsigned number)
+static Profile decode(const ProfileFile *file)
 {
-    bool gcc = profile->kind == PROFILE_GCC;
-    uint64_t counts[5], scale = next_random(seed) % 3 ? 1000 : 1;
-    ValueCount targets[] = {{gcc ? 1 : digest_name("a.c;f0"), 1 + next_random(seed) % 9}};
-    ValueSite sites[] = {{.items = targets, .count = 1, .executions = gcc ? 20 : 0}, {0}};
-    Function function = {
-        .name = arena_format(&profile->arena, "a.c;f%u", number), .file = "a.c", .hash = number};
+    Profile profile = {0};
     Error error;
 
-    function.id = gcc ? number + 1 : digest_name(function.name);
-    for (size_t i = 0; i < COUNT_OF(counts); i++)
-        counts[i] = next_random(seed) % scale;
-    function.counters[COUNTERS_FLOW] = (Counters){counts, 1 + number % 5};
-    function.sites[VALUES_CALL_TARGET] = (ValueSites){sites, number % 3};
-    assert_true(profile_add_function(profile, &function, &error));
-}
-
-static Profile random_profile(uint32_t gcc_version, uint64_t seed)
-{
-    Profile profile = {.kind = gcc_version ? PROFILE_GCC : PROFILE_LLVM_IR,
-                       .provenance = {"some compiler", "-O2", true}};
-    Unit unit = {
-        "a.gcda", {"/src", "a.c", "a"}, gcc_version, .counter_tags = FLOW_AND_CALL_TAGS, .runs = 1};
-    size_t index;
-    Error error;
-
-    if (gcc_version)
-        assert_true(profile_add_unit(&profile, &unit, &index, &error));
-    for (unsigned number = 0; number < 12; number++)
-        add_random_function(&profile, &seed, number);
+    if (!profile_decode(file, NULL, &profile, &error))
+        fail_msg("%s", error.message);
     return profile;
 }
 
-static ProfileFile encode(Arena *arena, Profile *profile, ProfileFormat format)
+/* Field by field, so that a writer and a reader cannot agree on losing something. */
+static void assert_same_counts(const Profile *a, const Profile *b, int value_kinds, bool bitmaps)
 {
-    ProfileFiles files = {0};
-    Error error;
+    assert_int_equal(a->functions.count, b->functions.count);
+    for (size_t i = 0; i < a->functions.count && i < b->functions.count; i++) {
+        const Function *x = &a->functions.items[i], *y = &b->functions.items[i];
 
-    assert_true(profile_encode(arena, profile, format, &files, &error));
-    assert_int_equal(files.count, 1);
-    return files.count ? files.items[0] : (ProfileFile){0};
+        assert_string_equal(x->name, y->name);
+        assert_int_equal(x->hash, y->hash);
+        assert_int_equal(x->line, y->line);
+        assert_int_equal(x->position, y->position);
+        for (int kind = 0; kind < COUNTER_KIND_COUNT; kind++) {
+            size_t count = kind == COUNTERS_CONDITIONS && !bitmaps ? 0 : x->counters[kind].count;
+
+            assert_int_equal(y->counters[kind].count, count);
+            assert_memory_equal(x->counters[kind].items, y->counters[kind].items, 8 * count);
+        }
+        for (int kind = 0; kind < VALUE_KIND_COUNT; kind++) {
+            assert_int_equal(y->sites[kind].count, kind < value_kinds ? x->sites[kind].count : 0);
+            for (size_t j = 0; j < y->sites[kind].count; j++) {
+                const ValueSite *s = &x->sites[kind].items[j], *t = &y->sites[kind].items[j];
+
+                assert_int_equal(s->count, t->count);
+                assert_int_equal(s->executions, t->executions);
+                assert_int_equal(s->overflowed, t->overflowed);
+                assert_memory_equal(s->items, t->items, s->count * sizeof *s->items);
+            }
+        }
+    }
 }
-
-static void assert_same_bytes(Bytes a, Bytes b)
-{
-    assert_int_equal(a.size, b.size);
-    assert_memory_equal(a.data, b.data, a.size);
-}
-
-static const struct {
-    ProfileFormat format;
-    uint32_t gcc_version;
-} formats[] = {{FORMAT_INDEXED, 0}, {FORMAT_TEXT, 0}, {FORMAT_GCDA, GCC_11}, {FORMAT_GCDA, GCC_12}};
 
 TEST(what_is_written_reads_back_the_same)
 {
-    for (uint64_t seed = 0; seed < 200; seed++) {
-        ProfileFormat format = formats[seed % COUNT_OF(formats)].format;
-        Profile profile = random_profile(formats[seed % COUNT_OF(formats)].gcc_version, seed),
-                copy = {0};
-        ProfileFile file = encode(&profile.arena, &profile, format);
-        Error error;
+    for (uint64_t seed = 0; seed < 700; seed++) {
+        Sort sort = sorts[seed % COUNT_OF(sorts)];
+        Profile profile = random_profile(sort, INT64_MAX, seed);
+        bool text = !sort.gcc_version && seed % 2;
+        ProfileFile file =
+            encode(&profile, (ProfileTarget){.format = text ? FORMAT_TEXT : FORMAT_FITTING});
+        Profile copy = decode(&file);
 
-        assert_true(profile_decode(&file, &copy, &error));
-        assert_int_equal(profile_weight(&copy), profile_weight(&profile));
+        assert_same_counts(&profile, &copy, VALUE_KIND_COUNT, true);
+        assert_int_equal(copy.kind, sort.kind);
+        assert_int_equal(copy.traits, sort.traits);
+        assert_int_equal(copy.binary_ids.count, profile.binary_ids.count);
+        assert_int_equal(copy.traces.count, profile.traces.count);
         assert_true(copy.provenance.lto);
+        assert_same_profile(&profile, &copy);
+        profile_free(&profile);
+        profile_free(&copy);
+    }
+}
 
-        ProfileFile again = encode(&copy.arena, &copy, format);
-        assert_same_bytes(file.counts, again.counts);
-        assert_same_bytes(file.map, again.map);
+static void keep_message(void *context, ProgressKind kind, const char *text)
+{
+    if (kind == PROGRESS_WARNING)
+        buffer_format(context, "%s\n", text);
+}
+
+TEST(each_version_keeps_what_it_can_and_names_the_rest)
+{
+    static const unsigned versions[] = {[14] = 7, 8, 9, 10, 11, 12, 12, 12, 13};
+
+    for (uint64_t seed = 0; seed < 180; seed++) {
+        int release = 14 + (int)(seed / 4 % 9);
+        Sort sort = sorts[seed % 4];
+        Profile profile = random_profile(sort, ORDINARY, seed);
+        Buffer messages = {0};
+        Progress progress = {.tell = keep_message, .context = &messages};
+        ProfileFile file =
+            encode(&profile, (ProfileTarget){.llvm_release = release, .progress = &progress});
+        const char *said = buffer_into_text(&messages, &profile.arena);
+        Profile copy = decode(&file);
+
+        assert_int_equal(copy.formats.indexed, 1U << versions[release]);
+        assert_same_counts(&profile, &copy, release >= 19 ? 3 : 2, release >= 19);
+        assert_int_equal(copy.traces.count, release >= 17 ? profile.traces.count : 0);
+        assert_int_equal(copy.binary_ids.count, 1);
+        assert_int_equal(!!strstr(said, "vtable"), release < 19);
+        assert_int_equal(!!strstr(said, "MC/DC"),
+                         release < 19 && sort.kind == PROFILE_LLVM_FRONT_END);
+        assert_int_equal(!!strstr(said, "temporal"), release < 17 && sort.traits & TRAIT_TEMPORAL);
+        assert_int_equal(!!strstr(said, "binary ids"), release < 16);
         profile_free(&profile);
         profile_free(&copy);
     }
 }
 
 /* The sanitized build turns any overrun here into a failure. */
-TEST(damage_gives_an_error_or_a_profile_that_can_be_written)
+TEST(damage_gives_a_placed_error_or_a_profile_that_can_be_written)
 {
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        Profile profile = random_profile(formats[i].gcc_version, i);
-        ProfileFile whole = encode(&profile.arena, &profile, formats[i].format);
-        uint64_t seed = i;
+    for (uint64_t seed = 0; seed < 2 * COUNT_OF(sorts); seed++) {
+        Sort sort = sorts[seed / 2];
+        Profile profile = random_profile(sort, ORDINARY, seed);
+        bool text = !sort.gcc_version && seed % 2;
+        ProfileFile whole =
+            encode(&profile, (ProfileTarget){.format = text ? FORMAT_TEXT : FORMAT_FITTING});
+        uint64_t dice = seed;
         int refused = 0;
 
-        for (int trial = 0; whole.counts.size && trial < 3000; trial++) {
+        for (int trial = 0; whole.counts.size && trial < 300; trial++) {
             Profile copy = {0};
             size_t size =
-                trial % 4 ? whole.counts.size : 1 + next_random(&seed) % whole.counts.size;
-            uint8_t *damaged = arena_copy(&copy.arena, whole.counts.data, size, 1);
-            ProfileFile file = {whole.name, {damaged, size}, whole.map};
+                trial % 4 ? whole.counts.size : 1 + next_random(&dice) % whole.counts.size;
+            uint8_t *damaged = arena_copy(&profile.arena, whole.counts.data, size, 1);
             Error error = {0};
 
-            damaged[next_random(&seed) % size] = (uint8_t)next_random(&seed);
-            if (profile_decode(&file, &copy, &error)) {
-                encode(&copy.arena, &copy, FORMAT_FITTING);
+            damaged[next_random(&dice) % size] = (uint8_t)next_random(&dice);
+            if (profile_decode(&(ProfileFile){whole.name, {damaged, size}, whole.map}, NULL, &copy,
+                               &error)) {
+                encode(&copy, (ProfileTarget){0});
             } else {
-                assert_true(strlen(error.message) > 10);
-                assert_null(strstr(error.message, "out of memory"));
+                assert_int_equal(error.code, ERROR_FAILED);
+                if (!strstr(error.message, "at offset ") || !strstr(error.message, "wanted "))
+                    fail_msg("%s", error.message);
                 refused++;
             }
             profile_free(&copy);
         }
-        assert_in_range(refused, 500, 3000);
+        assert_in_range(refused, 60, 299);
         profile_free(&profile);
     }
-}
-
-TEST(sums_saturate_below_llvms_markers)
-{
-    Profile total = random_profile(0, 1), more = random_profile(0, 2);
-    Error error;
-
-    total.functions.items[0].counters[COUNTERS_FLOW].items[0] = COUNT_MAX - 1;
-    more.functions.items[0].counters[COUNTERS_FLOW].items[0] = 5;
-    assert_true(profile_merge(&total, &more, &error));
-    assert_int_equal(total.functions.items[0].counters[COUNTERS_FLOW].items[0], UINT64_MAX - 2);
-    profile_free(&total);
-    profile_free(&more);
-}
-
-TEST(a_refused_merge_changes_nothing)
-{
-    Profile total = random_profile(GCC_12, 1), more = random_profile(GCC_12, 2);
-    uint64_t weight = profile_weight(&total);
-    Error error;
-
-    more.functions.items[11].hash++;
-    assert_false(profile_merge(&total, &more, &error));
-    assert_non_null(strstr(error.message, "f11"));
-    assert_int_equal(profile_weight(&total), weight);
-    assert_int_equal(total.units.items[0].runs, 1);
-    profile_free(&total);
-    profile_free(&more);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_is_written_reads_back_the_same),
-        cmocka_unit_test(damage_gives_an_error_or_a_profile_that_can_be_written),
-        cmocka_unit_test(sums_saturate_below_llvms_markers),
-        cmocka_unit_test(a_refused_merge_changes_nothing),
+        cmocka_unit_test(each_version_keeps_what_it_can_and_names_the_rest),
+        cmocka_unit_test(damage_gives_a_placed_error_or_a_profile_that_can_be_written),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,5 @@
-#ifndef HONE_REPORT_SYMBOLS_H
-#define HONE_REPORT_SYMBOLS_H
+#ifndef HONE_ANALYSIS_SYMBOLS_H
+#define HONE_ANALYSIS_SYMBOLS_H
 
 #include "base/arena.h"
 

@@ -1,0 +1,121 @@
+#include "analysis/pairing.h"
+
+#include "analysis/respell.h"
+#include "base/digest.h"
+#include "base/path.h"
+
+#include <string.h>
+
+static bool same_flow(const Function *a, const Function *b)
+{
+    return a->hash == b->hash &&
+           a->counters[COUNTERS_FLOW].count == b->counters[COUNTERS_FLOW].count;
+}
+
+static void pair(Pairing *pairing, size_t first, size_t second)
+{
+    pairing->partners[0][first] = second;
+    pairing->partners[1][second] = first;
+}
+
+static void pair_exactly(const Profile *const profiles[2], Pairing *pairing)
+{
+    for (size_t i = 0; i < profiles[0]->functions.count; i++) {
+        const Function *function = &profiles[0]->functions.items[i];
+        size_t unit = 0;
+
+        if (profiles[0]->units.count &&
+            !profile_find_unit(profiles[1], profiles[0]->units.items[function->unit].name, &unit))
+            continue;
+
+        const Function *partner = profile_find(profiles[1], unit, function->id, function->hash);
+        if (partner && same_flow(function, partner))
+            pair(pairing, i, (size_t)(partner - profiles[1]->functions.items));
+    }
+}
+
+/* The symbol and the file's own name, without the folders. */
+static uint64_t loose_identity(Arena *arena, const Profile *profile, const Function *function)
+{
+    if (profile->kind == PROFILE_GCC) {
+        const char *object = path_name(profile->units.items[function->unit].name);
+        const char *folder_end = strrchr(object, '#');
+
+        return table_mix(digest_name(folder_end ? folder_end + 1 : object),
+                         function->name ? digest_name(function->name) : function->id);
+    }
+
+    const char *path = llvm_name_path(arena, function->name);
+    return path ? table_mix(digest_name(path_name(path)),
+                            digest_name(function->name + strlen(path) + 1))
+                : function->id;
+}
+
+typedef struct {
+    Table versions, identities;
+    bool *ambiguous;
+    uint64_t *keys; /* loose identities, of the functions that are not paired yet */
+} Unpaired;
+
+static bool list_unpaired(Arena *arena, const Profile *profile, const size_t *partners,
+                          Unpaired *unpaired)
+{
+    unpaired->ambiguous = arena_alloc(arena, profile->functions.count, sizeof(bool));
+    unpaired->keys = arena_alloc(arena, profile->functions.count, sizeof(uint64_t));
+    if (!unpaired->ambiguous || !unpaired->keys)
+        return false;
+    for (size_t i = 0, twin; i < profile->functions.count; i++) {
+        const Function *function = &profile->functions.items[i];
+
+        if (partners[i] != NO_FUNCTION)
+            continue;
+        unpaired->keys[i] = loose_identity(arena, profile, function);
+
+        uint64_t version = table_mix(unpaired->keys[i], function->hash);
+        if (table_find(&unpaired->versions, version, &twin))
+            unpaired->ambiguous[i] = unpaired->ambiguous[twin] = true;
+        else
+            table_add(arena, &unpaired->versions, version, i);
+        table_add_once(arena, &unpaired->identities, unpaired->keys[i], i);
+    }
+    return !arena->exhausted;
+}
+
+static void pair_loosely(const Profile *const profiles[2], const Unpaired unpaired[2],
+                         Pairing *pairing)
+{
+    for (size_t i = 0, partner; i < profiles[0]->functions.count; i++) {
+        const Function *function = &profiles[0]->functions.items[i];
+
+        if (pairing->partners[0][i] != NO_FUNCTION)
+            continue;
+        if (!table_find(&unpaired[1].versions, table_mix(unpaired[0].keys[i], function->hash),
+                        &partner) ||
+            !same_flow(function, &profiles[1]->functions.items[partner]))
+            pairing->changed += table_has(&unpaired[1].identities, unpaired[0].keys[i]);
+        else if (!unpaired[0].ambiguous[i] && !unpaired[1].ambiguous[partner])
+            pair(pairing, i, partner);
+    }
+}
+
+bool pair_functions(Arena *arena, const Profile *const profiles[2], Pairing *pairing)
+{
+    Unpaired unpaired[2] = {0};
+
+    *pairing = (Pairing){0};
+    for (int side = 0; side < 2; side++) {
+        size_t count = profiles[side]->functions.count;
+
+        pairing->partners[side] = arena_alloc(arena, count, sizeof(size_t));
+        if (!pairing->partners[side])
+            return false;
+        for (size_t i = 0; i < count; i++)
+            pairing->partners[side][i] = NO_FUNCTION;
+    }
+    pair_exactly(profiles, pairing);
+    for (int side = 0; side < 2; side++)
+        if (!list_unpaired(arena, profiles[side], pairing->partners[side], &unpaired[side]))
+            return false;
+    pair_loosely(profiles, unpaired, pairing);
+    return true;
+}

@@ -1,0 +1,47 @@
+#include "analysis/symbols.h"
+
+#include "analysis/respell.h"
+
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+#include <string.h>
+
+/* A mangled name can refer back to itself, and so grow exponentially. */
+enum { LONGEST_READABLE = 64 * 1024 };
+
+typedef struct {
+    Buffer text;
+    jmp_buf too_long;
+} Demangling;
+
+static void add_piece(const char *piece, size_t size, void *context)
+{
+    Demangling *demangling = context;
+
+    if (demangling->text.size + size > LONGEST_READABLE || demangling->text.exhausted)
+        longjmp(demangling->too_long, 1);
+    buffer_add(&demangling->text, piece, size);
+}
+
+/* Rust goes first, since its older names are also valid for C++. */
+static bool demangle(const char *symbol, Demangling *demangling)
+{
+    if (setjmp(demangling->too_long))
+        return false;
+    if (rust_demangle_callback(symbol, DMGL_PARAMS, add_piece, demangling))
+        return true;
+    demangling->text.size = 0;
+    return cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_ANSI, add_piece, demangling);
+}
+
+const char *readable_name(Arena *arena, const char *name)
+{
+    const char *path = llvm_name_path(arena, name);
+    const char *symbol = path ? name + strlen(path) + 1 : name;
+    Demangling demangling = {0};
+    const char *readable = demangle(symbol, &demangling) ? buffer_into_text(&demangling.text, arena)
+                                                         : arena_text(arena, symbol);
+
+    buffer_free(&demangling.text);
+    return path ? arena_format(arena, "%s (%s)", readable, path) : readable;
+}

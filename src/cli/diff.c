@@ -1,0 +1,60 @@
+#include "cli/cli.h"
+
+#include "report/diff_views.h"
+
+enum { FUNCTIONS_SHOWN = 5 };
+
+static bool read_side(Cli *cli, const char *path, hone_profile **profile)
+{
+    hone_options options = cli_profile_options(cli);
+    hone_summary summary = {.size = sizeof summary};
+
+    if (!api_succeeded(hone_profile_read(path, &options, profile), &cli->error))
+        return false;
+    hone_profile_summary(*profile, &summary);
+    if (!summary.total)
+        progress_tell(&cli->progress, PROGRESS_WARNING, "%s holds no counts", path);
+    return true;
+}
+
+static bool run(Cli *cli, const char *const *argv)
+{
+    const char *top = NULL;
+    const Option options[] = {{"--top", .value = &top}, {0}};
+    size_t most = FUNCTIONS_SHOWN;
+    Words paths = {0};
+
+    if (!options_parse(cli, argv, options, OPERANDS_ANYWHERE, &paths) ||
+        !options_count(cli, "--top", top, SIZE_MAX, &most))
+        return false;
+    if (paths.count != 2)
+        return FAIL_USAGE(&cli->error, "name two profiles: the reference, then the other");
+
+    hone_profile *reference = NULL, *other = NULL;
+    hone_diff *diff = NULL;
+    bool ok = read_side(cli, paths.items[0], &reference) &&
+              read_side(cli, paths.items[1], &other) &&
+              (api_succeeded(hone_diff_new(reference, other, &diff), &cli->error) ||
+               FAIL_IN(&cli->error, "%s and %s", paths.items[0], paths.items[1]));
+    DiffView view = {diff, {paths.items[0], paths.items[1]}, most ? most : SIZE_MAX};
+    if (ok && cli->json)
+        cli->document = json_of_diff(&view);
+    else if (ok)
+        text_of_diff(&cli->text, &view);
+    hone_diff_free(diff);
+    hone_profile_free(reference);
+    hone_profile_free(other);
+    return ok;
+}
+
+const Command diff_command = {
+    "diff",
+    "Measure how far one profile is from another, and where",
+    "Usage: hone diff [--top N] [--json] REFERENCE OTHER\n\n"
+    "Compares two profiles, each scaled to the same total, and names the functions that differ\n"
+    "most: those where other code ran, and those where the same code ran differently.\n\n"
+    "  --top N   How many functions to list of each sort: 5 by default, 0 for all\n\n"
+    "Example: hone diff training.profdata production.profdata\n",
+    .run = run,
+    .ends_at_interrupt = true,
+};

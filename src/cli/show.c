@@ -1,0 +1,80 @@
+#include "cli/cli.h"
+
+#include "base/file.h"
+#include "format/gcc.h"
+#include "report/profile_views.h"
+
+enum { FUNCTIONS_SHOWN = 10 };
+
+static bool show_notes(Cli *cli, const char *path, const char *function)
+{
+    ProgramMap map = {0};
+    Bytes notes;
+    bool ok = file_read(&cli->arena, path, &notes, &cli->error) &&
+              (gcno_read(notes, &map, &cli->error) || FAIL_IN(&cli->error, "%s", path));
+
+    if (ok && function && !map_keep_named(&map, function))
+        ok = FAIL(&cli->error, "%s has no function like %s", path, function);
+    if (ok && cli->json)
+        cli->document = json_of_map(&map);
+    else if (ok)
+        text_of_map(&cli->text, path, &map, function);
+    program_map_free(&map);
+    return ok;
+}
+
+static bool show_profile(Cli *cli, const char *path, const char *function, size_t most)
+{
+    hone_options options = cli_profile_options(cli);
+    hone_profile *profile;
+    Showing showing = {.path = path, .in_full = function};
+
+    if (!api_succeeded(hone_profile_read(path, &options, &profile), &cli->error))
+        return false;
+
+    bool ok = showing_choose(&cli->arena, profile, function, most, &showing, &cli->error);
+    if (ok && function && !showing.matches)
+        ok = FAIL(&cli->error, "%s has no function like %s; `hone show --top N` lists them", path,
+                  function);
+    if (ok && cli->json)
+        cli->document = json_of_showing(&showing);
+    else if (ok)
+        text_of_showing(&cli->text, &showing);
+    hone_profile_free(profile);
+    return ok;
+}
+
+static bool run(Cli *cli, const char *const *argv)
+{
+    const char *top = NULL, *function = NULL;
+    const Option options[] = {
+        {"--top", .value = &top},
+        {"--function", .value = &function},
+        {0},
+    };
+    size_t most = FUNCTIONS_SHOWN;
+    Words paths = {0};
+
+    if (!options_parse(cli, argv, options, OPERANDS_ANYWHERE, &paths) ||
+        !options_count(cli, "--top", top, SIZE_MAX, &most))
+        return false;
+    if (paths.count != 1)
+        return FAIL_USAGE(&cli->error, "name one profile, or one folder of them");
+    return text_ends_with(paths.items[0], GCNO_SUFFIX)
+               ? show_notes(cli, paths.items[0], function)
+               : show_profile(cli, paths.items[0], function, most ? most : SIZE_MAX);
+}
+
+const Command show_command = {
+    "show",
+    "Show a profile: its summary, its hottest functions, or one in full",
+    "Usage: hone show [--top N] [--function NAME] [--json] PROFILE\n\n"
+    "Shows a profile of any format, or the sum of a folder of them. Of a .gcno it shows the\n"
+    "blocks, edges and lines.\n\n"
+    "  --top N           How many functions to list: 10 by default, 0 for all\n"
+    "  --function NAME   Every count of this function; the name may be mangled or not, or a "
+    "part\n\n"
+    "Example: hone show --function parse app.profdata\n",
+    .run = run,
+    .ends_at_interrupt = true,
+};

@@ -1,0 +1,71 @@
+/* Hone's note in an LLVM profile, which LLVM's own readers never reach. */
+#include "format/llvm_shared.h"
+
+#include "format/provenance.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool dialect_matters(const Profile *profile)
+{
+    Profile unknown = *profile;
+
+    unknown.dialect = 0;
+    return profile->dialect && llvm_least_version(&unknown) != llvm_least_version(profile);
+}
+
+const char *llvm_write_note(Arena *arena, const Profile *profile, unsigned version)
+{
+    json_t *note = profile->provenance.compiler ? provenance_to_json(&profile->provenance)
+                                                : json_pack("{si}", "version", 1);
+    Words ids = {0};
+    bool failed = false;
+
+    for (size_t i = 0; version < INDEXED_BINARY_IDS && i < profile->binary_ids.count; i++)
+        words_add(arena, &ids, bytes_as_hex(arena, profile->binary_ids.items[i]));
+    if (ids.count)
+        failed |= json_object_set_new(note, "binary_ids", json_words(&ids));
+    if (!version && profile->traits & TRAIT_ENTRIES_ONLY)
+        failed |= json_object_set_new(note, "entries_only", json_true());
+    if (!version && dialect_matters(profile))
+        failed |= json_object_set_new(note, "dialect", json_integer(profile->dialect));
+    arena->exhausted |= failed;
+    if (json_object_size(note) != 1)
+        return json_encode(arena, note);
+    json_decref(note);
+    return NULL;
+}
+
+static bool read_binary_id(const char *hex, Profile *head, Error *error)
+{
+    size_t size = strlen(hex) / 2;
+    uint8_t *id = arena_alloc(&head->arena, size, 1);
+
+    if (!id)
+        return FAIL_MEMORY(error);
+    if (!size || size > LLVM_MOST_BINARY_ID_BYTES || strlen(hex) % 2 ||
+        hex[strspn(hex, "0123456789abcdef")])
+        return FAIL(error, "wanted a binary id in hexadecimal, found %.80s", hex);
+    for (size_t i = 0; i < size; i++)
+        id[i] = (uint8_t)strtoul((char[]){hex[2 * i], hex[2 * i + 1], 0}, NULL, 16);
+    profile_add_binary_id(head, (Bytes){id, size});
+    return true;
+}
+
+bool llvm_read_note(Bytes note, Profile *head, Error *error)
+{
+    json_t *json = json_decode(note, error);
+    Words ids = json_get_words(&head->arena, json, "binary_ids");
+    int64_t dialect = json_get_integer(json, "dialect");
+    bool ok = json;
+
+    head->provenance = provenance_from_json(&head->arena, json);
+    if (json_get_flag(json, "entries_only"))
+        head->traits |= TRAIT_ENTRIES_ONLY;
+    if (dialect > 0 && dialect <= INDEXED_NEWEST)
+        head->dialect = (unsigned)dialect;
+    for (size_t i = 0; ok && i < ids.count; i++)
+        ok = read_binary_id(ids.items[i], head, error);
+    json_decref(json);
+    return ok || FAIL_IN(error, "in Hone's note");
+}

@@ -1,0 +1,35 @@
+/* Where things lie in a raw profile (LLVM's InstrProfData.inc). A file holds one image for each
+ * binary: a header, binary ids, function records, counters, bitmaps, names, vtable records, their
+ * names, and value data. It has the pointer size and byte order of the program that wrote it. */
+#ifndef HONE_FORMAT_LLVM_RAW_LAYOUT_H
+#define HONE_FORMAT_LLVM_RAW_LAYOUT_H
+
+#include "format/llvm_shared.h"
+
+typedef struct {
+    uint32_t version;
+    size_t pointer_size, record_size, record_count, counter_size, vtable_count;
+    bool timestamps; /* each function's counters begin with the time of its first call */
+    uint64_t counters_delta, bitmap_delta;
+    Cursor records, counters, bitmaps, names, vtables, vtable_names;
+} RawImage;
+
+typedef struct {
+    size_t offset; /* in the file */
+    uint64_t id, hash, address;
+    uint64_t counters_at, bitmap_at; /* within their sections */
+    uint32_t counter_count, bitmap_size, sites[LLVM_VALUE_KINDS];
+} RawRecord;
+
+typedef struct {
+    uint64_t id, address, size;
+} RawVtable;
+
+/* Gives `head` the image's kind and binary ids, and leaves the cursor at the value data. */
+bool raw_image_read(Cursor *cursor, RawImage *image, Profile *head);
+/* These cannot fail for an index below the image's count. */
+RawRecord raw_record(const RawImage *image, size_t index);
+uint64_t raw_record_id(const RawImage *image, size_t index);
+RawVtable raw_vtable(const RawImage *image, size_t index);
+
+#endif

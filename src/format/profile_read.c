@@ -1,0 +1,137 @@
+#include "format/profile_files.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "format/foreign.h"
+#include "format/gcc.h"
+#include "format/llvm.h"
+
+static bool is_gcda(Bytes bytes)
+{
+    Error ignored;
+
+    return gcda_recognize(bytes) && profile_check_start(bytes, &ignored);
+}
+
+static bool stage_llvm(Bytes bytes, Batch *batch, Error *error)
+{
+    if (!profile_check_start(bytes, error))
+        return false;
+    if (llvm_raw_recognize(bytes))
+        return llvm_raw_read(bytes, batch, error);
+    if (llvm_indexed_recognize(bytes))
+        return llvm_indexed_read(bytes, batch, error);
+    return llvm_text_read(bytes, batch, error);
+}
+
+static bool decode_gcda(const ProfileFile *file, Profile *profile, Error *error)
+{
+    return gcda_read(file->counts, file->name, profile, error) &&
+           (!file->map.size || gcc_map_read(file->map, profile, error));
+}
+
+bool profile_decode(const ProfileFile *file, const Progress *progress, Profile *profile,
+                    Error *error)
+{
+    Sum sum = {0};
+
+    if (is_gcda(file->counts))
+        return decode_gcda(file, profile, error);
+
+    bool sound = stage_llvm(file->counts, sum_begin(&sum, "the profile"), error);
+    bool ok = sum_end(&sum, sound, WEIGHT_ONE, progress, error) &&
+              sum_finish(&sum, progress, profile, error);
+    sum_free(&sum);
+    return ok;
+}
+
+bool profile_decode_into(const ProfileFile *file, const char *input, Weight weight,
+                         const Progress *progress, Sum *sum, Error *error)
+{
+    if (!is_gcda(file->counts)) {
+        bool sound =
+            stage_llvm(file->counts, sum_begin(sum, input), error) || FAIL_IN(error, "%s", input);
+
+        return sum_end(sum, sound, weight, progress, error);
+    }
+
+    Profile one = {0};
+    bool ok = (decode_gcda(file, &one, error) || FAIL_IN(error, "%s", input)) &&
+              sum_add_profile(sum, &one, input, weight, error);
+    profile_free(&one);
+    return ok;
+}
+
+/* The notes only add names, so the counts are good without them. */
+static bool name_from_notes(const char *path, const Progress *progress, Profile *profile,
+                            Error *error)
+{
+    Arena arena = {0};
+    ProgramMap map = {0};
+    Bytes notes;
+    bool ok = file_read(&arena, path, &notes, error) &&
+              (gcno_read(notes, &map, error) || FAIL_IN(error, "%s", path));
+
+    if (ok && map.stamp == profile->units.items[0].stamp) {
+        ok = program_map_name_functions(&map, profile, 0, error);
+    } else if (!ok && error->code != ERROR_MEMORY) {
+        progress_tell(progress, PROGRESS_WARNING, "took no names from %s", error->message);
+        ok = true;
+    }
+    program_map_free(&map);
+    arena_free(&arena);
+    return ok;
+}
+
+static bool read_gcda(const Source *source, Bytes counts, const Progress *progress,
+                      Profile *profile, Error *error)
+{
+    Arena arena = {0};
+    ProfileFile file = {.name = source->name, .counts = counts};
+    const char *map_path = gcc_companion(&arena, source->path, GCC_MAP_SUFFIX);
+    const char *notes_path = gcc_companion(&arena, source->path, GCNO_SUFFIX);
+    bool ok = arena_check(&arena, error) &&
+              (!file_exists(map_path) || file_read(&arena, map_path, &file.map, error)) &&
+              (decode_gcda(&file, profile, error) || FAIL_IN(error, "%s", source->path));
+
+    if (ok && profile->functions.count && !profile->functions.items[0].name &&
+        file_exists(notes_path))
+        ok = name_from_notes(notes_path, progress, profile, error);
+    arena_free(&arena);
+    return ok;
+}
+
+bool profile_read_gcda(const char *path, Profile *profile, Error *error)
+{
+    Input input = {0};
+    bool ok = input_open(&input, path, error);
+
+    if (ok) {
+        ok = read_gcda(&(Source){path, path_name(path), WEIGHT_ONE}, input.bytes, NULL, profile,
+                       error);
+        ok = input_close(&input, error) && ok;
+    }
+    input_free(&input);
+    return ok;
+}
+
+bool profile_read_into(const Source *source, Input *input, const Progress *progress, Sum *sum,
+                       Error *error)
+{
+    input->check_start = profile_check_start;
+    if (!input_open(input, source->path, error))
+        return false;
+    if (!is_gcda(input->bytes)) {
+        bool sound = stage_llvm(input->bytes, sum_begin(sum, source->path), error) ||
+                     FAIL_IN(error, "%s", source->path);
+
+        return sum_end(sum, input_close(input, error) && sound, source->weight, progress, error);
+    }
+
+    Profile one = {0};
+    bool ok = read_gcda(source, input->bytes, progress, &one, error);
+    ok = input_close(input, error) && ok &&
+         sum_add_profile(sum, &one, source->path, source->weight, error);
+    profile_free(&one);
+    return ok;
+}

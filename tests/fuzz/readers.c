@@ -1,0 +1,107 @@
+/* The fuzz target of the reader named READER. A refusal must give a reason, and whatever is read
+ * must be written and then read back to the same bytes. */
+#include "fuzz.h"
+
+#include "analysis/compare.h"
+#include "format/gcc.h"
+#include "format/llvm.h"
+#include "format/profile_files.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void require(bool condition, const char *what, const Error *error)
+{
+    if (condition)
+        return;
+    fprintf(stderr, "%s: %s\n", what, error->message);
+    abort();
+}
+
+static void check_refusal(const Error *error)
+{
+    require(error->code == ERROR_FAILED && strlen(error->message) > 10, "a poor refusal", error);
+}
+
+static void check_round_trip(Profile *profile, ProfileFormat format)
+{
+    ProfileFiles first = {0}, second = {0};
+    Profile copy = {0};
+    Error error = {0};
+
+    if (!profile_encode(&profile->arena, profile, &(ProfileTarget){.format = format}, &first,
+                        &error)) {
+        require(format == FORMAT_TEXT, "cannot write", &error);
+        return;
+    }
+    require(profile_decode(&first.items[0], NULL, &copy, &error), "cannot read back", &error);
+    require(profile_weight(&copy) == profile_weight(profile), "the counts changed", &error);
+    require(profile_encode(&copy.arena, &copy, &(ProfileTarget){.format = format}, &second, &error),
+            "cannot write again", &error);
+    /* Text reorders the targets whose hashes it loses. */
+    require(format == FORMAT_TEXT || !bytes_compare(first.items[0].counts, second.items[0].counts),
+            "the bytes changed", &error);
+    profile_free(&copy);
+}
+
+static void check_profile(const ProfileFile *file)
+{
+    ProfileDifference difference = {0};
+    Profile profile = {0};
+    Sum sum = {0};
+    Error error = {0};
+
+    if (profile_decode_into(file, "input", WEIGHT_ONE, NULL, &sum, &error)) {
+        /* The second time takes the short way, through what the sum has learnt. */
+        require(profile_decode_into(file, "input", (Weight){0, 500000000}, NULL, &sum, &error),
+                "cannot add twice", &error);
+        require(sum_finish(&sum, NULL, &profile, &error), "cannot finish", &error);
+        require(profiles_compare(&profile, &profile, &difference, &error) &&
+                    !difference.functions.count,
+                "differs from itself", &error);
+        if (profile.kind != PROFILE_GCC)
+            check_round_trip(&profile, FORMAT_TEXT);
+        check_round_trip(&profile, FORMAT_FITTING);
+    } else {
+        check_refusal(&error);
+    }
+    profile_difference_free(&difference);
+    profile_free(&profile);
+    sum_free(&sum);
+}
+
+static void check_notes(Bytes bytes)
+{
+    ProgramMap map = {0};
+    Error error = {0};
+
+    if (!gcno_read(bytes, &map, &error))
+        check_refusal(&error);
+    program_map_free(&map);
+}
+
+/* The counts that a .hmap is tried on: GCC 12, the stamp 1, and the function 7 with one count. */
+static const uint32_t small_gcda[] = {0x67636461, 0x4232322a, 1,          0, 0x01000000, 12, 7,
+                                      0,          0,          0x01a10000, 8, 5,          0,  0};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const struct {
+        const char *name;
+        bool (*recognize)(Bytes);
+    } readers[] = {{"raw", llvm_raw_recognize},
+                   {"indexed", llvm_indexed_recognize},
+                   {"text", llvm_text_recognize},
+                   {"gcda", gcda_recognize}};
+    Bytes bytes = {data, size};
+
+    if (text_equal(READER, "gcno"))
+        check_notes(bytes);
+    if (text_equal(READER, "hmap"))
+        check_profile(
+            &(ProfileFile){"a.gcda", {(const uint8_t *)small_gcda, sizeof small_gcda}, bytes});
+    for (size_t i = 0; i < COUNT_OF(readers); i++)
+        if (text_equal(READER, readers[i].name) && readers[i].recognize(bytes))
+            check_profile(&(ProfileFile){.name = "a.gcda", .counts = bytes});
+    return 0;
+}
