@@ -16,7 +16,7 @@ PROJECTS = ROOT / "tests" / "projects"
 CORPUS = ROOT.parent / "shared" / "corpus"
 
 CLANGS = ["clang-14", "clang-19", "clang-22"]
-GCCS = ["gcc-11", "gcc-12", "gcc-13", "gcc-14", "gcc-15"]
+GCCS = ["gcc-11", "gcc-12", "gcc-13", "gcc-14", "gcc-15", "gcc-16"]
 every_compiler = pytest.mark.parametrize("cc", CLANGS + GCCS)
 every_clang = pytest.mark.parametrize("cc", CLANGS)
 every_gcc = pytest.mark.parametrize("cc", GCCS)
