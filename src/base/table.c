@@ -9,7 +9,9 @@ static struct TableSlot *slot_at(const Table *table, uint64_t key, size_t probe)
 {
     uint64_t mixed = (key ^ key >> 32) * UINT64_C(0x9e3779b97f4a7c15);
 
-    return &table->slots[((mixed >> 32) + probe) & (table->capacity - 1)];
+    /* Only the top bits spread evenly spaced keys well. */
+    size_t home = mixed >> (__builtin_clzll(table->capacity) + 1);
+    return &table->slots[(home + probe) & (table->capacity - 1)];
 }
 
 static void place(Table *table, struct TableSlot entry)
@@ -81,4 +83,9 @@ bool table_has(const Table *table, uint64_t key)
 bool table_add_once(Arena *arena, Table *table, uint64_t key, size_t index)
 {
     return table_has(table, key) || table_add(arena, table, key, index);
+}
+
+void table_prefetch(const Table *table, uint64_t key)
+{
+    __builtin_prefetch(slot_at(table, key, 0));
 }

@@ -27,5 +27,7 @@ bool table_add_once(Arena *arena, Table *table, uint64_t key, size_t index);
 bool table_next(const Table *table, uint64_t key, size_t *probe, size_t *index);
 bool table_find(const Table *table, uint64_t key, size_t *index);
 bool table_has(const Table *table, uint64_t key);
+/* For a key that will soon be looked up in a table that has room. */
+void table_prefetch(const Table *table, uint64_t key);
 
 #endif

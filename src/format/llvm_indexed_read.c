@@ -58,7 +58,7 @@ static bool read_entry(Cursor *cursor, unsigned version, Batch *batch)
             !read_counters(&data, batch, COUNTERS_FLOW, &key) ||
             (version >= INDEXED_BITMAPS &&
              !read_counters(&data, batch, COUNTERS_CONDITIONS, &key)) ||
-            !llvm_read_values(&data, batch, &key, NULL))
+            !llvm_read_values(&data, batch, &key))
             return false;
         if (!batch_keep(batch, &key, name, cursor->error))
             return FAIL_IN(cursor->error, "at offset %zu", start);

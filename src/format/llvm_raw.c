@@ -27,8 +27,8 @@ typedef struct {
     /* Of the image being read. */
     Arena scratch;
     RawImage image;
-    bool addresses_known;
-    Table functions_by_address;
+    uint64_t first_address; /* of a function; the others are indexed by their distance from it */
+    uint64_t address_digest;
     RawVtable *vtables; /* by rising address */
 } Reader;
 
@@ -80,9 +80,17 @@ static bool read_names(Reader *reader)
     Batch *batch = reader->batch;
     Bytes names = cursor_rest(&image->names);
     uint64_t digest = table_mix(names.size, crc32_z(0, names.data, names.size));
+    uint64_t first = 0, distances = 0;
 
-    for (size_t i = 0; i < image->record_count; i++)
+    for (size_t i = 0; i < image->record_count; i++) {
+        uint64_t address = raw_record_address(image, i);
+
+        first = first ? first : address;
         digest = table_mix(digest, raw_record_id(image, i));
+        distances = table_mix(distances, address ? address - first : UINT64_MAX);
+    }
+    reader->first_address = first;
+    reader->address_digest = table_mix(digest, distances);
     return table_has(&batch->sound_names, digest) ||
            (unpack_names(reader) &&
             (table_add(&batch->catalog->arena, &batch->sound_names, digest, 0) ||
@@ -96,21 +104,35 @@ static int compare_vtables(const void *left, const void *right)
     return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(a->id, b->id);
 }
 
+/* A binary is loaded at another address in each run, but the distances within it stay. */
+static bool index_functions(const Reader *reader)
+{
+    const RawImage *image = &reader->image;
+    AddressIndex *index = &reader->batch->addresses;
+
+    if (index->ids.capacity && index->digest == reader->address_digest)
+        return true;
+    arena_free(&index->arena);
+    *index = (AddressIndex){.digest = reader->address_digest};
+    if (!table_reserve(&index->arena, &index->ids, image->record_count))
+        return false;
+    for (size_t i = 0; i < image->record_count; i++) {
+        uint64_t address = raw_record_address(image, i);
+
+        if (address)
+            table_add_once(&index->arena, &index->ids, address - reader->first_address,
+                           raw_record_id(image, i));
+    }
+    return true;
+}
+
 static bool index_addresses(Reader *reader)
 {
     const RawImage *image = &reader->image;
 
-    reader->addresses_known = true;
     reader->vtables = arena_alloc(&reader->scratch, image->vtable_count, sizeof(RawVtable));
-    if (!reader->vtables ||
-        !table_reserve(&reader->scratch, &reader->functions_by_address, image->record_count))
+    if (!reader->vtables || !index_functions(reader))
         return FAIL_MEMORY(reader->error);
-    for (size_t i = 0; i < image->record_count; i++) {
-        uint64_t address = raw_record(image, i).address;
-
-        if (address)
-            table_add_once(&reader->scratch, &reader->functions_by_address, address, i);
-    }
     for (size_t i = 0; i < image->vtable_count; i++)
         reader->vtables[i] = raw_vtable(image, i);
     qsort(reader->vtables, image->vtable_count, sizeof(RawVtable), compare_vtables);
@@ -135,19 +157,28 @@ static uint64_t vtable_at(const Reader *reader, uint64_t address)
     return below && below->address && address - below->address < below->size ? below->id : 0;
 }
 
-/* An address outside the image becomes 0, as in LLVM's own reader. */
-static uint64_t resolve(const void *context, ValueKind kind, uint64_t value)
+/* Turns the addresses among the image's values into ids. One outside the image becomes 0, as in
+ * LLVM's own reader. */
+static bool resolve_addresses(Reader *reader, size_t first)
 {
-    const Reader *reader = context;
-    size_t record;
+    enum { LOOKAHEAD = 16 };
+    StagedValue *values = BUFFER_ITEMS(&reader->batch->values, StagedValue);
+    size_t count = BUFFER_COUNT(&reader->batch->values, StagedValue), id;
+    const Table *ids = &reader->batch->addresses.ids;
 
-    if (kind == VALUES_VTABLE)
-        return vtable_at(reader, value);
-    if (kind != VALUES_CALL_TARGET)
-        return value;
-    return table_find(&reader->functions_by_address, value, &record)
-               ? raw_record_id(&reader->image, record)
-               : 0;
+    if (first < count && !index_addresses(reader))
+        return false;
+    for (size_t i = first; i < count; i++) {
+        ValueKey *key = &values[i].key;
+
+        if (i + LOOKAHEAD < count)
+            table_prefetch(ids, values[i + LOOKAHEAD].key.value - reader->first_address);
+        if (key->kind == VALUES_CALL_TARGET)
+            key->value = table_find(ids, key->value - reader->first_address, &id) ? id : 0;
+        else if (key->kind == VALUES_VTABLE)
+            key->value = vtable_at(reader, key->value);
+    }
+    return true;
 }
 
 static bool read_values(Reader *reader, Cursor *values, const RawRecord *record, FunctionKey *key)
@@ -156,8 +187,7 @@ static bool read_values(Reader *reader, Cursor *values, const RawRecord *record,
 
     if (!(record->sites[0] | record->sites[1] | record->sites[2]))
         return true;
-    if ((!reader->addresses_known && !index_addresses(reader)) ||
-        !llvm_read_values(values, reader->batch, key, &(Resolver){resolve, reader}))
+    if (!llvm_read_values(values, reader->batch, key))
         return false;
     for (int kind = 0; kind < LLVM_VALUE_KINDS; kind++)
         if (key->sites[kind] != record->sites[kind])
@@ -283,14 +313,13 @@ static bool read_function(Reader *reader, Cursor *values, size_t index)
 static bool read_image(Reader *reader, Cursor *cursor)
 {
     Profile *head = &reader->batch->head;
-
-    reader->addresses_known = false;
-    reader->functions_by_address = (Table){0};
+    size_t first_value = BUFFER_COUNT(&reader->batch->values, StagedValue);
 
     bool ok = raw_image_read(cursor, &reader->image, head) && read_names(reader) &&
               llvm_read_vtable_names(reader->image.vtable_names, &reader->name_budget, head);
     for (size_t i = 0; ok && i < reader->image.record_count; i++)
         ok = read_function(reader, cursor, i);
+    ok = ok && resolve_addresses(reader, first_value);
     arena_free(&reader->scratch);
     return ok;
 }

@@ -172,6 +172,14 @@ uint64_t raw_record_id(const RawImage *image, size_t index)
     return field(&cursor, 8);
 }
 
+uint64_t raw_record_address(const RawImage *image, size_t index)
+{
+    Cursor cursor = item(&image->records, index, image->record_size);
+
+    cursor.at += 16 + image->pointer_size * (image->version >= FIRST_WITH_BITMAPS ? 2 : 1);
+    return pointer(&cursor, image);
+}
+
 RawRecord raw_record(const RawImage *image, size_t index)
 {
     Cursor cursor = item(&image->records, index, image->record_size);
@@ -184,8 +192,7 @@ RawRecord raw_record(const RawImage *image, size_t index)
     record.counters_at = (origin + pointer(&cursor, image) - image->counters_delta) & mask;
     if (image->version >= FIRST_WITH_BITMAPS)
         record.bitmap_at = (origin + pointer(&cursor, image) - image->bitmap_delta) & mask;
-    record.address = pointer(&cursor, image);
-    pointer(&cursor, image);
+    cursor.at += 2 * image->pointer_size; /* the addresses of the function and of its values */
     record.counter_count = (uint32_t)field(&cursor, 4);
     record.sites[VALUES_CALL_TARGET] = (uint32_t)field(&cursor, 2);
     record.sites[VALUES_MEMOP_SIZE] = (uint32_t)field(&cursor, 2);

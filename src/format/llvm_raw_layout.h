@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     size_t offset; /* in the file */
-    uint64_t id, hash, address;
+    uint64_t id, hash;
     uint64_t counters_at, bitmap_at; /* within their sections */
     uint32_t counter_count, bitmap_size, sites[LLVM_VALUE_KINDS];
 } RawRecord;
@@ -30,6 +30,8 @@ bool raw_image_read(Cursor *cursor, RawImage *image, Profile *head);
 /* These cannot fail for an index below the image's count. */
 RawRecord raw_record(const RawImage *image, size_t index);
 uint64_t raw_record_id(const RawImage *image, size_t index);
+/* 0 for a function that no pointer can call. */
+uint64_t raw_record_address(const RawImage *image, size_t index);
 RawVtable raw_vtable(const RawImage *image, size_t index);
 
 #endif

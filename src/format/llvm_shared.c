@@ -68,7 +68,7 @@ uint64_t llvm_flags(const Profile *profile, unsigned version)
     return flags;
 }
 
-static bool read_sites(Cursor *cursor, Batch *batch, FunctionKey *key, const Resolver *resolver)
+static bool read_sites(Cursor *cursor, Batch *batch, FunctionKey *key)
 {
     uint32_t kind, count;
     Bytes sizes;
@@ -89,15 +89,13 @@ static bool read_sites(Cursor *cursor, Batch *batch, FunctionKey *key, const Res
             if (!cursor_u64(cursor, "a value", &entry.value) ||
                 !cursor_u64(cursor, "a value's count", &entry.count))
                 return false;
-            if (resolver)
-                entry.value = resolver->resolve(resolver->context, (ValueKind)kind, entry.value);
             batch_value(batch, (ValueKind)kind, site, entry);
         }
     }
     return true;
 }
 
-bool llvm_read_values(Cursor *cursor, Batch *batch, FunctionKey *key, const Resolver *resolver)
+bool llvm_read_values(Cursor *cursor, Batch *batch, FunctionKey *key)
 {
     uint32_t size, kinds;
     Cursor block = {0};
@@ -113,7 +111,7 @@ bool llvm_read_values(Cursor *cursor, Batch *batch, FunctionKey *key, const Reso
     if (!cursor_take(cursor, size - 8, 1, "value data", &block))
         return false;
     while (kinds--)
-        if (!read_sites(&block, batch, key, resolver))
+        if (!read_sites(&block, batch, key))
             return false;
     return !cursor_left(&block) ||
            CURSOR_FAIL(&block, "wanted the end of the value data, found %zu more bytes",

@@ -19,16 +19,10 @@ uint64_t llvm_flags(const Profile *profile, unsigned version);
 bool llvm_check_version(const Cursor *cursor, const char *what, uint32_t version, uint32_t oldest,
                         uint32_t newest);
 
-/* Turns the addresses in a raw profile into ids. */
-typedef struct {
-    uint64_t (*resolve)(const void *context, ValueKind kind, uint64_t value);
-    const void *context;
-} Resolver;
-
 /* A function's value sites: the total size and number of kinds, then for each kind its number,
  * its count of sites, a byte per site for the count of values, padding, and (value, count) pairs.
- * Sets the key's numbers of sites. `resolver` may be NULL. */
-bool llvm_read_values(Cursor *cursor, Batch *batch, FunctionKey *key, const Resolver *resolver);
+ * Sets the key's numbers of sites. */
+bool llvm_read_values(Cursor *cursor, Batch *batch, FunctionKey *key);
 void llvm_write_values(const Function *function, unsigned version, Buffer *out);
 size_t llvm_values_kept(const ValueSite *site);
 unsigned llvm_value_kinds(unsigned version);

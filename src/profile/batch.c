@@ -11,7 +11,7 @@ void batch_start(Batch *batch, Catalog *catalog, const char *input)
     batch->catalog = catalog;
     batch->input = input;
     batch->first_new_entry = catalog_count(catalog);
-    catalog->expected = 0;
+    catalog->expected = catalog->expected_value = 0;
 }
 
 void batch_value(Batch *batch, ValueKind kind, uint32_t site, ValueCount value)
@@ -19,7 +19,8 @@ void batch_value(Batch *batch, ValueKind kind, uint32_t site, ValueCount value)
     StagedValue *staged = BUFFER_ADD(&batch->values, StagedValue);
 
     if (staged)
-        *staged = (StagedValue){{.kind = kind, .site = site, .value = value.value}, value.count};
+        *staged =
+            (StagedValue){{.kind = kind, .site = site, .value = value.value}, value.count, false};
 }
 
 void batch_drop(Batch *batch)
@@ -28,16 +29,20 @@ void batch_drop(Batch *batch)
     batch->values.size = batch->values_kept;
 }
 
-static inline void add_span(Batch *batch, Span span)
+static inline void add_span(Batch *batch, size_t first_total, size_t count, CounterKind kind,
+                            bool marked)
 {
-    size_t count = BUFFER_COUNT(&batch->spans, Span);
-    Span *last = count ? &BUFFER_ITEMS(&batch->spans, Span)[count - 1] : NULL;
+    size_t spans = BUFFER_COUNT(&batch->spans, Span);
+    Span *span = spans ? &BUFFER_ITEMS(&batch->spans, Span)[spans - 1] : NULL;
 
-    if (last && last->first_total + last->count == span.first_total && last->kind == span.kind &&
-        last->marked == span.marked)
-        last->count += span.count;
-    else
-        buffer_add(&batch->spans, &span, sizeof span);
+    if (span && span->first_total + span->count == first_total && span->kind == kind &&
+        span->marked == marked) {
+        span->count += count;
+        return;
+    }
+    span = BUFFER_ADD(&batch->spans, Span);
+    if (span)
+        *span = (Span){first_total, count, kind, marked};
 }
 
 /* Brings each site's unknown targets together, the commonest first. */
@@ -57,6 +62,12 @@ static int compare_staged(const void *left, const void *right)
  * a site's calls at the first target that it cannot name. */
 static void rank_unknown(StagedValue *values, size_t count)
 {
+    size_t unknown = 0;
+
+    for (size_t i = 0; i < count; i++)
+        unknown += value_is_unknown((ValueKind)values[i].key.kind, values[i].key.value);
+    if (unknown < 2)
+        return;
     qsort(values, count, sizeof *values, compare_staged);
     for (size_t i = 1; i < count; i++) {
         ValueKey *key = &values[i].key;
@@ -71,14 +82,11 @@ static void rank_unknown(StagedValue *values, size_t count)
 static void close_values(Batch *batch, size_t entry)
 {
     StagedValue *values = (StagedValue *)(void *)(batch->values.data + batch->values_kept);
-    size_t count = (batch->values.size - batch->values_kept) / sizeof *values, unknown = 0;
+    size_t count = (batch->values.size - batch->values_kept) / sizeof *values;
 
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         values[i].key.entry = entry;
-        unknown += value_is_unknown((ValueKind)values[i].key.kind, values[i].key.value);
-    }
-    if (unknown > 1)
-        rank_unknown(values, count);
+    values[count - 1].ends_function = true;
     batch->values_kept = batch->values.size;
 }
 
@@ -148,9 +156,9 @@ bool batch_keep(Batch *batch, FunctionKey *key, Bytes name, Error *error)
         return refuse_name(key, name, error);
     if (!entry)
         return false;
-    add_span(batch, (Span){entry->first_total, flow, COUNTERS_FLOW, key->marked});
+    add_span(batch, entry->first_total, flow, COUNTERS_FLOW, key->marked);
     if (bitmap)
-        add_span(batch, (Span){entry->first_total + flow, bitmap, COUNTERS_CONDITIONS, false});
+        add_span(batch, entry->first_total + flow, bitmap, COUNTERS_CONDITIONS, false);
     return close_function(batch, entry) || FAIL_MEMORY(error);
 }
 
@@ -180,8 +188,8 @@ static void add_site_counts(Batch *batch, const Function *function, size_t first
             executions[count] = function->sites[kind].items[i].overflowed;
         }
     }
-    add_span(batch, (Span){first, count, COUNTERS_FLOW, false});
-    add_span(batch, (Span){first + count, count, COUNTERS_CONDITIONS, false});
+    add_span(batch, first, count, COUNTERS_FLOW, false);
+    add_span(batch, first + count, count, COUNTERS_CONDITIONS, false);
 }
 
 Entry *batch_add_function(Batch *batch, const Function *function, size_t unit, bool gcc)
@@ -205,8 +213,8 @@ Entry *batch_add_function(Batch *batch, const Function *function, size_t unit, b
             continue;
         buffer_add(&batch->counts, function->counters[kind].items,
                    key.counters[kind] * sizeof(uint64_t));
-        add_span(batch, (Span){total, key.counters[kind], (CounterKind)kind,
-                               key.marked && kind == COUNTERS_FLOW});
+        add_span(batch, total, key.counters[kind], (CounterKind)kind,
+                 key.marked && kind == COUNTERS_FLOW);
     }
     if (gcc)
         add_site_counts(batch, function, total, key_site_count(&key));
@@ -218,12 +226,30 @@ Entry *batch_add_function(Batch *batch, const Function *function, size_t unit, b
     return close_function(batch, entry) ? entry : NULL;
 }
 
+static bool apply_values(Batch *batch, Weight weight)
+{
+    StagedValue *values = BUFFER_ITEMS(&batch->values, StagedValue);
+    size_t count = BUFFER_COUNT(&batch->values, StagedValue), total;
+
+    for (size_t i = 0, first = 0; i < count; i++) {
+        if (!values[i].ends_function)
+            continue;
+        rank_unknown(values + first, i + 1 - first);
+        for (; first <= i; first++) {
+            if (!catalog_value_total(batch->catalog, &values[first].key, &total))
+                return false;
+            totals_add(&batch->catalog->totals, total, &values[first].count, 1, COUNTERS_FLOW,
+                       weight);
+        }
+    }
+    return true;
+}
+
 bool batch_apply(Batch *batch, Weight weight)
 {
     Totals *totals = &batch->catalog->totals;
     const uint64_t *counts = BUFFER_ITEMS(&batch->counts, uint64_t);
     const Span *spans = BUFFER_ITEMS(&batch->spans, Span);
-    const StagedValue *values = BUFFER_ITEMS(&batch->values, StagedValue);
 
     if (weight.billionths && !totals_allow_fractions(totals))
         return false;
@@ -233,14 +259,7 @@ bool batch_apply(Batch *batch, Weight weight)
         else
             totals_add(totals, spans[i].first_total, counts, spans[i].count, spans[i].kind, weight);
     }
-    for (size_t i = 0; i < BUFFER_COUNT(&batch->values, StagedValue); i++) {
-        size_t total;
-
-        if (!catalog_value_total(batch->catalog, &values[i].key, &total))
-            return false;
-        totals_add(totals, total, &values[i].count, 1, COUNTERS_FLOW, weight);
-    }
-    return true;
+    return apply_values(batch, weight);
 }
 
 void batch_clear(Batch *batch)
@@ -258,5 +277,6 @@ void batch_free(Batch *batch)
     buffer_free(&batch->counts);
     buffer_free(&batch->spans);
     buffer_free(&batch->values);
+    arena_free(&batch->addresses.arena);
     *batch = (Batch){0};
 }

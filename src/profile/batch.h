@@ -19,7 +19,15 @@ typedef struct {
 typedef struct {
     ValueKey key;
     uint64_t count;
+    bool ends_function;
 } StagedValue;
+
+/* The ids of one binary's functions, by their places in it. */
+typedef struct {
+    uint64_t digest;
+    Arena arena;
+    Table ids;
+} AddressIndex;
 
 typedef struct {
     Catalog *catalog;
@@ -32,6 +40,7 @@ typedef struct {
     const char *lasting_input;
     /* Digests of name sections that were found sound, so that a binary's are unpacked only once. */
     Table sound_names;
+    AddressIndex addresses; /* of the last binary that had call targets */
 } Batch;
 
 void batch_start(Batch *batch, Catalog *catalog, const char *input);

@@ -72,19 +72,28 @@ void catalog_truncate(Catalog *catalog, size_t count)
     catalog->entries.size = count * sizeof(Entry);
 }
 
+static bool take_value(Catalog *catalog, size_t index, const ValueKey *key, size_t *total)
+{
+    const ValueEntry *values = BUFFER_ITEMS(&catalog->values, ValueEntry);
+
+    if (index >= BUFFER_COUNT(&catalog->values, ValueEntry) ||
+        memcmp(&values[index].key, key, sizeof *key) != 0)
+        return false;
+    *total = values[index].total;
+    catalog->expected_value = index + 1;
+    return true;
+}
+
 bool catalog_value_total(Catalog *catalog, const ValueKey *key, size_t *total)
 {
+    if (take_value(catalog, catalog->expected_value, key, total))
+        return true;
+
     uint64_t digest = digest_key(key, sizeof *key);
     size_t probe = 0, index;
-
-    while (table_next(&catalog->value_index, digest, &probe, &index)) {
-        const ValueEntry *known = &BUFFER_ITEMS(&catalog->values, ValueEntry)[index];
-
-        if (memcmp(&known->key, key, sizeof *key) == 0) {
-            *total = known->total;
+    while (table_next(&catalog->value_index, digest, &probe, &index))
+        if (take_value(catalog, index, key, total))
             return true;
-        }
-    }
     *total = totals_count(&catalog->totals);
     index = BUFFER_COUNT(&catalog->values, ValueEntry);
 

@@ -47,7 +47,7 @@ typedef struct {
     Buffer entries, values, names;
     Table entry_index, value_index, name_index;
     Totals totals;
-    size_t expected; /* the entry after the last one found */
+    size_t expected, expected_value; /* those after the last ones found */
 } Catalog;
 
 static inline size_t catalog_count(const Catalog *catalog)
@@ -62,12 +62,25 @@ static inline Entry *catalog_entry(const Catalog *catalog, size_t index)
 
 Entry *catalog_search(Catalog *catalog, const FunctionKey *key);
 
+/* Readers have just stored these members one by one, and memcmp()'s wider loads would wait for
+ * that. */
+static inline bool keys_equal(const FunctionKey *a, const FunctionKey *b)
+{
+    for (int kind = 0; kind < COUNTER_KIND_COUNT; kind++)
+        if (a->counters[kind] != b->counters[kind])
+            return false;
+    for (int kind = 0; kind < VALUE_KIND_COUNT; kind++)
+        if (a->sites[kind] != b->sites[kind])
+            return false;
+    return a->id == b->id && a->hash == b->hash && a->unit == b->unit && a->marked == b->marked;
+}
+
 /* Runs of one binary list their functions in one order, so the first guess is nearly always right.
  * The entry moves when another is added. */
 static inline Entry *catalog_find(Catalog *catalog, const FunctionKey *key)
 {
     if (catalog->expected < catalog_count(catalog) &&
-        memcmp(&catalog_entry(catalog, catalog->expected)->key, key, sizeof *key) == 0)
+        keys_equal(&catalog_entry(catalog, catalog->expected)->key, key))
         return catalog_entry(catalog, catalog->expected++);
     return catalog_search(catalog, key);
 }

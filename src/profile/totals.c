@@ -113,9 +113,11 @@ void totals_absorb(Totals *totals, size_t first, const Totals *other, size_t oth
 {
     totals_add(totals, first, BUFFER_ITEMS(&other->wholes, uint64_t) + other_first, count, kind,
                WEIGHT_ONE);
-    for (size_t i = 0; other->billionths.data && i < count; i++)
-        BUFFER_ITEMS(&totals->billionths, Wide)
-    [first + i] += BUFFER_ITEMS(&other->billionths, Wide)[other_first + i];
+
+    Wide *ours = BUFFER_ITEMS(&totals->billionths, Wide);
+    const Wide *theirs = BUFFER_ITEMS(&other->billionths, Wide);
+    for (size_t i = 0; theirs && i < count; i++)
+        ours[first + i] += theirs[other_first + i];
 }
 
 uint64_t *totals_round(Totals *totals, Arena *arena)
