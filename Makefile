@@ -2,6 +2,7 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+FUZZ_FLAGS ?=
 # The interpreter that Debian's python3-* packages belong to.
 PYTHON ?= /usr/bin/python3
 
@@ -27,10 +28,17 @@ lint:
 	$(MAKE) all CMAKE_FLAGS='-DHONE_TESTS=ON -DHONE_WERROR=ON'
 	scripts/lint $(BUILD)
 
+fuzz:
+	scripts/install-packages build test
+	$(MAKE) all
+	$(MAKE) all BUILD=$(BUILD)/fuzz CMAKE_FLAGS='-DCMAKE_C_COMPILER=clang-19 -DHONE_FUZZ=ON'
+	HONE=$(abspath $(BUILD))/bin/hone PYTHONPATH=bench \
+	    $(PYTHON) tests/fuzz_campaign.py $(BUILD)/fuzz $(FUZZ_FLAGS)
+
 bench:
 	scripts/install-packages build bench
 	$(MAKE) all
-	for script in speedups verdicts overhead; do \
+	for script in merging speedups verdicts overhead; do \
 	    HONE=$(abspath $(BUILD))/bin/hone $(PYTHON) bench/$$script.py || exit; echo; \
 	done
 
@@ -38,4 +46,4 @@ clean:
 	rm -rf $(BUILD)
 
 MAKEFLAGS += --no-print-directory
-.PHONY: all demo test lint bench clean
+.PHONY: all demo test lint fuzz bench clean

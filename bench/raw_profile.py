@@ -8,7 +8,6 @@ from typing import Literal, Sequence
 IR = 1 << 56
 RECORDS_ADDRESS = 0x500000
 COUNTERS_ADDRESS = 0x400000
-CODE_ADDRESS = 0x100000
 
 
 @dataclass
@@ -37,13 +36,18 @@ class Target:
     version: int = 10
     pointer_size: int = 8
     order: Literal["little", "big"] = "little"
+    code_address: int = 0x100000
+    code_step: int = 16
+
+    def address(self, function: int) -> int:
+        return self.code_address + self.code_step * function
 
     def pack(self, width: int, *values: int) -> bytes:
         return b"".join((value % 256**width).to_bytes(width, self.order) for value in values)
 
     def record(self, function: Function, index: int, counters: int) -> bytes:
         has_bitmap = self.version >= 9
-        pointers = [counters, *[0] * has_bitmap, CODE_ADDRESS + 16 * index, 0]
+        pointers = [counters, *[0] * has_bitmap, self.address(index), 0]
         return padded(
             self.pack(8, name_id(function.name), function.hash)
             + self.pack(self.pointer_size, *pointers)
@@ -58,7 +62,7 @@ class Target:
         body = self.pack(4, 0, len(function.calls)) + padded(bytes(map(len, function.calls)))
         for site in function.calls:
             for target, count in site:
-                body += self.pack(8, CODE_ADDRESS + 16 * target, count)
+                body += self.pack(8, self.address(target), count)
         return self.pack(4, 8 + len(body), 1) + body
 
     def header(self, flags: int, ids: int, records: int, counters: int, names: int) -> bytes:
@@ -78,7 +82,9 @@ class Target:
             *[ids] * (version == 6),
         )
 
-    def image(self, functions: Sequence[Function], flags: int = IR, binary_id: bytes = b"") -> bytes:
+    def image(
+        self, functions: Sequence[Function], flags: int = IR, binary_id: bytes = b""
+    ) -> bytes:
         size = len(self.record(Function("", 0, []), 0, 0))
         records, counters, offset = [], [], 0
         for index, function in enumerate(functions):

@@ -31,9 +31,13 @@ def need(*tools):
             pytest.skip(f"{tool} is not installed")
 
 
+def release(tool):
+    return int(tool.rsplit("-", 1)[1])
+
+
 def sibling(cc, tool):
     """The tool of the same release: llvm-profdata-19 for clang-19."""
-    name = f"{tool}-{cc.rsplit('-', 1)[1]}"
+    name = f"{tool}-{release(cc)}"
     need(name)
     return name
 

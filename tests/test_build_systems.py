@@ -297,7 +297,7 @@ def test_a_missing_runtime_is_named(here):
 def test_an_old_compiler_is_refused(here):
     here.copy("single").script("bin/gcc", 'exec gcc-12 -U__GNUC__ -D__GNUC__=9 -w "$@"')
     stderr = here.hone("build --instrument -- bin/gcc -c other.c", status=1).stderr
-    assert "gcc 9" in stderr and "GCC 11 to 15" in stderr
+    assert "gcc 9" in stderr and "GCC 11 to 16" in stderr
 
 
 @both_families

@@ -3,7 +3,7 @@ import re
 import pytest
 from support import HONE, ROOT
 
-COMMANDS = ["optimize", "build", "run", "merge", "list", "bench", "doctor"]
+COMMANDS = ["optimize", "build", "run", "merge", "show", "diff", "list", "bench", "doctor"]
 
 
 @pytest.mark.parametrize(
@@ -17,6 +17,14 @@ COMMANDS = ["optimize", "build", "run", "merge", "list", "bench", "doctor"]
         ("merge a.profraw", "-o"),
         ("merge --method magic -o x", "wants sum"),
         ("merge --format pdf -o x", "indexed, text or gcda"),
+        ("merge --weight 0:a -o x", "wanted a weight"),
+        ("merge --weight nan:a -o x", "wanted a weight"),
+        ("merge --weight a -o x", "WEIGHT:PROFILE"),
+        ("merge -j many -o x a", "--threads"),
+        ("merge --label a -o x b", "not files"),
+        ("show", "name one profile"),
+        ("show --top -1 a", "--top"),
+        ("diff a", "two profiles"),
         ("bench true", "two commands"),
         ("bench --budget soon true true", "seconds"),
         ("optimize --build make", "workload"),

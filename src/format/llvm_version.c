@@ -10,7 +10,8 @@ typedef struct {
     size_t bitmaps, vtable_sites, trimmed_sites;
     size_t nameless;   /* call targets, vtables and trace entries that have only an id */
     size_t text_names; /* call targets and trace entries whose name only text can hold */
-    bool long_hashes, digest_hashes;
+    size_t digest_hashes;
+    bool long_hashes;
 } Contents;
 
 unsigned llvm_release_version(int release)
@@ -71,7 +72,7 @@ static Contents survey(const Profile *profile)
         contents.bitmaps += function->counters[COUNTERS_CONDITIONS].count > 0;
         contents.vtable_sites += function->sites[VALUES_VTABLE].count;
         contents.long_hashes |= front_end && function->hash >> 60;
-        contents.digest_hashes |= front_end && is_digest(function->hash);
+        contents.digest_hashes += front_end && is_digest(function->hash);
         survey_sites(profile, function, &contents);
     }
     for (size_t i = 0; i < profile->traces.count; i++)
@@ -95,7 +96,8 @@ static bool has_short_hashes(const Profile *profile, const Contents *contents)
 
 static unsigned least_version(const Profile *profile, const Contents *contents)
 {
-    if (has_short_hashes(profile, contents))
+    /* One is too little to go by, since older readers refuse the whole file. */
+    if (has_short_hashes(profile, contents) && contents->digest_hashes > 1)
         return INDEXED_SHORT_HASHES;
     if (contents->vtable_sites || profile->traits & TRAIT_LOOP_ENTRIES)
         return INDEXED_VTABLES;
@@ -182,6 +184,10 @@ static void warn_of_indexed(const Profile *profile, const Contents *contents, un
         progress_tell(progress, PROGRESS_NOTE,
                       "the hashes look like Clang 22's, which need indexed version 13; if an older "
                       "compiler made them, name it with --for");
+    else if (!release && has_short_hashes(profile, contents) && profile->dialect)
+        progress_tell(progress, PROGRESS_NOTE,
+                      "if Clang 22 or later made these counts, name it with --for, or it may pass "
+                      "over one function");
 }
 
 static void warn_of_text(const Profile *profile, const Contents *contents, const Progress *progress)

@@ -8,15 +8,30 @@
 #include <string.h>
 #include <unistd.h>
 
-static void warn_of_trimmed_sites(const Profile *profile, const Progress *progress)
+static void warn_of_gcc_limits(const Profile *profile, const Progress *progress)
 {
-    size_t trimmed = 0;
+    size_t trimmed = 0, capped = 0;
 
-    for (size_t i = 0; i < profile->functions.count; i++)
-        for (int kind = 0; kind < VALUE_KIND_COUNT; kind++)
-            for (size_t j = 0; j < profile->functions.items[i].sites[kind].count; j++)
-                trimmed +=
-                    profile->functions.items[i].sites[kind].items[j].count > GCC_VALUES_PER_SITE;
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const Function *function = &profile->functions.items[i];
+
+        for (int kind = 0; kind < VALUE_KIND_COUNT; kind++) {
+            for (size_t j = 0; j < function->sites[kind].count; j++) {
+                const ValueSite *site = &function->sites[kind].items[j];
+
+                trimmed += site->count > GCC_VALUES_PER_SITE;
+                capped += site->executions > INT64_MAX ||
+                          (site->count && site->items[0].count > INT64_MAX);
+            }
+        }
+        for (size_t j = 0; j < function->counters[COUNTERS_FLOW].count; j++)
+            capped += function->counters[COUNTERS_FLOW].items[j] > INT64_MAX;
+    }
+    if (capped)
+        progress_tell(progress, PROGRESS_WARNING,
+                      "GCC counts up to 2^63 - 1: cut %zu counter%s down to that; smaller weights "
+                      "would keep the proportions",
+                      capped, plural(capped));
     if (trimmed)
         progress_tell(progress, PROGRESS_WARNING,
                       "GCC keeps %d values for a site: left out the rarer ones of %zu site%s",
@@ -31,7 +46,7 @@ static bool encode_gcc(Arena *arena, const Profile *profile, const ProfileTarget
                     "counts from GCC %d cannot be written for GCC %d, which places its "
                     "counters differently; train with that release",
                     profile_gcc_release(profile), target->gcc_release);
-    warn_of_trimmed_sites(profile, target->progress);
+    warn_of_gcc_limits(profile, target->progress);
     for (size_t unit = 0; unit < profile->units.count; unit++) {
         ProfileFile *file = ARRAY_ADD(arena, files);
         Buffer counts = {0};

@@ -23,23 +23,32 @@ static void check_refusal(const Error *error)
     require(error->code == ERROR_FAILED && strlen(error->message) > 10, "a poor refusal", error);
 }
 
+static void note_cut_counts(void *context, ProgressKind kind, const char *text)
+{
+    *(bool *)context |= kind == PROGRESS_WARNING && strstr(text, "2^63");
+}
+
 static void check_round_trip(Profile *profile, ProfileFormat format)
 {
     ProfileFiles first = {0}, second = {0};
     Profile copy = {0};
     Error error = {0};
+    bool cut = false;
+    Progress progress = {.tell = note_cut_counts, .context = &cut};
 
-    if (!profile_encode(&profile->arena, profile, &(ProfileTarget){.format = format}, &first,
+    if (!profile_encode(&profile->arena, profile,
+                        &(ProfileTarget){.format = format, .progress = &progress}, &first,
                         &error)) {
         require(format == FORMAT_TEXT, "cannot write", &error);
         return;
     }
     require(profile_decode(&first.items[0], NULL, &copy, &error), "cannot read back", &error);
-    require(profile_weight(&copy) == profile_weight(profile), "the counts changed", &error);
+    require(cut || profile_weight(&copy) == profile_weight(profile), "the counts changed", &error);
     require(profile_encode(&copy.arena, &copy, &(ProfileTarget){.format = format}, &second, &error),
             "cannot write again", &error);
-    /* Text reorders the targets whose hashes it loses. */
-    require(format == FORMAT_TEXT || !bytes_compare(first.items[0].counts, second.items[0].counts),
+    /* Text reorders the targets whose hashes it loses, and a cut those that it makes equal. */
+    require(format == FORMAT_TEXT || cut ||
+                !bytes_compare(first.items[0].counts, second.items[0].counts),
             "the bytes changed", &error);
     profile_free(&copy);
 }

@@ -1,0 +1,54 @@
+"""Sound inputs for each fuzz target."""
+
+import json
+import shutil
+
+from kinds import collect
+from raw_profile import Function, Target
+from support import GCCS
+
+READERS = ["raw", "indexed", "text", "gcda", "gcno", "hmap"]
+
+
+def write_llvm_seeds(folder):
+    for kind in (
+        "plain-names",
+        "context-sensitive",
+        "block-coverage",
+        "vtables",
+        "mcdc",
+        "temporal",
+    ):
+        collect(folder, kind, f"runs/{kind}")
+        for run in ("tally", "zoo"):
+            folder.sh(f"cp runs/{kind}/{run}.profraw raw/{kind}-{run}")
+            folder.hone(f"merge --format text -o text/{kind}-{run} raw/{kind}-{run}")
+        for reader in ("clang-14", "llvm-18", "llvm-22"):
+            folder.hone(f"merge --for {reader} -o indexed/{kind}-{reader} raw/{kind}-tally")
+        folder.hone(f"merge -o indexed/{kind} raw/{kind}-zoo")
+    functions = [Function("f", 1, [5, 0], [[(1, 4), (-1, 1)]]), Function("g", 2, [4])]
+    for version in range(5, 11):
+        image = Target(version, 4 << version % 2, "big" if version % 3 else "little").image(
+            functions
+        )
+        (folder / "raw" / f"version-{version}").write_bytes(image * 2)
+
+
+def write_gcc_seeds(folder):
+    for cc in filter(shutil.which, GCCS):
+        folder.sh(f"{cc} -O2 -fprofile-generate -ftest-coverage tally.c -o tally && ./tally idle")
+        folder.sh(f"mv tally.gcda gcda/{cc} && mv tally.gcno gcno/{cc}")
+    paths = {"directory": "/src", "source": "a.c", "stem": "a"}
+    provenance = {"version": 1, "compiler": "gcc 12.2.0", "optimization": "-O2", "lto": False}
+    names = {"files": ["a.c"], "functions": [[7, "main", 0, 3]]}
+    (folder / "hmap" / "a").write_text(
+        json.dumps({"version": 1, "stamp": 1, "paths": paths, "provenance": provenance, **names})
+    )
+
+
+def write_seeds(folder):
+    """Into a folder for each reader."""
+    for reader in READERS:
+        (folder / reader).mkdir()
+    write_llvm_seeds(folder)
+    write_gcc_seeds(folder)
