@@ -37,8 +37,9 @@ def gcov_counts(folder, tool, path):
     for line in folder.sh(f"{tool} -l {path}").stdout.splitlines():
         if match := re.search(r"FUNCTION (ident=.*)", line):
             function = match[1]
-        elif match := re.search(r"COUNTERS (\w+)", line):
-            values = counts[function, match[1]] = []
+        elif match := re.search(r"(\w{8}): +-?\d+:COUNTERS (\w+)", line):
+            # gcov-dump calls the paths by the name of another kind.
+            values = counts[function, "paths" if match[1] == "01b30000" else match[2]] = []
         elif match := re.search(r"SUMMARY (runs=\d+)", line):
             counts["summary"] = match[1]
         elif match := re.search(r"\s\d+: ([-\d ]+)$", line):

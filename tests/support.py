@@ -67,6 +67,11 @@ class Folder:
         (self / name).write_text(f"#!/bin/sh\n{text}\n")
         (self / name).chmod(0o755)
 
+    def write_text_profile(self, name, **functions):
+        """An IR profile with these functions and counters."""
+        records = [[function, 1, len(counts), *counts] for function, counts in functions.items()]
+        (self / name).write_text(":ir\n" + "".join(f"{line}\n" for r in records for line in r))
+
     def sh(self, command, status=0):
         result = subprocess.run(
             command,

@@ -2,12 +2,13 @@
 
 #include "analysis/respell.h"
 
+#include <ctype.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
 
 /* A mangled name can refer back to itself, and so grow exponentially. */
-enum { LONGEST_READABLE = 64 * 1024 };
+enum { LONGEST_READABLE = 64 * 1024, LONGEST_BRIEF = 100, DEEPEST_BRIEF = 3 };
 
 typedef struct {
     Buffer text;
@@ -44,4 +45,41 @@ const char *readable_name(Arena *arena, const char *name)
 
     buffer_free(&demangling.text);
     return path ? arena_format(arena, "%s (%s)", readable, path) : readable;
+}
+
+/* Rust also puts a type in brackets before its method, and that is no argument. */
+static bool opens_arguments(const char *name, const char *bracket)
+{
+    return bracket > name && (isalnum((unsigned char)bracket[-1]) || strchr("_:]", bracket[-1]));
+}
+
+/* NULL when the brackets do not pair up, as in operator<. */
+static const char *cut_arguments(Arena *arena, const char *name, size_t deepest)
+{
+    Buffer out = {0};
+    size_t depth = 0, plain = 0;
+
+    for (const char *at = name; *at; at++) {
+        bool opens = *at == '<' && (depth || opens_arguments(name, at));
+
+        plain += *at == '<' && !opens;
+        if (*at == '>' && at > name && at[-1] != '-')
+            --*(depth ? &depth : &plain);
+        if (depth <= deepest)
+            buffer_add(&out, at, 1);
+        if (opens && depth++ == deepest)
+            buffer_text(&out, "...");
+    }
+
+    const char *cut = buffer_into_text(&out, arena);
+    return depth || plain ? NULL : cut;
+}
+
+const char *brief_name(Arena *arena, const char *readable)
+{
+    const char *brief = readable;
+
+    for (size_t depth = DEEPEST_BRIEF; brief && strlen(brief) > LONGEST_BRIEF && depth--;)
+        brief = cut_arguments(arena, readable, depth);
+    return brief ? brief : readable;
 }

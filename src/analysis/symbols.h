@@ -5,5 +5,7 @@
 
 /* A profile's name for a function as a programmer would write it: "work (src/a.c)". */
 const char *readable_name(Arena *arena, const char *name);
+/* A readable name with as much of its template arguments left out as it takes to fit a list. */
+const char *brief_name(Arena *arena, const char *readable);
 
 #endif

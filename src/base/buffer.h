@@ -32,7 +32,7 @@ static inline void *buffer_extend(Buffer *buffer, size_t size)
 
 /* A buffer also serves as an array that is emptied and refilled, or grows too large for ARRAY. */
 #define BUFFER_ADD(buffer, type) ((type *)buffer_extend(buffer, sizeof(type)))
-#define BUFFER_ITEMS(buffer, type) ((type *)(void *)(buffer)->data)
+#define BUFFER_ITEMS(buffer, type) ((type *)(buffer)->data)
 #define BUFFER_COUNT(buffer, type) ((buffer)->size / sizeof(type))
 
 void buffer_add(Buffer *buffer, const void *data, size_t size);

@@ -16,7 +16,7 @@ static const struct {
 } foreigners[] = {
     {SIGNATURE(0, "\x81rforpm\xff"), "a MemProf profile", collect_one},
     {SIGNATURE(0, "---\nHeapProfileRecords"), "a MemProf profile", collect_one},
-    {SIGNATURE(1, "\xe4\xd0\xb1\xf4\xc9\x94\xa8\x53"), "a sample profile (AutoFDO)", collect_one},
+    {SIGNATURE(2, "\xd0\xb1\xf4\xc9\x94\xa8\x53"), "a sample profile (AutoFDO)", collect_one},
     {SIGNATURE(0, "adcg*704"), "a sample profile (AutoFDO)", collect_one},
     {SIGNATURE(0, "adcg\1\0\0\0"), "a sample profile (AutoFDO)", collect_one},
     {SIGNATURE(0, "adcg\2\0\0\0"), "a sample profile (AutoFDO)", collect_one},
@@ -38,7 +38,8 @@ bool profile_check_start(Bytes start, Error *error)
     for (size_t i = 0; i < COUNT_OF(foreigners); i++) {
         size_t offset = foreigners[i].offset;
 
-        if (bytes_start_with((Bytes){start.data + offset, start.size - offset}, foreigners[i].bytes,
+        if (offset < start.size &&
+            bytes_start_with((Bytes){start.data + offset, start.size - offset}, foreigners[i].bytes,
                              foreigners[i].size))
             return FAIL(error, "at offset 0: this is not an instrumentation profile but %s; %s",
                         foreigners[i].what, foreigners[i].advice);

@@ -81,7 +81,7 @@ static void rank_unknown(StagedValue *values, size_t count)
 
 static void close_values(Batch *batch, size_t entry)
 {
-    StagedValue *values = (StagedValue *)(void *)(batch->values.data + batch->values_kept);
+    StagedValue *values = (StagedValue *)(batch->values.data + batch->values_kept);
     size_t count = (batch->values.size - batch->values_kept) / sizeof *values;
 
     for (size_t i = 0; i < count; i++)
@@ -146,8 +146,7 @@ bool batch_keep(Batch *batch, FunctionKey *key, Bytes name, Error *error)
 {
     size_t flow = key->counters[COUNTERS_FLOW], bitmap = key->counters[COUNTERS_CONDITIONS];
 
-    key->marked = flow && *(const uint64_t *)(const void *)(batch->counts.data +
-                                                            batch->counts_kept) > COUNT_MAX;
+    key->marked = flow && *(const uint64_t *)(batch->counts.data + batch->counts_kept) > COUNT_MAX;
 
     const Entry *entry = catalog_find(batch->catalog, key);
     if (!entry)

@@ -43,7 +43,7 @@ static void add_list(Buffer *out, const DiffView *view, Cause cause, double dist
             buffer_format(out, "  %8s %9s %7s  %s\n", "distance", "reference", "other", "function");
         buffer_format(out, "  %8.4f %8.2f%% %6.2f%%  %s\n", distance_of(&difference),
                       100 * difference.reference_share, 100 * difference.other_share,
-                      readable_name(&arena, difference.name));
+                      brief_name(&arena, readable_name(&arena, difference.name)));
     }
     out->exhausted |= arena.exhausted;
     arena_free(&arena);

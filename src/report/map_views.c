@@ -50,7 +50,8 @@ void text_of_map(Buffer *out, const char *path, const ProgramMap *map, bool in_f
 
         buffer_format(out, "%6" PRIu32 " %6zu %8zu  %s (%s:%" PRIu32 ")\n", function->block_count,
                       function->edges.count, function->counter_count,
-                      readable_name(&arena, function->name), function->file, function->line);
+                      brief_name(&arena, readable_name(&arena, function->name)), function->file,
+                      function->line);
         if (in_full)
             add_flow(out, function);
     }

@@ -71,7 +71,8 @@ static void add_hottest(Buffer *out, Arena *arena, const Showing *showing)
         running += share;
         nameless |= !function->name;
         buffer_format(out, "%5.1f%% %6.1f%%  %*s  %s\n", share, running, width,
-                      grouped(arena, function->total), shown_label(arena, function));
+                      grouped(arena, function->total),
+                      brief_name(arena, shown_label(arena, function)));
     }
     if (nameless)
         buffer_text(out, "GCC's counts have no names: build with `hone build --instrument`, or "

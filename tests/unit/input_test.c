@@ -1,0 +1,37 @@
+#include "unit.h"
+
+#include "base/input.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* A running program may rewrite its profile at any time. */
+TEST(a_file_that_shrinks_while_mapped_is_an_error_and_no_crash)
+{
+    enum { SIZE = 1 << 20 };
+    char path[] = "input-test-XXXXXX";
+    int file = mkstemp(path);
+    Input input = {.may_map = true};
+    Error error = {0};
+
+    assert_int_equal(pwrite(file, "x", 1, SIZE - 1), 1);
+    assert_true(input_open(&input, path, &error));
+    assert_true(input.mapped);
+    assert_int_equal(ftruncate(file, 0), 0);
+    assert_int_equal(input.bytes.data[SIZE - 1], 0);
+    assert_int_equal(ftruncate(file, SIZE), 0);
+    assert_false(input_close(&input, &error));
+    assert_non_null(strstr(error.message, "cut short"));
+    input_free(&input);
+    close(file);
+    unlink(path);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_file_that_shrinks_while_mapped_is_an_error_and_no_crash),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
