@@ -112,7 +112,8 @@ def test_rustc(here, flag):
     need("rustc", NEWEST)
     (here / "a.rs").write_text(
         "#[inline(never)] fn odd(n: usize) -> bool { n % 2 == 1 }\n"
-        'fn main() { println!("{}", (0..std::env::args().count() * 99).filter(|&n| odd(n)).count()) }'
+        "fn main() { let end = std::env::args().count() * 99;\n"
+        'println!("{}", (0..end).filter(|&n| odd(n)).count()) }'
     )
     here.sh(f"rustc -O -C {flag} a.rs && LLVM_PROFILE_FILE=a.profraw ./a")
     assert here.json("show --function a::odd a.profraw")["matches"][0]["counters"] == [99]

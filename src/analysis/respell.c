@@ -93,12 +93,19 @@ typedef struct {
     ARRAY(Symbol) names;
 } Renamer;
 
-static Symbol rename_once(Renamer *renamer, uint64_t id, const char *name)
+static const Symbol *find_renamed(const Renamer *renamer, uint64_t id)
 {
     size_t index;
 
-    if (table_find(&renamer->by_old_id, id, &index))
-        return renamer->names.items[index];
+    return table_find(&renamer->by_old_id, id, &index) ? &renamer->names.items[index] : NULL;
+}
+
+static Symbol rename_once(Renamer *renamer, uint64_t id, const char *name)
+{
+    const Symbol *known = find_renamed(renamer, id);
+
+    if (known)
+        return *known;
 
     const char *new_name = renamer->mapping(&renamer->arena, renamer->context, name);
     Symbol symbol = {.id = new_name == name ? id : digest_name(new_name), .name = new_name};
@@ -112,10 +119,9 @@ static Symbol rename_once(Renamer *renamer, uint64_t id, const char *name)
 
 static uint64_t renamed_id(const void *context, uint64_t id)
 {
-    const Renamer *renamer = context;
-    size_t index;
+    const Symbol *known = find_renamed(context, id);
 
-    return table_find(&renamer->by_old_id, id, &index) ? renamer->names.items[index].id : id;
+    return known ? known->id : id;
 }
 
 static void rename_traces(const Renamer *renamer, const Profile *profile, Profile *renamed)

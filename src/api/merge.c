@@ -128,7 +128,7 @@ void hone_merge_free(hone_merge *merge)
 static hone_error *finish_reading(hone_merge *merge, hone_error *failure, hone_profile **profile)
 {
     *profile = NULL;
-    if (!failure)
+    if (merge && !failure)
         failure = hone_merge_finish(merge, profile);
     hone_merge_free(merge);
     return failure;

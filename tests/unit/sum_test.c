@@ -164,11 +164,11 @@ TEST(a_refused_input_changes_nothing)
         Sum troubled = {0}, calm = {0};
         Error error;
 
-        /* Text is cut within a number of its last function. */
-        cut.counts.size -= sort.gcc_version ? 2 : 0;
+        /* Text is cut before the counters of its last function. */
+        do
+            cut.counts.size--;
         while (!sort.gcc_version &&
-               memcmp(cut.counts.data + --cut.counts.size, "# Counter", 9) != 0)
-            ;
+               !text_starts_with((const char *)cut.counts.data + cut.counts.size, "# Counter"));
         assert_false(profile_decode_into(&cut, "cut", WEIGHT_ONE, NULL, &troubled, &error));
         add(&troubled, &good, WEIGHT_ONE);
         assert_false(profile_decode_into(&cut, "cut", WEIGHT_ONE, NULL, &troubled, &error));
