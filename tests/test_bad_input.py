@@ -42,10 +42,19 @@ def test_a_bad_file_is_named_and_the_old_output_survives(here):
     assert (result["inputs"], result["skipped"], result["counts"]) == (1, 2, 12)
 
 
-def test_damaged_names_are_found_after_a_sound_run_of_the_same_binary(here):
-    (here / "a.profraw").write_bytes(GOOD)
-    (here / "b.profraw").write_bytes(GOOD[:-12] + b"\xff" + GOOD[-11:])
-    assert "b.profraw" in here.hone("merge -j 1 -o out a.profraw b.profraw", status=1).stderr
+def test_damage_has_the_same_effect_after_a_sound_run_of_the_same_binary(here):
+    """The second run of a binary takes a shorter way, which must overlook nothing."""
+    sound = Target().image([Function("caller", 3, [9], [[(1, 5), (2, 4)]]), *FUNCTIONS])
+    (here / "sound").write_bytes(sound)
+    refused = set()
+    for offset in range(128, len(sound)):
+        damaged = bytearray(sound)
+        damaged[offset] ^= 8
+        (here / "damaged").write_bytes(damaged)
+        for name, inputs in (("a", "sound damaged sound"), ("b", "damaged sound sound")):
+            refused.add(here.json(f"merge -j 1 --skip-bad -o {name} {inputs}")["skipped"])
+        assert here.bytes("a") == here.bytes("b"), offset
+    assert refused == {0, 1}
 
 
 def test_a_wild_counter_costs_only_its_function(here):

@@ -1,14 +1,10 @@
 /* Raw profiles, as an instrumented program writes them. Records name their function by its id
  * alone, and call targets and vtables by address. */
 #include "format/llvm_names.h"
-#include "format/llvm_raw_layout.h"
+#include "format/llvm_raw_repeat.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <zlib.h>
-
-/* No program counts this far: at a billion a second it takes two years. */
-#define WILD_COUNT (UINT64_C(1) << 56)
 
 enum { WILD_FUNCTIONS_NAMED = 10 };
 
@@ -27,8 +23,7 @@ typedef struct {
     /* Of the image being read. */
     Arena scratch;
     RawImage image;
-    uint64_t first_address; /* of a function; the others are indexed by their distance from it */
-    uint64_t address_digest;
+    RawDigests digests;
     RawVtable *vtables; /* by rising address */
 } Reader;
 
@@ -73,24 +68,12 @@ static bool unpack_names(Reader *reader)
 }
 
 /* Unpacking and hashing the names is nearly all the cost of a raw file, so it is done once for each
- * binary. The digest covers all that the check depends on, so damage is found in any order. */
+ * binary. */
 static bool read_names(Reader *reader)
 {
-    const RawImage *image = &reader->image;
     Batch *batch = reader->batch;
-    Bytes names = cursor_rest(&image->names);
-    uint64_t digest = table_mix(names.size, crc32_z(0, names.data, names.size));
-    uint64_t first = 0, distances = 0;
+    uint64_t digest = reader->digests.names;
 
-    for (size_t i = 0; i < image->record_count; i++) {
-        uint64_t address = raw_record_address(image, i);
-
-        first = first ? first : address;
-        digest = table_mix(digest, raw_record_id(image, i));
-        distances = table_mix(distances, address ? address - first : UINT64_MAX);
-    }
-    reader->first_address = first;
-    reader->address_digest = table_mix(digest, distances);
     return table_has(&batch->sound_names, digest) ||
            (unpack_names(reader) &&
             (table_add(&batch->catalog->arena, &batch->sound_names, digest, 0) ||
@@ -110,17 +93,17 @@ static bool index_functions(const Reader *reader)
     const RawImage *image = &reader->image;
     AddressIndex *index = &reader->batch->addresses;
 
-    if (index->ids.capacity && index->digest == reader->address_digest)
+    if (index->ids.capacity && index->digest == reader->digests.addresses)
         return true;
     arena_free(&index->arena);
-    *index = (AddressIndex){.digest = reader->address_digest};
+    *index = (AddressIndex){.digest = reader->digests.addresses};
     if (!table_reserve(&index->arena, &index->ids, image->record_count))
         return false;
     for (size_t i = 0; i < image->record_count; i++) {
         uint64_t address = raw_record_address(image, i);
 
         if (address)
-            table_add_once(&index->arena, &index->ids, address - reader->first_address,
+            table_add_once(&index->arena, &index->ids, address - reader->digests.first_address,
                            raw_record_id(image, i));
     }
     return true;
@@ -172,9 +155,9 @@ static bool resolve_addresses(Reader *reader, size_t first)
         ValueKey *key = &values[i].key;
 
         if (i + LOOKAHEAD < count)
-            table_prefetch(ids, values[i + LOOKAHEAD].key.value - reader->first_address);
+            table_prefetch(ids, values[i + LOOKAHEAD].key.value - reader->digests.first_address);
         if (key->kind == VALUES_CALL_TARGET)
-            key->value = table_find(ids, key->value - reader->first_address, &id) ? id : 0;
+            key->value = table_find(ids, key->value - reader->digests.first_address, &id) ? id : 0;
         else if (key->kind == VALUES_VTABLE)
             key->value = vtable_at(reader, key->value);
     }
@@ -304,10 +287,29 @@ static bool read_function(Reader *reader, Cursor *values, size_t index)
         return false;
     if (largest > WILD_COUNT) {
         drop_wild_function(reader, record.id, largest);
+        raw_repeat_learn(reader->batch, &record, NULL);
         return true;
     }
-    return batch_keep(reader->batch, &key, (Bytes){0}, reader->error) ||
-           FAIL_IN(reader->error, "at offset %zu", record.offset);
+
+    const Entry *entry = batch_keep(reader->batch, &key, (Bytes){0}, reader->error);
+    raw_repeat_learn(reader->batch, &record, entry);
+    return entry || FAIL_IN(reader->error, "at offset %zu", record.offset);
+}
+
+static bool read_functions(Reader *reader, Cursor *values)
+{
+    Batch *batch = reader->batch;
+
+    if (batch->layout.counters <= reader->counter_budget &&
+        raw_repeat(batch, &reader->image, reader->digests.layout, values)) {
+        reader->counter_budget -= batch->layout.counters;
+        return true;
+    }
+    raw_repeat_start(batch, &reader->image, reader->digests.layout);
+    for (size_t i = 0; i < reader->image.record_count; i++)
+        if (!read_function(reader, values, i))
+            return false;
+    return true;
 }
 
 static bool read_image(Reader *reader, Cursor *cursor)
@@ -315,11 +317,13 @@ static bool read_image(Reader *reader, Cursor *cursor)
     Profile *head = &reader->batch->head;
     size_t first_value = BUFFER_COUNT(&reader->batch->values, StagedValue);
 
-    bool ok = raw_image_read(cursor, &reader->image, head) && read_names(reader) &&
-              llvm_read_vtable_names(reader->image.vtable_names, &reader->name_budget, head);
-    for (size_t i = 0; ok && i < reader->image.record_count; i++)
-        ok = read_function(reader, cursor, i);
-    ok = ok && resolve_addresses(reader, first_value);
+    if (!raw_image_read(cursor, &reader->image, head))
+        return false;
+    reader->digests = raw_digests(&reader->image);
+
+    bool ok = read_names(reader) &&
+              llvm_read_vtable_names(reader->image.vtable_names, &reader->name_budget, head) &&
+              read_functions(reader, cursor) && resolve_addresses(reader, first_value);
     arena_free(&reader->scratch);
     return ok;
 }

@@ -1,6 +1,7 @@
 #include "format/llvm_raw_layout.h"
 
 #include <inttypes.h>
+#include <zlib.h>
 
 enum {
     OLDEST_VERSION = 5,
@@ -180,7 +181,8 @@ uint64_t raw_record_address(const RawImage *image, size_t index)
     return pointer(&cursor, image);
 }
 
-RawRecord raw_record(const RawImage *image, size_t index)
+__attribute__((always_inline)) static inline RawRecord record_at(const RawImage *image,
+                                                                 size_t index)
 {
     Cursor cursor = item(&image->records, index, image->record_size);
     uint64_t mask = image->pointer_size == 8 ? UINT64_MAX : UINT32_MAX;
@@ -203,6 +205,38 @@ RawRecord raw_record(const RawImage *image, size_t index)
     if (image->version >= FIRST_WITH_BITMAPS)
         record.bitmap_size = (uint32_t)field(&cursor, 4);
     return record;
+}
+
+RawRecord raw_record(const RawImage *image, size_t index)
+{
+    return record_at(image, index);
+}
+
+RawDigests raw_digests(const RawImage *image)
+{
+    Bytes names = cursor_rest(&image->names);
+    RawDigests digests = {.names = table_mix(names.size, crc32_z(0, names.data, names.size))};
+    uint64_t hashes = image->counter_size, places = image->timestamps, sites = 0;
+
+    /* Separate chains let the processor work on all of them at once. */
+    for (size_t i = 0; i < image->record_count; i++) {
+        RawRecord record = record_at(image, i);
+        uint64_t address = raw_record_address(image, i);
+
+        if (!digests.first_address)
+            digests.first_address = address;
+        digests.names = table_mix(digests.names, record.id);
+        digests.addresses =
+            table_mix(digests.addresses, address ? address - digests.first_address : UINT64_MAX);
+        hashes = table_mix(hashes, record.hash);
+        places = table_mix(table_mix(places, record.counters_at), record.counter_count);
+        sites = table_mix(sites, record.sites[0] | record.sites[1] << 16 |
+                                     (uint64_t)record.sites[2] << 32 |
+                                     (uint64_t)(record.bitmap_size > 0) << 48);
+    }
+    digests.addresses = table_mix(digests.names, digests.addresses);
+    digests.layout = table_mix(table_mix(table_mix(digests.names, hashes), places), sites);
+    return digests;
 }
 
 RawVtable raw_vtable(const RawImage *image, size_t index)

@@ -25,8 +25,18 @@ typedef struct {
     uint64_t id, address, size;
 } RawVtable;
 
+/* What runs of one binary share, wherever it was loaded. Each digest covers all that depends on it,
+ * so that damage is found in any order of the files. */
+typedef struct {
+    uint64_t names;     /* the section, and the records' ids */
+    uint64_t addresses; /* those, and the functions' distances from the first */
+    uint64_t layout;    /* those names, and all else that the records say */
+    uint64_t first_address;
+} RawDigests;
+
 /* Gives `head` the image's kind and binary ids, and leaves the cursor at the value data. */
 bool raw_image_read(Cursor *cursor, RawImage *image, Profile *head);
+RawDigests raw_digests(const RawImage *image);
 /* These cannot fail for an index below the image's count. */
 RawRecord raw_record(const RawImage *image, size_t index);
 uint64_t raw_record_id(const RawImage *image, size_t index);

@@ -79,22 +79,30 @@ static void rank_unknown(StagedValue *values, size_t count)
     }
 }
 
-static void close_values(Batch *batch, size_t entry)
+void batch_keep_counts(Batch *batch, size_t first_total, size_t count)
 {
-    StagedValue *values = (StagedValue *)(batch->values.data + batch->values_kept);
-    size_t count = (batch->values.size - batch->values_kept) / sizeof *values;
+    add_span(batch, first_total, count, COUNTERS_FLOW, false);
+    batch->counts_kept += count * sizeof(uint64_t);
+}
 
-    for (size_t i = 0; i < count; i++)
+bool batch_keep_values(Batch *batch, size_t entry)
+{
+    StagedValue *values = BUFFER_ITEMS(&batch->values, StagedValue);
+    size_t count = BUFFER_COUNT(&batch->values, StagedValue);
+
+    for (size_t i = batch->values_kept / sizeof *values; i < count; i++) {
         values[i].key.entry = entry;
-    values[count - 1].ends_function = true;
+        values[i].ends_function = i + 1 == count;
+    }
     batch->values_kept = batch->values.size;
+    return !batch->values.exhausted;
 }
 
 static inline bool close_function(Batch *batch, const Entry *entry)
 {
     batch->counts_kept = batch->counts.size;
     if (batch->values.size > batch->values_kept)
-        close_values(batch, (size_t)(entry - catalog_entry(batch->catalog, 0)));
+        batch_keep_values(batch, catalog_index(batch->catalog, entry));
     return !batch->counts.exhausted && !batch->spans.exhausted && !batch->values.exhausted;
 }
 
@@ -114,13 +122,14 @@ static bool same_name(Bytes a, Bytes b)
     return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
 }
 
-static bool refuse_name(const FunctionKey *key, Bytes name, Error *error)
+static Entry *refuse_name(const FunctionKey *key, Bytes name, Error *error)
 {
-    return FAIL(error,
-                "wanted a name with the hash 0x%016" PRIx64 ", found \"%.*s\"; "
-                "the file is damaged",
-                key->id, name.size < 80 ? (int)name.size : 80,
-                name.size ? (const char *)name.data : "");
+    error_set(error, ERROR_FAILED,
+              "wanted a name with the hash 0x%016" PRIx64 ", found \"%.*s\"; "
+              "the file is damaged",
+              key->id, name.size < 80 ? (int)name.size : 80,
+              name.size ? (const char *)name.data : "");
+    return NULL;
 }
 
 /* A name that was checked once needs only comparing, which is many times faster than MD5. */
@@ -129,10 +138,8 @@ static Entry *add_llvm_entry(Batch *batch, const FunctionKey *key, Bytes name, E
     Bytes known = catalog_name(batch->catalog, key->id);
 
     if (known.size ? name.size && !same_name(known, name)
-                   : !name.size || memchr(name.data, 0, name.size) || digest_64(name) != key->id) {
-        refuse_name(key, name, error);
-        return NULL;
-    }
+                   : !name.size || memchr(name.data, 0, name.size) || digest_64(name) != key->id)
+        return refuse_name(key, name, error);
     if (!known.size)
         known = catalog_learn_name(batch->catalog, key->id, name);
 
@@ -142,7 +149,7 @@ static Entry *add_llvm_entry(Batch *batch, const FunctionKey *key, Bytes name, E
     return entry;
 }
 
-bool batch_keep(Batch *batch, FunctionKey *key, Bytes name, Error *error)
+const Entry *batch_keep(Batch *batch, FunctionKey *key, Bytes name, Error *error)
 {
     size_t flow = key->counters[COUNTERS_FLOW], bitmap = key->counters[COUNTERS_CONDITIONS];
 
@@ -154,11 +161,11 @@ bool batch_keep(Batch *batch, FunctionKey *key, Bytes name, Error *error)
     else if (name.size && !same_name(entry->name, name))
         return refuse_name(key, name, error);
     if (!entry)
-        return false;
+        return NULL;
     add_span(batch, entry->first_total, flow, COUNTERS_FLOW, key->marked);
     if (bitmap)
         add_span(batch, entry->first_total + flow, bitmap, COUNTERS_CONDITIONS, false);
-    return close_function(batch, entry) || FAIL_MEMORY(error);
+    return close_function(batch, entry) || FAIL_MEMORY(error) ? entry : NULL;
 }
 
 FunctionKey function_key_of(const Function *function, size_t unit, bool gcc)
@@ -250,7 +257,7 @@ bool batch_apply(Batch *batch, Weight weight)
     const uint64_t *counts = BUFFER_ITEMS(&batch->counts, uint64_t);
     const Span *spans = BUFFER_ITEMS(&batch->spans, Span);
 
-    if (weight.billionths && !totals_allow_fractions(totals))
+    if (batch->spans.exhausted || (weight.billionths && !totals_allow_fractions(totals)))
         return false;
     for (size_t i = 0; i < BUFFER_COUNT(&batch->spans, Span); counts += spans[i++].count) {
         if (spans[i].marked)
@@ -259,6 +266,12 @@ bool batch_apply(Batch *batch, Weight weight)
             totals_add(totals, spans[i].first_total, counts, spans[i].count, spans[i].kind, weight);
     }
     return apply_values(batch, weight);
+}
+
+void batch_undo(Batch *batch)
+{
+    catalog_truncate(batch->catalog, batch->first_new_entry);
+    batch->layout.usable = false;
 }
 
 void batch_clear(Batch *batch)
@@ -276,6 +289,8 @@ void batch_free(Batch *batch)
     buffer_free(&batch->counts);
     buffer_free(&batch->spans);
     buffer_free(&batch->values);
+    buffer_free(&batch->layout.stretches);
+    buffer_free(&batch->layout.entries_with_sites);
     arena_free(&batch->addresses.arena);
     *batch = (Batch){0};
 }

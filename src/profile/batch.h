@@ -29,6 +29,14 @@ typedef struct {
     Table ids;
 } AddressIndex;
 
+/* Where one binary's counts went. */
+typedef struct {
+    bool usable;
+    uint64_t digest;
+    size_t counters;
+    Buffer stretches, entries_with_sites;
+} KnownLayout;
+
 typedef struct {
     Catalog *catalog;
     const char *input; /* its name, for messages */
@@ -38,8 +46,10 @@ typedef struct {
     size_t counts_kept, values_kept; /* in bytes, of the functions that are closed */
     size_t first_new_entry;
     const char *lasting_input;
-    /* Digests of name sections that were found sound, so that a binary's are unpacked only once. */
-    Table sound_names;
+
+    /* What raw files leave for the next run of their binary. */
+    Table sound_names;      /* digests of name sections, which are unpacked only once */
+    KnownLayout layout;     /* of the last binary */
     AddressIndex addresses; /* of the last binary that had call targets */
 } Batch;
 
@@ -54,9 +64,13 @@ static inline uint64_t *batch_counts(Batch *batch, size_t count)
 /* Exhaustion is left for batch_keep(). */
 void batch_value(Batch *batch, ValueKind kind, uint32_t site, ValueCount value);
 /* Closes an LLVM function, and sets key->marked. `name` is empty if the catalog has learnt it.
- * Fails if it is not the name of key->id. */
-bool batch_keep(Batch *batch, FunctionKey *key, Bytes name, Error *error);
+ * NULL if it is not the name of key->id. */
+const Entry *batch_keep(Batch *batch, FunctionKey *key, Bytes name, Error *error);
 void batch_drop(Batch *batch);
+/* For a reader that knows the entries already: these close the next `count` flow counters, and the
+ * values since the last close. Exhaustion by the first is left for batch_apply(). */
+void batch_keep_counts(Batch *batch, size_t first_total, size_t count);
+bool batch_keep_values(Batch *batch, size_t entry);
 
 /* Adds a whole function of either compiler. `unit` is its unit's index in the sum. */
 Entry *batch_add_function(Batch *batch, const Function *function, size_t unit, bool gcc);
@@ -64,6 +78,8 @@ FunctionKey function_key_of(const Function *function, size_t unit, bool gcc);
 
 /* Adds the batch to the catalog's totals. */
 bool batch_apply(Batch *batch, Weight weight);
+/* Takes the input's new functions out of the catalog again. */
+void batch_undo(Batch *batch);
 /* Ends the input, and keeps the memory for the next. */
 void batch_clear(Batch *batch);
 void batch_free(Batch *batch);

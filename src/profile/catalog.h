@@ -60,6 +60,11 @@ static inline Entry *catalog_entry(const Catalog *catalog, size_t index)
     return &BUFFER_ITEMS(&catalog->entries, Entry)[index];
 }
 
+static inline size_t catalog_index(const Catalog *catalog, const Entry *entry)
+{
+    return (size_t)(entry - catalog_entry(catalog, 0));
+}
+
 Entry *catalog_search(Catalog *catalog, const FunctionKey *key);
 
 /* Readers have just stored these members one by one, and memcmp()'s wider loads would wait for

@@ -104,7 +104,7 @@ bool sum_end(Sum *sum, bool sound, Weight weight, const Progress *progress, Erro
               add_head(sum, &batch->head, batch->input, false, error);
 
     if (!ok)
-        catalog_truncate(&sum->catalog, batch->first_new_entry);
+        batch_undo(batch);
     else if (!add_traces(sum, &batch->head, weight) || !batch_apply(batch, weight))
         ok = FAIL_MEMORY(error);
     for (size_t i = 0; ok && i < batch->warnings.count; i++)
@@ -274,7 +274,7 @@ static bool absorb_functions(Sum *sum, const Sum *other, const size_t *units, si
 
         if (!entry)
             return false;
-        entries[i] = (size_t)(entry - catalog_entry(catalog, 0));
+        entries[i] = catalog_index(catalog, entry);
     }
     for (size_t i = 0; i < BUFFER_COUNT(&theirs->values, ValueEntry); i++) {
         ValueEntry value = BUFFER_ITEMS(&theirs->values, ValueEntry)[i];

@@ -53,6 +53,12 @@ static void check_round_trip(Profile *profile, ProfileFormat format)
     profile_free(&copy);
 }
 
+/* A few bytes of a .gcda can stand for a million zeros, which would only slow the search. */
+static bool is_small(const Sum *sum)
+{
+    return totals_count(&sum->catalog.totals) < 20000;
+}
+
 static void check_profile(const ProfileFile *file)
 {
     ProfileDifference difference = {0};
@@ -60,7 +66,9 @@ static void check_profile(const ProfileFile *file)
     Sum sum = {0};
     Error error = {0};
 
-    if (profile_decode_into(file, "input", WEIGHT_ONE, NULL, &sum, &error)) {
+    if (!profile_decode_into(file, "input", WEIGHT_ONE, NULL, &sum, &error)) {
+        check_refusal(&error);
+    } else if (is_small(&sum)) {
         /* The second time takes the short way, through what the sum has learnt. */
         require(profile_decode_into(file, "input", (Weight){0, 500000000}, NULL, &sum, &error),
                 "cannot add twice", &error);
@@ -71,8 +79,6 @@ static void check_profile(const ProfileFile *file)
         if (profile.kind != PROFILE_GCC)
             check_round_trip(&profile, FORMAT_TEXT);
         check_round_trip(&profile, FORMAT_FITTING);
-    } else {
-        check_refusal(&error);
     }
     profile_difference_free(&difference);
     profile_free(&profile);
