@@ -161,3 +161,8 @@ def test_the_fuzz_targets_pass_fresh_profiles_and_their_own_findings(here):
         inputs = [*(here / reader).iterdir(), *(ROOT / "tests/fuzz/found" / reader).glob("*")]
         assert inputs
         subprocess.run([target, *inputs], check=True)
+
+
+def test_continuous_mode_is_named_as_a_cause_of_missing_values(here):
+    image = Target().image([Function("f", 1, [1], [[]])])
+    assert "-disable-vp" in refusal(here, image[:-24])

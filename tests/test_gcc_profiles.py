@@ -83,7 +83,9 @@ def test_notes_give_the_map_that_gcov_sees(here, cc):
 @pytest.mark.parametrize("cc", ["gcc-12"])
 def test_weights_scale_amounts_but_not_bits_or_ranks(here, cc):
     here.copy("single").sh(f"{TALLY} arithmetic.c -fprofile-generate -ftest-coverage && ./tally")
-    here.hone("merge --weight 2.5:. -o ../scaled")
+    assert "warning" not in here.hone("merge --weight 0.5:. --weight 1.5:. -o ../whole").stderr
+    assert "-fprofile-correction" in here.hone("merge --weight 2.5:. -o ../scaled").stderr
+    assert here.use("../scaled", f"{TALLY} arithmetic.c")["profile_applied"] == 1
     (before,) = here.json("show --function compute .")["matches"]
     (after,) = here.json("show --function compute ../scaled")["matches"]
     for key in ("counters", "interval", "power_of_two", "average"):
@@ -105,3 +107,23 @@ def test_other_builds_and_releases_are_refused(here, cc):
     assert "train with that" in here.hone("merge --for gcc-11 -o out a", status=1).stderr
     assert not (here / "out").exists()
     assert "-ftest-coverage" in here.hone("show a").stdout
+
+
+@pytest.mark.parametrize("cc", ["gcc-11", "gcc-12"])
+def test_paths_that_pair_the_wrong_files_are_warned_of(here, cc):
+    here.copy("shapes").sh("$CC -O2 -Iinclude -fprofile-generate -c app/util.c -o app/util.o")
+    here.sh("$CC -O2 -Iinclude -fprofile-generate -c lib/util.c -o lib/util.o")
+    here.sh("$CC -O2 -Iinclude -fprofile-generate app/main.c lib/areas.c */util.o -lm -o app/run")
+    here.sh("GCOV_PREFIX=runs/a app/run && GCOV_PREFIX=runs/b app/run && app/run")
+    assert "different compiles" in here.hone("merge -o fused app/util.gcda lib/util.gcda").stderr
+    assert "runs/*" in here.hone("merge -o apart runs").stderr
+    assert "warning" not in here.hone("merge -o added runs/*").stderr
+
+
+@pytest.mark.parametrize("cc", ["gcc-12"])
+def test_a_diff_pairs_files_that_were_renamed_or_lack_names(here, cc):
+    here.copy("single").sh(f"{TALLY} -fprofile-generate -ftest-coverage && ./tally")
+    here.sh("mkdir bare && cp tally.gcda bare && cp tally.gcda renamed.gcda")
+    for other in ("bare", "renamed.gcda"):
+        result = here.json(f"diff tally.gcda {other}")
+        assert (result["overlap"], result["functions_shared"]) == (1, 5)

@@ -23,6 +23,12 @@ WITH_CALLS = [
 ]
 
 
+def write_large_functions(folder):
+    bodies = ("if (x % 3) x++;" * length for length in range(12, 20))
+    source = "".join(f"int f{i}(int x) {{ {body} return x; }}\n" for i, body in enumerate(bodies))
+    (folder / "a.c").write_text(source + "int main(void) { return f0(0); }")
+
+
 @every_clang
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_kind_merges_as_with_llvm_profdata(here, cc, kind):
@@ -79,6 +85,7 @@ def test_a_second_context_sensitive_round_gives_the_same_object(here, cc):
     for name in ("first", "ours", "theirs"):
         here.sh(f"$CXX -O2 -c main.cc -fprofile-use={name} -o {name}.o")
     assert here.bytes("ours.o") == here.bytes("theirs.o") != here.bytes("first.o")
+    assert here.json("diff first ours")["overlap"] == 1
     assert here.use("ours", "$CXX -O2 main.cc animals.cc")["profile_applied"] > 0.9
 
 
@@ -86,9 +93,7 @@ def test_a_second_context_sensitive_round_gives_the_same_object(here, cc):
 def test_front_end_hashes_stay_valid_for_their_own_and_newer_releases(here, cc):
     """The indexed version tells Clang how to hash functions of more than ten statements."""
     need("clang-22")
-    bodies = ("if (x % 3) x++;" * length for length in range(12, 20))
-    source = "".join(f"int f{i}(int x) {{ {body} return x; }}\n" for i, body in enumerate(bodies))
-    (here / "a.c").write_text(source + "int main(void) { return f0(0); }")
+    write_large_functions(here)
     here.sh("$CC -fprofile-instr-generate=a.profraw a.c && ./a.out")
     here.hone("merge -o default a.profraw")
     here.hone("merge --for clang-22 -o newest a.profraw")
@@ -183,7 +188,21 @@ def test_raw_files_of_different_releases_add_up(here):
         here.sh(f"{cc} -O2 -fprofile-generate tally.c && LLVM_PROFILE_FILE={cc}.profraw ./a.out")
     here.hone("merge -o both *.profraw")
     assert here.json("show --function usual both")["matches"][0]["counters"] == [150]
-    here.sh("clang-14 -O2 -Werror -fprofile-use=both -c tally.c")
+    (static,) = here.json("show --function unusual both")["matches"]
+    assert static["counters"] == [50]
+    for cc in ("clang-14", "clang-19"):
+        code = here.sh(f"{cc} -O2 -Werror -fprofile-use=both -S -emit-llvm -o - tally.c").stdout
+        assert '"function_entry_count", i64 50}' in code
+
+
+def test_front_end_runs_from_both_sides_of_clang_22_are_warned_of(here):
+    write_large_functions(here)
+    for cc in ("clang-19", "clang-22"):
+        need(cc)
+        here.sh(f"{cc} -fprofile-instr-generate={cc}.profraw a.c && ./a.out")
+    assert "only the older runs" in here.hone("merge -o both *.profraw").stderr
+    assert "pass over 8" in here.hone("merge --for clang-19 -o old clang-22.profraw").stderr
+    assert here.json("diff *.profraw")["functions_shared"] == 9
 
 
 @pytest.mark.parametrize(

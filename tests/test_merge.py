@@ -6,7 +6,7 @@ import pytest
 from kinds import collect
 from oracles import llvm_text
 from raw_profile import Function, Target
-from support import HONE, sibling
+from support import HONE, both_families, sibling
 
 
 def counters(folder, path, name="f"):
@@ -131,3 +131,40 @@ def test_text_survives_an_editor(here):
     (here / "edited.proftext").write_bytes(edited)
     here.hone("merge -o again.proftext edited.proftext")
     assert here.bytes("again.proftext") == here.bytes("clean.proftext")
+
+
+def test_a_folder_gives_its_raw_files_of_any_name_and_tells_of_links(here):
+    here.sh("mkdir runs other empty && echo text > runs/notes && ln -s ../other runs/link")
+    for name in ("runs/a.profraw", "runs/run.1234", "other/b.profraw"):
+        (here / name).write_bytes(Target().image([Function("f", 1, [1])]))
+    assert "passed over runs/link" in here.hone("merge -o out runs").stderr
+    assert counters(here, "out") == [2]
+    assert "holds no" in here.hone("merge -o out runs empty", status=1).stderr
+    assert here.json("merge --skip-bad -o out runs empty")["skipped"] == 1
+
+
+def test_the_output_may_be_stdout(small):
+    small.hone("merge -o file a.proftext")
+    small.hone("merge -o - a.proftext > dash")
+    small.hone("merge -o /dev/stdout a.proftext | cat > piped")
+    small.sh(f"printf old > log && {HONE} merge -o /dev/stdout a.proftext >> log")
+    assert small.bytes("dash") == small.bytes("piped") == small.bytes("file")
+    assert small.bytes("log") == b"old" + small.bytes("file")
+    assert "needs stdout" in small.json("merge -o - a.proftext", status=2)["error"]
+
+
+def test_a_link_as_output_stays_a_link(small):
+    small.sh("mkdir real && ln -s real/profile link")
+    small.sh(f"ulimit -f 0; {HONE} merge -o link a.proftext", status=1)
+    assert not (small / "real" / "profile").exists()
+    small.hone("merge -o link a.proftext")
+    assert (small / "link").is_symlink() and counters(small, "real/profile") == [10, 1, 0]
+
+
+@both_families
+def test_a_forgotten_output_name_costs_no_run(here, cc):
+    here.copy("single").sh("$CC -O2 -fprofile-generate tally.c -o tally")
+    for run in ("runs/a", "runs/b"):
+        here.sh(f"LLVM_PROFILE_FILE={run} GCOV_PREFIX={run} GCOV_PREFIX_STRIP=99 ./tally")
+    assert "would be lost" in here.hone("merge -o runs/*", status=1).stderr
+    assert here.json("merge -o runs/a runs/*")["counts"] == 2 * here.json("show runs/b")["counts"]

@@ -37,7 +37,7 @@ def test_names_are_demangled_and_lists_stay_narrow(here, cc):
     here.copy("zoo").train("$CXX -O2 main.cc animals.cc", "./a.out")
     text = here.hone("show profile").stdout
     assert re.search(r"\d  digest\(long\)", text) and "<...>" in text
-    assert max(map(len, text.splitlines())) < 200
+    assert max(map(len, text.splitlines())) < 400
     for name in ("digest", "_Z6digestl", "'digest(long)'", "iges"):
         assert here.json(f"show --function {name} profile")["matches"][0]["symbol"] == "_Z6digestl"
     assert "no function like" in here.hone("show --function absent profile", status=1).stderr

@@ -71,7 +71,7 @@ typedef struct {
 
     /* Reading */
     unsigned threads; /* 0: one for each processor, up to 8 */
-    bool skip_bad;    /* warn of a file that cannot be read, and go on */
+    bool skip_bad;    /* warn of a file or folder that cannot be read, and go on */
     /* Map large files, which is about three times as fast. This installs a handler for SIGBUS,
      * which passes on the faults that are not its own, so never unload the library afterwards. */
     bool map_files;
@@ -219,7 +219,8 @@ void hone_merge_free(hone_merge *merge);
 /* Comparing
  *
  * The measures are over the flow counters of both profiles, where a function that one lacks counts
- * as zeros, and each profile is scaled to a total of 1. */
+ * as zeros, and each profile is scaled to a total of 1. Context-sensitive counts take part only if
+ * both have them. */
 
 /* The diff does not depend on the profiles afterwards. */
 hone_error *hone_diff_new(const hone_profile *reference, const hone_profile *other,
@@ -248,6 +249,7 @@ typedef struct {
     size_t in_reference, in_other; /* its numbers, or SIZE_MAX */
     double reference_share, other_share;
     double other_code, same_code; /* its parts of the distance */
+    bool context_sensitive;
 } hone_difference;
 
 /* The functions that differ, the most first. False past the last. */

@@ -13,11 +13,21 @@ typedef struct {
 typedef struct {
     const Profile *profiles[2];
     ProfileDifference *result;
+    bool both_context_sensitive;
     long double totals[2];
     Buffer pairs;     /* of the function at hand */
     Buffer counts[2]; /* of all functions, as doubles */
     size_t counters, ran, covered, groups;
 } Comparing;
+
+/* A second round counts the same work again, which only the other's second round can match. */
+static bool is_compared(const Comparing *comparing, int side, size_t index)
+{
+    const Profile *profile = comparing->profiles[side];
+
+    return comparing->both_context_sensitive ||
+           !function_is_context_sensitive(profile, &profile->functions.items[index]);
+}
 
 /* A mark is no count. */
 static Counters flow_of(const Profile *profile, size_t index)
@@ -28,12 +38,13 @@ static Counters flow_of(const Profile *profile, size_t index)
 }
 
 /* Wide enough to be exact, where profile_weight() would saturate. */
-static long double total_of(const Profile *profile)
+static long double total_of(const Comparing *comparing, int side)
 {
+    const Profile *profile = comparing->profiles[side];
     long double total = 0;
 
     for (size_t i = 0; i < profile->functions.count; i++) {
-        Counters flow = flow_of(profile, i);
+        Counters flow = flow_of(profile, is_compared(comparing, side, i) ? i : NO_FUNCTION);
 
         for (size_t j = 0; j < flow.count; j++)
             total += flow.items[j];
@@ -124,6 +135,8 @@ static bool compare_function(Comparing *comparing, size_t in_reference, size_t i
     function.name = arena_text(&result->arena,
                                function_label(&result->arena, profile,
                                               &profile->functions.items[function.functions[side]]));
+    function.context_sensitive =
+        function_is_context_sensitive(profile, &profile->functions.items[function.functions[side]]);
     if (added)
         *added = function;
     return added;
@@ -135,11 +148,13 @@ static bool compare_functions(Comparing *comparing, const Pairing *pairing)
     bool ok = true;
 
     for (size_t i = 0; ok && i < comparing->profiles[0]->functions.count; i++) {
+        if (!is_compared(comparing, 0, i))
+            continue;
         ++*(pairing->partners[0][i] == NO_FUNCTION ? &result->unpaired[0] : &result->shared);
         ok = compare_function(comparing, i, pairing->partners[0][i]);
     }
     for (size_t i = 0; ok && i < comparing->profiles[1]->functions.count; i++) {
-        if (pairing->partners[1][i] == NO_FUNCTION) {
+        if (pairing->partners[1][i] == NO_FUNCTION && is_compared(comparing, 1, i)) {
             result->unpaired[1]++;
             ok = compare_function(comparing, NO_FUNCTION, i);
         }
@@ -192,7 +207,11 @@ bool profiles_compare(const Profile *reference, const Profile *other, ProfileDif
     Pairing pairing;
     Comparing comparing = {.profiles = {reference, other},
                            .result = difference,
-                           .totals = {total_of(reference), total_of(other)}};
+                           .both_context_sensitive =
+                               reference->traits & other->traits & TRAIT_CONTEXT_SENSITIVE};
+    for (int side = 0; side < 2; side++)
+        comparing.totals[side] = total_of(&comparing, side);
+
     bool ok = pair_functions(&scratch, comparing.profiles, &pairing) &&
               compare_functions(&comparing, &pairing) && conclude(&comparing) &&
               !difference->arena.exhausted;

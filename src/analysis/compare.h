@@ -11,6 +11,7 @@ typedef struct {
     size_t functions[2]; /* in the reference and in the other; one may be NO_FUNCTION */
     double shares[2];
     double other_code, same_code;
+    bool context_sensitive;
 } FunctionDifference;
 
 /* A zeroed one is empty. */

@@ -66,7 +66,8 @@ bool hone_diff_function(const hone_diff *diff, size_t rank, hone_difference *dif
                             .reference_share = found->shares[0],
                             .other_share = found->shares[1],
                             .other_code = found->other_code,
-                            .same_code = found->same_code};
+                            .same_code = found->same_code,
+                            .context_sensitive = found->context_sensitive};
     api_fill(difference, &full, sizeof full);
     return true;
 }

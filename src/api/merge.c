@@ -1,5 +1,6 @@
 #include "api/handles.h"
 
+#include "analysis/respell.h"
 #include "format/gcc.h"
 #include "format/sources.h"
 
@@ -50,8 +51,13 @@ hone_error *hone_merge_add_path(hone_merge *merge, const char *path, double fact
     Weight weight;
     Error error;
     bool ok = check_open(merge, &error) && weight_of(factor, &weight, &error) &&
-              sources_add(&merge->arena, &merge->sources, path, weight, &error);
+              sources_add(&merge->arena, &merge->sources, path, weight, &merge->progress, &error);
 
+    if (!ok && merge->loading.skip_bad && error.code == ERROR_FAILED) {
+        progress_tell(&merge->progress, PROGRESS_WARNING, "skipped %s: %s", path, error.message);
+        merge->loading.files_skipped++;
+        return NULL;
+    }
     return conclude_add(merge, ok, &error);
 }
 
@@ -87,6 +93,24 @@ hone_error *hone_merge_add_profile(hone_merge *merge, const hone_profile *profil
     return conclude_add(merge, ok, &error);
 }
 
+/* Runs from both sides of LLVM 18 name one static function in two ways. All releases find it under
+ * the older. */
+static bool unite_spellings(Profile *total, const Progress *progress, Error *error)
+{
+    Profile united = {0};
+
+    if (!llvm_needs_separator(total, ';'))
+        return true;
+    if (!llvm_change_separator(total, ':', progress, &united, error)) {
+        profile_free(&united);
+        return false;
+    }
+    united.formats = total->formats;
+    profile_free(total);
+    *total = united;
+    return true;
+}
+
 hone_error *hone_merge_finish(hone_merge *merge, hone_profile **profile)
 {
     Profile total = {0};
@@ -98,6 +122,7 @@ hone_error *hone_merge_finish(hone_merge *merge, hone_profile **profile)
               sources_sum(&merge->sources, &merge->loading, &merge->sum, &error) &&
               (merge->loading.files_read || FAIL(&error, "no file could be read")) &&
               sum_finish(&merge->sum, &merge->progress, &total, &error) &&
+              unite_spellings(&total, &merge->progress, &error) &&
               api_adopt_profile(&total, profile, &error);
     merge->ended = true;
     profile_free(&total);

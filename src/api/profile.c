@@ -154,8 +154,7 @@ bool hone_profile_function(const hone_profile *handle, size_t index, hone_functi
         .id = function->id,
         .hash = function->hash,
         .total = function_weight(function),
-        .context_sensitive =
-            profile->traits & TRAIT_CONTEXT_SENSITIVE && function->hash & HASH_CONTEXT_SENSITIVE,
+        .context_sensitive = function_is_context_sensitive(profile, function),
         .marked = function_is_marked(function),
     };
     api_fill(given, &full, sizeof full);

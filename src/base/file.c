@@ -8,11 +8,13 @@
 #include <fcntl.h>
 #include <fts.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sendfile.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 bool file_read(Arena *arena, const char *path, Bytes *bytes, Error *error)
@@ -97,10 +99,11 @@ static bool write_all(int descriptor, Bytes bytes)
     return true;
 }
 
-/* Renaming over a device, a pipe or a link such as /dev/stdout would destroy it. */
+/* Renaming over a device, a pipe or a link such as /dev/stdout would destroy it. Whoever opened the
+ * file behind such a link has emptied it, or meant to append. */
 static bool write_through(const char *path, Bytes bytes, Error *error)
 {
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    int descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     bool ok = (descriptor >= 0 && write_all(descriptor, bytes)) ||
               FAIL_ERRNO(error, "cannot write %s", path);
 
@@ -109,19 +112,37 @@ static bool write_through(const char *path, Bytes bytes, Error *error)
     return ok;
 }
 
+/* The file that `path` leads to, which need not exist; NULL if it leads to an open descriptor. */
+static const char *follow_links(Arena *arena, const char *path)
+{
+    enum { MOST_LINKS = 40 };
+    char target[PATH_MAX];
+
+    for (int links = 0; links < MOST_LINKS; links++) {
+        ssize_t size = readlink(path, target, sizeof target);
+        struct statfs system;
+
+        if (size <= 0)
+            return path;
+
+        const char *folder = path_folder(arena, path);
+        if (statfs(folder, &system) == 0 && system.f_type == PROC_SUPER_MAGIC)
+            break;
+        path = arena_text_n(arena, target, (size_t)size);
+        path = *path == '/' ? path : path_join(arena, folder, path);
+    }
+    return NULL;
+}
+
 static bool write_draft(Arena *arena, const char *path, Bytes bytes, Draft *draft, Error *error)
 {
-    char target[PATH_MAX];
+    const char *target = follow_links(arena, path);
     struct stat status;
-    bool exists = lstat(path, &status) == 0;
+    bool exists = stat(path, &status) == 0;
 
-    if (exists && !S_ISREG(status.st_mode)) {
-        if (text_starts_with(path, "/dev/") || !realpath(path, target) ||
-            stat(target, &status) != 0 || !S_ISREG(status.st_mode))
-            return write_through(path, bytes, error);
-        path = arena_text(arena, target);
-    }
-    if (!draft_open(arena, draft, path, error))
+    if (!target || (exists && !S_ISREG(status.st_mode)))
+        return write_through(path, bytes, error);
+    if (!draft_open(arena, draft, target, error))
         return false;
     /* A private file stays private. Some file systems have no modes, which is no failure. */
     if (exists)
@@ -293,8 +314,7 @@ bool folder_list(Arena *arena, const char *root, FolderFilter filter, Words *pat
             if (file_changed_ns(entry->fts_statp) >= filter.changed_since_ns)
                 words_add(arena, paths, arena_text(arena, entry->fts_path));
         } else if (kind == FTS_SL && filter.links) {
-            if (!file_is_folder(entry->fts_path))
-                words_add(arena, paths, arena_text(arena, entry->fts_path));
+            words_add(arena, paths, arena_text(arena, entry->fts_path));
         } else if ((kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS) && !filter.lenient) {
             ok = FAIL(error, "cannot read %s: %s", entry->fts_path, strerror(entry->fts_errno));
         }

@@ -44,10 +44,10 @@ typedef struct {
     const char *skip;         /* a folder to stay out of */
     int64_t changed_since_ns; /* leaves out files that are older */
     bool lenient;             /* passes over unreadable folders and version control's own */
-    bool links;               /* takes in links to files */
+    bool links;               /* lists links too */
 } FolderFilter;
 
-/* Adds the regular files below `root`, sorted. Links to folders are not followed. */
+/* Adds the regular files below `root`, sorted. Links are not followed. */
 bool folder_list(Arena *arena, const char *root, FolderFilter filter, Words *paths, Error *error);
 
 #endif

@@ -19,15 +19,20 @@ static void note_fault(int number, siginfo_t *fault, void *context)
 {
     Input *input = open_mapping;
 
-    (void)context;
     if (input && (uintptr_t)fault->si_addr - (uintptr_t)input->bytes.data < input->bytes.size &&
         mmap((void *)input->bytes.data, input->bytes.size, PROT_READ,
              MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED) {
         input->faulted = true;
         return;
     }
-    sigaction(number, &earlier_action, NULL);
-    raise(number);
+    if (earlier_action.sa_handler == SIG_DFL || earlier_action.sa_handler == SIG_IGN) {
+        sigaction(number, &earlier_action, NULL);
+        raise(number);
+    } else if (earlier_action.sa_flags & SA_SIGINFO) {
+        earlier_action.sa_sigaction(number, fault, context);
+    } else {
+        earlier_action.sa_handler(number);
+    }
 }
 
 static void catch_faults(void)

@@ -1,9 +1,7 @@
 #include "cli/cli.h"
 
 #include "base/child.h"
-#include "base/file.h"
-#include "base/path.h"
-#include "cli/inputs.h"
+#include "cli/output.h"
 #include "toolchain/reader.h"
 
 enum { MOST_THREADS = 256 };
@@ -84,34 +82,12 @@ static bool parse(Cli *cli, const char *const *argv, Request *request)
         return FAIL_USAGE(&cli->error, "--method wants sum, not %s", method);
     if (!request->output)
         return FAIL_USAGE(&cli->error, "name the merged profile with -o");
+    if (text_equal(request->output, "-"))
+        request->output = "/dev/stdout";
     if ((paths.count || weighted.count || lists.count) && (build || request->filter.label))
         return FAIL_USAGE(&cli->error, "--build and --label select runs of the store, not files");
     return parse_reader(cli, reader, &request->options) &&
            gather_inputs(cli, &paths, &weighted, &lists, &request->inputs);
-}
-
-/* Merging a folder into itself twice would count its runs twice. */
-static void warn_of_old_output(Cli *cli, const Request *request)
-{
-    Arena *arena = &cli->arena;
-    const char *here;
-
-    if (!file_exists(request->output) || !path_current(arena, &here, &(Error){0}) ||
-        !(file_is_folder(request->output) ||
-          text_matches(request->output, LIST("*.profdata", "*.proftext"))))
-        return;
-
-    const char *output = path_absolute(arena, here, request->output);
-    for (size_t i = 0; i < request->inputs.count; i++) {
-        const char *input = request->inputs.items[i].path;
-        const char *below =
-            file_is_folder(input) ? path_below(path_absolute(arena, here, input), output) : NULL;
-
-        if (below && *below)
-            progress_tell(&cli->progress, PROGRESS_WARNING,
-                          "the earlier %s lies in %s, so it is added in too", request->output,
-                          input);
-    }
 }
 
 static bool sum_files(Cli *cli, const Request *request, hone_profile **total,
@@ -122,7 +98,6 @@ static bool sum_files(Cli *cli, const Request *request, hone_profile **total,
 
     if (!api_succeeded(hone_merge_new(&request->options, &merge), &cli->error))
         return false;
-    warn_of_old_output(cli, request);
 
     bool ok = true;
     for (size_t i = 0; ok && i < request->inputs.count; i++)
@@ -155,7 +130,7 @@ static bool run(Cli *cli, const char *const *argv)
 {
     Request request = {.options = cli_profile_options(cli)};
 
-    if (!parse(cli, argv, &request))
+    if (!parse(cli, argv, &request) || !output_check(cli, request.output, &request.inputs))
         return false;
 
     hone_profile *total = NULL;
@@ -182,7 +157,7 @@ const Command merge_command = {
     "Usage: hone merge [OPTION...] -o OUT [PROFILE...]\n\n"
     "Adds up profiles: .profraw, .profdata, .proftext or .gcda files, or folders of them.\n"
     "With none named, it adds up the runs in the store.\n\n"
-    "  -o, --output OUT         A file for Clang, a folder for GCC\n"
+    "  -o, --output OUT         A file for Clang, a folder for GCC; - is stdout\n"
     "  --method sum             Add the counts as they are (the default)\n"
     "  --weight W:PROFILE       Add this one too, times W, which may be a fraction\n"
     "  -f, --input-files LIST   Add those in a list of PROFILE or W:PROFILE lines; - is stdin\n"

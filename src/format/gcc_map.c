@@ -41,6 +41,8 @@ bool gcc_map_read(Bytes bytes, Profile *profile, Error *error)
     json_t *json = json_decode(bytes, error);
     bool ok = json ? read_map(json, profile, error) : FAIL_IN(error, "its " GCC_MAP_SUFFIX " file");
 
+    if (!json && error->code == ERROR_FAILED)
+        error_append(error, "; remove that file to read the counts without names");
     json_decref(json);
     return ok;
 }

@@ -176,6 +176,9 @@ bool gcda_read(Bytes bytes, const char *name, Profile *profile, Error *error)
              (!record.tag || read_record(&record, &contents));
     while (ok && record.tag);
 
+    /* GCC 11 has no checksum to tell objects of one name apart. */
+    for (size_t i = 0; !gcc_has_checksum(header.version) && i < contents.functions.count; i++)
+        contents.unit.checksum ^= (uint32_t)contents.functions.items[i].id;
     profile->kind = PROFILE_GCC;
     ok = ok && profile_add_unit(profile, &contents.unit, &unit, error);
     for (size_t i = 0; ok && i < contents.functions.count; i++)

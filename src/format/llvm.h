@@ -7,6 +7,7 @@
 #include "profile/batch.h"
 
 bool llvm_raw_recognize(Bytes bytes);
+bool llvm_is_raw_file(const char *path);
 bool llvm_raw_read(Bytes bytes, Batch *batch, Error *error);
 
 bool llvm_indexed_recognize(Bytes bytes);

@@ -217,6 +217,8 @@ bool llvm_indexed_write(const Profile *profile, unsigned version, Buffer *out, E
         buffer_text(out, note);
         buffer_integer(out, strlen(note), 8);
         buffer_text(out, INDEXED_NOTE_MARK);
+    } else if (!out->exhausted && memcmp(out->data + out->size - 8, INDEXED_NOTE_MARK, 8) == 0) {
+        buffer_zeros(out, 8); /* lest a last id pass for the mark */
     }
     ok = ok && (!(scratch.exhausted || out->exhausted) || FAIL_MEMORY(error));
     arena_free(&scratch);

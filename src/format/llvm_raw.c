@@ -170,6 +170,10 @@ static bool read_values(Reader *reader, Cursor *values, const RawRecord *record,
 
     if (!(record->sites[0] | record->sites[1] | record->sites[2]))
         return true;
+    if (!cursor_left(values))
+        return CURSOR_FAIL(values,
+                           "wanted value data, found the end; the file is cut short, or was "
+                           "written in continuous mode, which needs -mllvm -disable-vp");
     if (!llvm_read_values(values, reader->batch, key))
         return false;
     for (int kind = 0; kind < LLVM_VALUE_KINDS; kind++)

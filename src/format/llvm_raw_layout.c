@@ -1,5 +1,7 @@
 #include "format/llvm_raw_layout.h"
 
+#include "base/file.h"
+
 #include <inttypes.h>
 #include <zlib.h>
 
@@ -39,6 +41,15 @@ static size_t find_target(Bytes bytes)
 bool llvm_raw_recognize(Bytes bytes)
 {
     return find_target(bytes) < COUNT_OF(targets);
+}
+
+bool llvm_is_raw_file(const char *path)
+{
+    struct stat status;
+    uint8_t magic[8];
+
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           llvm_raw_recognize((Bytes){magic, file_peek(path, magic, sizeof magic)});
 }
 
 static bool read_version(Cursor *cursor, RawImage *image, Profile *head)

@@ -11,6 +11,7 @@ typedef struct {
     size_t nameless;   /* call targets, vtables and trace entries that have only an id */
     size_t text_names; /* call targets and trace entries whose name only text can hold */
     size_t digest_hashes;
+    size_t twins; /* functions that are there with a long hash and with the short one */
     bool long_hashes;
 } Contents;
 
@@ -73,6 +74,8 @@ static Contents survey(const Profile *profile)
         contents.vtable_sites += function->sites[VALUES_VTABLE].count;
         contents.long_hashes |= front_end && function->hash >> 60;
         contents.digest_hashes += front_end && is_digest(function->hash);
+        contents.twins += front_end && function->hash >> 60 &&
+                          profile_find(profile, 0, function->id, function->hash & HASH_SHORT_MASK);
         survey_sites(profile, function, &contents);
     }
     for (size_t i = 0; i < profile->traces.count; i++)
@@ -180,6 +183,16 @@ static void warn_of_indexed(const Profile *profile, const Contents *contents, un
                       "an indexed profile names only functions that have a record: kept just the "
                       "hash in %zu reference%s to others",
                       contents->text_names, plural(contents->text_names));
+    if (contents->twins)
+        progress_tell(progress, PROGRESS_WARNING,
+                      "Clang 22 hashes %zu function%s otherwise than older releases, and compilers "
+                      "will see only the older runs there; merge each release's runs by themselves",
+                      contents->twins, plural(contents->twins));
+    if (release && version < INDEXED_SHORT_HASHES && has_short_hashes(profile, contents))
+        progress_tell(
+            progress, contents->digest_hashes > 1 ? PROGRESS_WARNING : PROGRESS_NOTE,
+            "the hashes look like Clang 22's; if they are, LLVM %d will pass over %zu function%s",
+            release, contents->digest_hashes, plural(contents->digest_hashes));
     if (!release && version == INDEXED_SHORT_HASHES && profile->dialect)
         progress_tell(progress, PROGRESS_NOTE,
                       "the hashes look like Clang 22's, which need indexed version 13; if an older "

@@ -100,7 +100,7 @@ bool profile_encode(Arena *arena, Profile *profile, ProfileTarget *target, Profi
 }
 
 /* Counts left in the folder would be read as part of the new profile. Those that Hone wrote are
- * listed in `replaced`; any others are the user's, and stop the write. */
+ * listed in `replaced`; any others are the user's, and stop the write unless it replaces them. */
 static bool find_leftovers(Arena *arena, const Profile *profile, const char *folder,
                            Words *replaced, Error *error)
 {

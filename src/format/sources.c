@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "format/llvm.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -49,7 +50,8 @@ static bool add_source(Arena *arena, Sources *sources, Source source, Error *err
     return arena_check(arena, error);
 }
 
-bool sources_add(Arena *arena, Sources *sources, const char *path, Weight weight, Error *error)
+bool sources_add(Arena *arena, Sources *sources, const char *path, Weight weight,
+                 const Progress *progress, Error *error)
 {
     size_t before = sources->count;
     Words paths = {0};
@@ -63,8 +65,14 @@ bool sources_add(Arena *arena, Sources *sources, const char *path, Weight weight
     for (size_t i = 0; i < paths.count; i++) {
         const char *found = paths.items[i], *name = found + strlen(path);
 
-        if (text_matches(found, LIST("*.profraw", "*.profdata", "*.proftext", "*.gcda")) &&
-            !add_source(arena, sources, (Source){found, name + strspn(name, "/"), weight}, error))
+        /* A link such as "latest" may lead to runs that are there already. */
+        if (file_is_folder(found))
+            progress_tell(progress, PROGRESS_WARNING,
+                          "passed over %s, a link to a folder; name it to add it", found);
+        else if ((text_matches(found, LIST("*.profraw", "*.profdata", "*.proftext", "*.gcda")) ||
+                  llvm_is_raw_file(found)) &&
+                 !add_source(arena, sources, (Source){found, name + strspn(name, "/"), weight},
+                             error))
             return false;
     }
     return sources->count > before ||
@@ -228,7 +236,7 @@ bool profile_load(const char *path, const Progress *progress, Profile *profile, 
     Arena arena = {0};
     Sources sources = {0};
     Sum sum = {0};
-    bool ok = sources_add(&arena, &sources, path, WEIGHT_ONE, error) &&
+    bool ok = sources_add(&arena, &sources, path, WEIGHT_ONE, progress, error) &&
               sources_sum(&sources, &(Loading){.threads = 1, .progress = progress}, &sum, error) &&
               sum_finish(&sum, progress, profile, error);
 

@@ -15,7 +15,8 @@ typedef struct {
 } Loading;
 
 /* Lists a file, or all profiles below a folder. */
-bool sources_add(Arena *arena, Sources *sources, const char *path, Weight weight, Error *error);
+bool sources_add(Arena *arena, Sources *sources, const char *path, Weight weight,
+                 const Progress *progress, Error *error);
 /* After a failure, the sum can only be freed. */
 bool sources_sum(const Sources *sources, Loading *loading, Sum *sum, Error *error);
 /* Fills an empty profile from a file or a folder, on this thread. */

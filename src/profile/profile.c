@@ -45,6 +45,11 @@ bool function_is_marked(const Function *function)
     return flow->count && flow->items[0] > COUNT_MAX;
 }
 
+bool function_is_context_sensitive(const Profile *profile, const Function *function)
+{
+    return profile->traits & TRAIT_CONTEXT_SENSITIVE && function->hash & HASH_CONTEXT_SENSITIVE;
+}
+
 uint64_t function_weight(const Function *function)
 {
     const Counters *flow = &function->counters[COUNTERS_FLOW];

@@ -17,6 +17,8 @@
 #define COUNT_MAX (UINT64_MAX - 2)
 /* In an LLVM profile: the hash of a function that was counted after inlining. */
 #define HASH_CONTEXT_SENSITIVE (UINT64_C(1) << 60)
+/* What Clang 22 keeps of a front-end hash. */
+#define HASH_SHORT_MASK (HASH_CONTEXT_SENSITIVE - 1)
 
 typedef enum {
     PROFILE_EMPTY,
@@ -206,6 +208,7 @@ uint64_t counter_combine(CounterKind kind, uint64_t total, uint64_t more);
 bool value_is_unknown(ValueKind kind, uint64_t value);
 /* Whether it is only marked as warm or hot. */
 bool function_is_marked(const Function *function);
+bool function_is_context_sensitive(const Profile *profile, const Function *function);
 /* The sum of the flow counters; 0 for a marked function. */
 uint64_t function_weight(const Function *function);
 uint64_t profile_weight(const Profile *profile);

@@ -37,7 +37,8 @@ static bool add_unit(Sum *sum, const Unit *unit, bool older, size_t *index, Erro
                (totals_resize(&sum->largest_counts, *index + 1) || FAIL_MEMORY(error));
 
     Unit *total = &sum->head.units.items[*index];
-    total->mixed |= unit->mixed || (!older && total->checksum != unit->checksum);
+    total->mixed |=
+        unit->mixed || (!older && total->checksum != unit->checksum && total->stamp != unit->stamp);
     if (older ? !total->paths.source : compare_compiles(unit, total) > 0) {
         total->paths = unit_paths_copy(arena, &unit->paths);
         total->version = older ? total->version : unit->version;

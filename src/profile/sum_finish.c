@@ -1,6 +1,9 @@
 /* From a sum's totals to a profile. The profile takes over the totals and names where they lie. */
 #include "profile/sum.h"
 
+#include "base/digest.h"
+#include "base/path.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -188,6 +191,30 @@ static bool make_functions(Sum *sum, const Progress *progress, Error *error)
     return true;
 }
 
+/* Files of one compile have one stamp, wherever their runs put them. */
+static void warn_of_scattered_runs(Profile *head, const Progress *progress)
+{
+    const Unit *units = head->units.items;
+    size_t scattered = 0, example[2] = {0}, first;
+    Table firsts = {0};
+
+    for (size_t i = 0; i < head->units.count; i++) {
+        uint64_t key = table_mix(table_mix(digest_name(path_name(units[i].name)), units[i].stamp),
+                                 units[i].checksum);
+
+        if (!table_find(&firsts, key, &first))
+            table_add(&head->arena, &firsts, key, i);
+        else if (!scattered++)
+            example[0] = first, example[1] = i;
+    }
+    if (scattered)
+        progress_tell(
+            progress, PROGRESS_WARNING,
+            "did not add up runs of one object that lie at different paths (%zu file%s, such as "
+            "%s and %s); give each run's own folder, as in runs/*",
+            scattered, plural(scattered), units[example[0]].name, units[example[1]].name);
+}
+
 static void warn_of_losses(Sum *sum, const Progress *progress)
 {
     const char *example = NULL;
@@ -230,6 +257,10 @@ bool sum_finish(Sum *sum, const Progress *progress, Profile *profile, Error *err
     const uint64_t *largest = totals_round(&sum->largest_counts, &head->arena);
 
     batch_free(&sum->batch);
+    if (head->kind == PROFILE_GCC && totals_need_rounding(&sum->catalog.totals))
+        progress_tell(progress, PROGRESS_WARNING,
+                      "rounded counts may disagree by one, which GCC refuses; use them with "
+                      "`hone build --use` or -fprofile-correction, or give whole weights");
     for (size_t i = 0; largest && i < head->units.count; i++)
         head->units.items[i].sum_max = largest[i];
 
@@ -237,6 +268,7 @@ bool sum_finish(Sum *sum, const Progress *progress, Profile *profile, Error *err
               (traces_copy_to(&sum->traces, head) || FAIL_MEMORY(error));
     if (ok) {
         warn_of_losses(sum, progress);
+        warn_of_scattered_runs(head, progress);
         arena_absorb(&head->arena, &sum->catalog.name_arena);
         *profile = *head;
         *head = (Profile){0};

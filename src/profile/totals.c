@@ -120,6 +120,14 @@ void totals_absorb(Totals *totals, size_t first, const Totals *other, size_t oth
         ours[first + i] += theirs[other_first + i];
 }
 
+bool totals_need_rounding(const Totals *totals)
+{
+    for (size_t i = 0; i < BUFFER_COUNT(&totals->billionths, Wide); i++)
+        if (BUFFER_ITEMS(&totals->billionths, Wide)[i] % BILLION)
+            return true;
+    return false;
+}
+
 uint64_t *totals_round(Totals *totals, Arena *arena)
 {
     uint64_t *wholes = BUFFER_ITEMS(&totals->wholes, uint64_t);

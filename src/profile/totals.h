@@ -39,6 +39,7 @@ void totals_keep_larger(Totals *totals, size_t first, const uint64_t *counters, 
 void totals_absorb(Totals *totals, size_t first, const Totals *other, size_t other_first,
                    size_t count, CounterKind kind);
 
+bool totals_need_rounding(const Totals *totals);
 /* Rounds to the nearest, but never to zero, which would mean cold. The arena takes the result and
  * the totals are left empty. NULL if memory ran out. */
 uint64_t *totals_round(Totals *totals, Arena *arena);

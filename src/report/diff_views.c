@@ -41,9 +41,10 @@ static void add_list(Buffer *out, const DiffView *view, Cause cause, double dist
     for (size_t i = 0; i < view->most && next_difference(view, cause, &rank, &difference); i++) {
         if (!i)
             buffer_format(out, "  %8s %9s %7s  %s\n", "distance", "reference", "other", "function");
-        buffer_format(out, "  %8.4f %8.2f%% %6.2f%%  %s\n", distance_of(&difference),
+        buffer_format(out, "  %8.4f %8.2f%% %6.2f%%  %s%s\n", distance_of(&difference),
                       100 * difference.reference_share, 100 * difference.other_share,
-                      brief_name(&arena, readable_name(&arena, difference.name)));
+                      brief_name(&arena, readable_name(&arena, difference.name)),
+                      difference.context_sensitive ? ", after inlining" : "");
     }
     out->exhausted |= arena.exhausted;
     arena_free(&arena);
@@ -90,14 +91,14 @@ static json_t *json_of_list(const DiffView *view, Cause cause, double distance)
     size_t rank = 0;
 
     for (size_t i = 0; i < view->most && next_difference(view, cause, &rank, &difference); i++)
-        json_array_append_new(functions,
-                              json_pack("{so so sf sf sf sf sf}", "function",
-                                        json_text(readable_name(&arena, difference.name)), "symbol",
-                                        json_text(difference.name), "distance",
-                                        distance_of(&difference), "other_code",
-                                        difference.other_code, "same_code", difference.same_code,
-                                        "reference_share", difference.reference_share,
-                                        "other_share", difference.other_share));
+        json_array_append_new(
+            functions,
+            json_pack("{so so sf sf sf sf sf sb}", "function",
+                      json_text(readable_name(&arena, difference.name)), "symbol",
+                      json_text(difference.name), "distance", distance_of(&difference),
+                      "other_code", difference.other_code, "same_code", difference.same_code,
+                      "reference_share", difference.reference_share, "other_share",
+                      difference.other_share, "context_sensitive", difference.context_sensitive));
     arena_free(&arena);
     return json_pack("{sf so}", "distance", distance, "functions", functions);
 }

@@ -1,0 +1,81 @@
+#include "cli/output.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "format/gcc.h"
+#include "format/llvm.h"
+
+#include <unistd.h>
+
+/* The input that is the output, or the folder that holds it; else NULL. */
+static const char *input_with(Arena *arena, const WeightedPaths *inputs, const char *output,
+                              bool *is_itself)
+{
+    const char *here;
+
+    if (!path_current(arena, &here, &(Error){0}))
+        return NULL;
+    output = path_absolute(arena, here, output);
+    for (size_t i = 0; i < inputs->count; i++) {
+        Arena scratch = {0};
+        const char *input = path_absolute(&scratch, here, inputs->items[i].path);
+        bool holds = path_below(input, output);
+
+        *is_itself = text_equal(input, output);
+        arena_free(&scratch);
+        if (holds || *is_itself)
+            return inputs->items[i].path;
+    }
+    return NULL;
+}
+
+/* Hone writes no raw file, and no .gcda without a map. */
+static const char *find_run(Arena *arena, const char *output)
+{
+    Words paths = {0};
+
+    if (!file_is_folder(output))
+        return llvm_is_raw_file(output) ? output : NULL;
+    folder_list(arena, output, (FolderFilter){.lenient = true}, &paths, &(Error){0});
+    for (size_t i = 0; i < paths.count; i++)
+        if (text_ends_with(paths.items[i], GCDA_SUFFIX) &&
+            !file_exists(gcc_companion(arena, paths.items[i], GCC_MAP_SUFFIX)))
+            return paths.items[i];
+    return NULL;
+}
+
+static bool is_stdout(const char *path)
+{
+    struct stat ours, theirs;
+
+    return fstat(STDOUT_FILENO, &ours) == 0 && stat(path, &theirs) == 0 &&
+           ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino &&
+           !text_equal(path, "/dev/null");
+}
+
+bool output_check(Cli *cli, const char *output, const WeightedPaths *inputs)
+{
+    Arena *arena = &cli->arena;
+    bool is_itself = false;
+
+    if (is_stdout(output)) {
+        cli->text_to_stderr = true;
+        return !cli->json || FAIL_USAGE(&cli->error, "--json needs stdout; give -o a file");
+    }
+    if (!file_exists(output))
+        return true;
+
+    const char *input = input_with(arena, inputs, output, &is_itself);
+    const char *run = input ? NULL : find_run(arena, output);
+    if (run)
+        return FAIL(&cli->error,
+                    "%s holds the counts of a run, which would be lost; choose another output, or "
+                    "name %s as an input too",
+                    run, output);
+    /* Merging a folder into itself twice would count its runs twice. */
+    if (input && !is_itself &&
+        (file_is_folder(output) || text_matches(output, LIST("*.profdata", "*.proftext"))))
+        progress_tell(&cli->progress, PROGRESS_WARNING,
+                      "the earlier %s lies in %s, so it is added in too", output, input);
+    return arena_check(arena, &cli->error);
+}
