@@ -6,9 +6,7 @@ import random
 import shutil
 import statistics
 import struct
-import sys
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Sequence
 
 from common import HONE, ROOT, WORK, interval, print_header, print_row, run, say, wall_seconds
@@ -107,9 +105,9 @@ def race(title: str, folder: str, peers: Sequence[str], target: str, rounds: int
         )
 
 
-def grow(title: str, small: str, large: str, rounds: int) -> None:
+def grow(title: str, tool: str, small: str, large: str, rounds: int) -> None:
     pairs = [
-        [measure(HONE, 1, inputs, "ours.profdata") for inputs in (small, large)]
+        [measure(tool, 1, inputs, "ours.profdata") for inputs in (small, large)]
         for _ in range(rounds)
     ]
     before, after = (middle(costs) for costs in zip(*pairs))
@@ -138,8 +136,9 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--keep", action="store_true", help="keep the inputs, and use kept ones")
     options = parser.parse_args()
-    if not Path(TOKIO).exists():
-        sys.exit(f"This needs {TOKIO}; docs/benchmarks.md says where it comes from.")
+    if not TOKIO.exists():
+        say(f"Skipped: this needs {TOKIO}; docs/benchmarks.md says where it comes from.")
+        return
     if not (options.keep and FOLDER.exists()):
         make_inputs()
 
@@ -149,8 +148,9 @@ def main() -> None:
     race("generated with call targets, raw", "calls", PEERS[:1], "", options.rounds)
     print()
     print_header("Growth, on one thread", "Time", "Times as long", "Memory")
-    grow("100 to 1,000 inputs", "raw", "raw " * 10, options.rounds)
-    grow("40,000 to 400,000 functions", "small", "large", options.rounds)
+    grow("100 to 1,000 inputs", HONE, "raw", "raw " * 10, options.rounds)
+    grow("40,000 to 400,000 functions", HONE, "small", "large", options.rounds)
+    grow("The same with llvm-profdata", PEERS[0], "small/*", "large/*", options.rounds)
     if not options.keep:
         shutil.rmtree(FOLDER)
 
