@@ -30,11 +30,13 @@ add_link_options(-Wl,--as-needed)
 # The build folder has the installed layout: hone finds its helpers in ../libexec/hone.
 set(HELPERS ${CMAKE_BINARY_DIR}/libexec/hone)
 
-# Loaded into other people's programs, so it is never sanitized.
+# These three are loaded into other people's programs, so they are never sanitized.
 add_library(hone-intercept MODULE src/toolchain/intercept.c src/toolchain/names.c)
 set_target_properties(hone-intercept PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden
                                                 LIBRARY_OUTPUT_DIRECTORY ${HELPERS})
 target_link_libraries(hone-intercept PRIVATE ${CMAKE_DL_LIBS})
+include(cmake/runtime.cmake)
+include(cmake/plugin.cmake)
 
 if(HONE_SANITIZE OR HONE_FUZZ)
   set(SANITIZE -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

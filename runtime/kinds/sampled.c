@@ -1,0 +1,103 @@
+/* The runtime's entry points for code that the plugin compiled (abi/sampled.h). */
+#include "../runtime.h"
+
+#include <sys/mman.h>
+
+RUNTIME_NOTE(1);
+PAD_SECTION(COUNTERS_SECTION);
+
+#define LINKER_SYMBOL(name) __asm__(name) __attribute__((weak, visibility("hidden")))
+
+extern uint64_t counters_start[] LINKER_SYMBOL("__start_" COUNTERS_SECTION);
+extern char counters_stop[] LINKER_SYMBOL("__stop_" COUNTERS_SECTION);
+extern char after_counters[] LINKER_SYMBOL("__start_" COUNTERS_SECTION "_end");
+extern const char records_start[] LINKER_SYMBOL("__start_" RECORDS_SECTION);
+extern const char records_stop[] LINKER_SYMBOL("__stop_" RECORDS_SECTION);
+extern CallTarget targets_start[] LINKER_SYMBOL("__start_" TARGETS_SECTION);
+extern CallTarget targets_stop[] LINKER_SYMBOL("__stop_" TARGETS_SECTION);
+extern const LabelTable tables_start[] LINKER_SYMBOL("__start_" TABLES_SECTION);
+extern const LabelTable tables_stop[] LINKER_SYMBOL("__stop_" TABLES_SECTION);
+
+/* Every call reads the first byte, so nothing that is written shares its cache line. */
+_Alignas(SPOOL_PAGE) volatile char burst_page[SPOOL_PAGE] __asm__(BURST_SYMBOL);
+
+void count_target(uintptr_t address, uint64_t *site) __asm__(COUNT_TARGET_SYMBOL);
+void count_size(uint64_t size, uint64_t *site) __asm__(COUNT_SIZE_SYMBOL);
+void hold_timer(void) __asm__(TIMER_HOLD_SYMBOL);
+void release_timer(void) __asm__(TIMER_RELEASE_SYMBOL);
+
+void count_target(uintptr_t address, uint64_t *site)
+{
+    if (!values_count_target((uint64_t)(site - counters_start) + 1, address))
+        ++*site;
+}
+
+void count_size(uint64_t size, uint64_t *site)
+{
+    if (!values_count_size((uint64_t)(site - counters_start) + 1, size))
+        ++*site;
+}
+
+void hold_timer(void)
+{
+    Signals signals;
+    Process *process = process_enter(&signals);
+
+    if (process) {
+        process->timer.holds++;
+        timer_stop(process);
+        process_exit(process, signals);
+    }
+}
+
+/* The new thread has exactly the caller's privileges and namespaces. */
+void release_timer(void)
+{
+    Signals signals;
+    Process *process = process_enter(&signals);
+
+    if (process) {
+        process->timer.holds -= process->timer.holds > 0;
+        timer_start(process);
+        process_exit(process, signals);
+    }
+}
+
+static void set_burst(bool on)
+{
+    burst_page[0] = on;
+    for (const LabelTable *table = tables_start; table < tables_stop; table++)
+        for (size_t i = 0; i < table->count; i++)
+            __atomic_store_n(&table->live[i], on ? table->slow[i] : table->fast[i],
+                             __ATOMIC_RELAXED);
+}
+
+static void describe(Draft *draft)
+{
+    draft_add(draft, records_start, (size_t)(records_stop - records_start));
+}
+
+/* Priorities up to 100 are for the implementation, so this precedes the program's own. */
+__attribute__((constructor(1))) static void start(void)
+{
+    /* Programs have about one value site for every 16 counters. */
+    enum { COUNTERS_PER_SITE = 16 };
+
+    if (!image_claim_counters((char *)counters_start, counters_stop, after_counters))
+        return;
+    this_image.kind = SPOOL_SAMPLED;
+    this_image.value_sites = this_image.counters_size / sizeof(uint64_t) / COUNTERS_PER_SITE;
+    this_image.targets = targets_start;
+    this_image.target_count = (size_t)(targets_stop - targets_start);
+    this_image.description_shift = (uintptr_t)records_start - (uintptr_t)counters_start;
+    this_image.describe = describe;
+    this_image.set_burst = set_burst;
+    /* A child that no fork handler runs in has no timer to end a burst. */
+    if (image_join())
+        SYSTEM(madvise, burst_page, sizeof burst_page, MADV_WIPEONFORK);
+}
+
+__attribute__((destructor(1))) static void finish(void)
+{
+    image_leave();
+}

@@ -1,0 +1,90 @@
+#include "text.h"
+
+#include <string.h>
+
+static const char digits[] = "0123456789abcdef";
+
+/* The compiler calls these two for structs. They are local to the runtime's object. */
+void *memcpy(void *restrict to, const void *restrict from, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        ((volatile char *)to)[i] = ((const char *)from)[i];
+    return to;
+}
+
+void *memset(void *to, int byte, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        ((volatile char *)to)[i] = (char)byte;
+    return to;
+}
+
+size_t text_length(const char *text)
+{
+    size_t length = 0;
+
+    while (text[length])
+        length++;
+    return length;
+}
+
+const char *text_after(const char *text, const char *prefix)
+{
+    while (*prefix)
+        if (*text++ != *prefix++)
+            return NULL;
+    return text;
+}
+
+bool text_is(const char *text, const char *other)
+{
+    const char *rest = text_after(text, other);
+
+    return rest && !*rest;
+}
+
+bool text_has_suffix(const char *text, const char *suffix)
+{
+    size_t length = text_length(text), wanted = text_length(suffix);
+
+    return length >= wanted && text_is(text + length - wanted, suffix);
+}
+
+bool text_append(char *room, size_t size, const char *text)
+{
+    size_t length = text_length(room);
+
+    while (*text && length + 1 < size)
+        room[length++] = *text++;
+    room[length] = 0;
+    return !*text;
+}
+
+bool text_append_number(char *room, size_t size, uint64_t number, unsigned base, unsigned width)
+{
+    char spelled[21] = {0};
+    char *end = spelled + sizeof spelled - 1, *start = end;
+
+    do {
+        *--start = digits[number % base];
+        number /= base;
+    } while (number || end - start < width);
+    return text_append(room, size, start);
+}
+
+bool text_read_number(const char **text, unsigned base, uint64_t *number)
+{
+    const char *start = *text;
+
+    for (*number = 0;; ++*text) {
+        unsigned digit = 0;
+
+        while (digit < base && digits[digit] != **text)
+            digit++;
+        if (digit == base)
+            return *text != start;
+        if (__builtin_mul_overflow(*number, base, number) ||
+            __builtin_add_overflow(*number, digit, number))
+            return false;
+    }
+}
