@@ -55,6 +55,13 @@ void buffer_patch(Buffer *buffer, size_t offset, uint64_t value, size_t width)
         buffer->data[offset + i] = (uint8_t)(value >> (8 * i));
 }
 
+void buffer_uleb128(Buffer *buffer, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        buffer_integer(buffer, value | 0x80, 1);
+    buffer_integer(buffer, value, 1);
+}
+
 void buffer_text(Buffer *buffer, const char *text)
 {
     buffer_add(buffer, text, strlen(text));

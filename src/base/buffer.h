@@ -52,6 +52,7 @@ static inline void buffer_integer(Buffer *buffer, uint64_t value, size_t width)
 
 /* Overwrites an integer that was written earlier. */
 void buffer_patch(Buffer *buffer, size_t offset, uint64_t value, size_t width);
+void buffer_uleb128(Buffer *buffer, uint64_t value);
 void buffer_text(Buffer *buffer, const char *text);
 PRINTF_LIKE(2, 3) void buffer_format(Buffer *buffer, const char *format, ...);
 

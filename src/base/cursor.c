@@ -1,6 +1,7 @@
 #include "base/cursor.h"
 
 #include <inttypes.h>
+#include <zlib.h>
 
 Cursor cursor_over(Bytes bytes, Error *error)
 {
@@ -18,6 +19,29 @@ void cursor_report_shortage(Error *error, size_t at, size_t left, uint64_t count
               "at offset %zu: wanted %" PRIu64 " bytes for %s, found %zu; "
               "the file is cut short or damaged",
               at, wanted, what, left);
+}
+
+bool cursor_inflate(const Cursor *packed, uint64_t size, uint64_t *budget, const char *what,
+                    Buffer *plain)
+{
+    enum { BEST_RATIO = 1032 };
+    Bytes bytes = cursor_rest(packed);
+    uint64_t most = BEST_RATIO * (uint64_t)bytes.size;
+
+    most = most < *budget ? most : *budget;
+    if (size > most)
+        return CURSOR_FAIL(packed,
+                           "wanted %s that unpack to at most %" PRIu64 " bytes, found %" PRIu64,
+                           what, most, size);
+    *budget -= size;
+
+    uint8_t *room = buffer_extend(plain, size);
+    uLongf unpacked = size;
+    int status = room ? uncompress(room, &unpacked, bytes.data, bytes.size) : Z_MEM_ERROR;
+    if (status == Z_MEM_ERROR)
+        return FAIL_MEMORY(packed->error);
+    return (status == Z_OK && unpacked == size) ||
+           CURSOR_FAIL(packed, "wanted compressed %s, found damaged data", what);
 }
 
 Bytes cursor_rest(const Cursor *cursor)

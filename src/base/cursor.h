@@ -101,6 +101,10 @@ static inline void cursor_drain_u64(Cursor *part, uint64_t *values)
 bool cursor_u64_array(Cursor *cursor, Arena *arena, uint64_t count, const char *what,
                       uint64_t **values);
 bool cursor_uleb128(Cursor *cursor, const char *what, uint64_t *value);
+/* Unpacks what is left, by zlib, into exactly `size` more bytes of `plain`, and takes those from
+ * the budget. */
+bool cursor_inflate(const Cursor *packed, uint64_t size, uint64_t *budget, const char *what,
+                    Buffer *plain);
 /* What is left, without moving. */
 Bytes cursor_rest(const Cursor *cursor);
 /* Moves to an offset that the file gave. */

@@ -2,12 +2,9 @@
 
 #include "base/digest.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
 
-enum { SEPARATOR = 1, DEFLATE_BEST_RATIO = 1032 };
+enum { SEPARATOR = 1 };
 
 /* Rust's names, the longest in real use, come to about four times their file's size. */
 NameBudget llvm_name_budget(size_t file_size)
@@ -38,28 +35,11 @@ static bool visit_run(const Cursor *run, Bytes names, NameBudget *budget, NameVi
 static bool visit_compressed(const Cursor *run, uint64_t size, NameBudget *budget,
                              NameVisitor *visit, void *context)
 {
-    Bytes packed = cursor_rest(run);
-    uint64_t most = DEFLATE_BEST_RATIO * (uint64_t)packed.size;
+    Buffer plain = {0};
+    bool ok = cursor_inflate(run, size, &budget->bytes, "names", &plain) &&
+              visit_run(run, buffer_bytes(&plain), budget, visit, context);
 
-    most = most < budget->bytes ? most : budget->bytes;
-    if (size > most)
-        return CURSOR_FAIL(run,
-                           "wanted names that unpack to at most %" PRIu64 " bytes, found %" PRIu64,
-                           most, size);
-    budget->bytes -= size;
-
-    uint8_t *plain = malloc(size);
-    uLongf plain_size = size;
-    int status = plain ? uncompress(plain, &plain_size, packed.data, packed.size) : Z_MEM_ERROR;
-    bool ok;
-
-    if (status == Z_MEM_ERROR)
-        ok = FAIL_MEMORY(run->error);
-    else if (status != Z_OK || plain_size != size)
-        ok = CURSOR_FAIL(run, "wanted compressed names, found damaged data");
-    else
-        ok = visit_run(run, (Bytes){plain, size}, budget, visit, context);
-    free(plain);
+    buffer_free(&plain);
     return ok;
 }
 
@@ -96,13 +76,6 @@ bool llvm_read_vtable_names(Cursor section, NameBudget *budget, Profile *head)
     return llvm_read_names(section, budget, add_vtable, head);
 }
 
-static void write_uleb128(Buffer *out, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        buffer_integer(out, value | 0x80, 1);
-    buffer_integer(out, value, 1);
-}
-
 /* Uncompressed, so that the bytes do not depend on zlib's release and any LLVM can read them. */
 void llvm_write_vtable_names(const Profile *profile, Buffer *out)
 {
@@ -116,8 +89,8 @@ void llvm_write_vtable_names(const Profile *profile, Buffer *out)
         buffer_text(&names, profile->symbols.items[i].name);
     }
     if (names.size) {
-        write_uleb128(out, names.size);
-        write_uleb128(out, 0);
+        buffer_uleb128(out, names.size);
+        buffer_uleb128(out, 0);
         buffer_add(out, names.data, names.size);
     }
     out->exhausted |= names.exhausted;

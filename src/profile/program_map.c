@@ -1,5 +1,23 @@
 #include "profile/program_map.h"
 
+const char *left_reason_text(LeftReason reason)
+{
+    switch (reason) {
+    case LEFT_ASSEMBLY:
+        return "has assembly that defines a name";
+    case LEFT_NEEDS_CONSTANTS:
+        return "compiles only where values turn out constant";
+    case LEFT_COROUTINE:
+        return "is a coroutine";
+    case LEFT_CONVENTION:
+        return "has a calling convention that cannot be passed on";
+    case LEFT_LABELS:
+        return "has a computed goto of an unusual form";
+    default:
+        return "must not be copied";
+    }
+}
+
 bool program_map_name_functions(const ProgramMap *map, Profile *profile, size_t unit, Error *error)
 {
     for (size_t i = 0; i < map->functions.count; i++) {

@@ -1,10 +1,12 @@
-/* What a compiler made of one source file: the functions that a profile's counters belong to. */
+/* What a compiler made of source files: the functions that a profile's counters belong to. */
 #ifndef HONE_PROFILE_PROGRAM_MAP_H
 #define HONE_PROFILE_PROGRAM_MAP_H
 
 #include "profile/profile.h"
 
-/* Blocks 0 and 1 are the function's entry and exit. */
+/* These two hold no code. */
+enum { BLOCK_ENTRY, BLOCK_EXIT, BLOCK_FIRST };
+
 typedef struct {
     uint32_t from, to;
     bool counted; /* it lies outside the spanning tree; counters follow the order of these edges */
@@ -17,21 +19,60 @@ typedef struct {
 } MappedLine;
 
 typedef struct {
+    uint32_t size;        /* in instructions */
+    uint32_t fingerprint; /* of what it does, not of where it is */
+} MappedBlock;
+
+typedef struct {
+    ValueKind kind;
+    MappedLine place;    /* line 0 if it is not known */
+    const char *message; /* what an indirect call asks of its target, or "" */
+} MappedSite;
+
+/* Why a function of a sampled build has no copy that counts. These numbers are stored. */
+typedef enum {
+    LEFT_NOT = 0,
+    LEFT_ASSEMBLY = 1,
+    LEFT_NEEDS_CONSTANTS = 2,
+    LEFT_COROUTINE = 3,
+    LEFT_NO_DUPLICATE = 4,
+    LEFT_CONVENTION = 5,
+    LEFT_LABELS = 6,
+} LeftReason;
+
+typedef ARRAY(uint32_t) BlockList;
+
+typedef struct {
     const char *name, *file;
     uint64_t id, hash;
     uint32_t line, last_line, line_checksum, block_count;
-    size_t counter_count;
+    size_t counter_count; /* of the counted edges, and then of the selects */
     ARRAY(MappedEdge) edges;
     ARRAY(MappedLine) lines;
+
+    /* Clang only. */
+    unsigned traits;
+    uint32_t site_counts[VALUE_KIND_COUNT];
+    ARRAY(MappedBlock) blocks;
+    ARRAY(MappedSite) sites; /* kind by kind */
+    BlockList selects;
+
+    /* Sampled builds only. */
+    BlockList switches; /* where counting can begin and end, besides the entry */
+    LeftReason left;
+    uint64_t earlier_weight; /* in the profile that it was compiled with */
+    Counters earlier;        /* the counters there, if it is left */
 } MappedFunction;
 
 /* A zeroed ProgramMap is empty. */
 typedef struct {
     Arena arena;
-    uint32_t version, stamp;
+    uint32_t version, stamp; /* GCC only */
     ARRAY(MappedFunction) functions;
 } ProgramMap;
 
+/* Completes "it is not sampled because it ...". */
+const char *left_reason_text(LeftReason reason);
 /* Gives names and places to the functions of one unit. */
 bool program_map_name_functions(const ProgramMap *map, Profile *profile, size_t unit, Error *error);
 void program_map_free(ProgramMap *map);

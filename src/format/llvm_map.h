@@ -1,0 +1,30 @@
+/* The program map that the plugin writes. Numbers are ULEB128, and a text or list is its length
+ * and its items.
+ *
+ * A record is what it takes to read a function's counters: its name, hash, traits, numbers of
+ * counters and of each kind of value site, number of blocks, edges (from, and twice to plus whether
+ * it is counted), switches, LeftReason, earlier weight and earlier counters.
+ *
+ * The section of maps has a piece for each source file: "HMAP", the version, the sizes unpacked and
+ * packed, and by zlib a list of texts and a list of functions. A function is its record, file and
+ * line, each block's size and fingerprint, its lines (block, file, line), selects (block) and each
+ * site (block, file, line, message). Files and messages are indices of texts. */
+#ifndef HONE_FORMAT_LLVM_MAP_H
+#define HONE_FORMAT_LLVM_MAP_H
+
+#include "base/cursor.h"
+#include "profile/program_map.h"
+
+#define LLVM_MAP_MAGIC "HMAP"
+
+enum { LLVM_MAP_VERSION = 1 };
+
+void llvm_map_write_record(const MappedFunction *function, Buffer *out);
+bool llvm_map_read_record(Cursor *cursor, Arena *arena, MappedFunction *function);
+
+/* Writes one piece. */
+void llvm_map_write(const ProgramMap *map, Buffer *out);
+/* Adds the functions of all pieces. An inline function may be there more than once. */
+bool llvm_map_read(Bytes section, ProgramMap *map, Error *error);
+
+#endif

@@ -1,0 +1,263 @@
+#include "format/llvm_map.h"
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "format/llvm_shared.h"
+
+#include <inttypes.h>
+
+/* Real maps unpack to three or four times their size. */
+enum { SPARE_BYTES = 1 << 20, MOST_GROWTH = 100 };
+
+static bool read_below(Cursor *cursor, uint64_t limit, const char *what, uint32_t *value)
+{
+    size_t start = cursor->at;
+    uint64_t wide;
+
+    if (!cursor_uleb128(cursor, what, &wide))
+        return false;
+    if (wide >= limit || wide > UINT32_MAX)
+        return CURSOR_FAIL_AT(cursor, start, "wanted %s below %" PRIu64 ", found %" PRIu64, what,
+                              limit, wide);
+    *value = (uint32_t)wide;
+    return true;
+}
+
+/* Each item takes at least a byte. */
+static bool read_count(Cursor *cursor, const char *what, uint32_t *count)
+{
+    return read_below(cursor, cursor_left(cursor), what, count);
+}
+
+/* Gives an ARRAY that many zeroed items. */
+#define ALLOCATE(cursor, arena, array, number)                                                     \
+    (((array)->items = arena_alloc(arena, (array)->count = (number), sizeof *(array)->items)) ||   \
+     FAIL_MEMORY((cursor)->error))
+
+static bool read_text(Cursor *cursor, Arena *arena, const char *what, const char **text)
+{
+    uint64_t length;
+    Bytes bytes;
+
+    if (!cursor_uleb128(cursor, what, &length) || !cursor_bytes(cursor, length, what, &bytes))
+        return false;
+    if (memchr(bytes.data, 0, bytes.size))
+        return CURSOR_FAIL_AT(cursor, cursor->at - length, "wanted %s, found a zero byte", what);
+    *text = arena_text_n(arena, (const char *)bytes.data, bytes.size);
+    return arena_check(arena, cursor->error);
+}
+
+static bool read_blocks(Cursor *cursor, Arena *arena, const MappedFunction *function,
+                        BlockList *blocks)
+{
+    uint32_t count;
+
+    if (!read_count(cursor, "a number of blocks", &count) ||
+        !ALLOCATE(cursor, arena, blocks, count))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!read_below(cursor, function->block_count, "a block", &blocks->items[i]))
+            return false;
+    return true;
+}
+
+static bool read_edges(Cursor *cursor, Arena *arena, MappedFunction *function)
+{
+    uint32_t count, target;
+    size_t counted = 0;
+
+    if (!read_count(cursor, "a number of blocks", &function->block_count) ||
+        !read_count(cursor, "a number of edges", &count) ||
+        !ALLOCATE(cursor, arena, &function->edges, count))
+        return false;
+    if (function->block_count <= BLOCK_FIRST || function->block_count - BLOCK_FIRST > count)
+        return CURSOR_FAIL(cursor,
+                           "wanted blocks with an edge from each, found %" PRIu32
+                           " blocks and %" PRIu32 " edges",
+                           function->block_count, count);
+    for (size_t i = 0; i < count; i++) {
+        MappedEdge *edge = &function->edges.items[i];
+
+        if (!read_below(cursor, function->block_count, "a block", &edge->from) ||
+            !read_below(cursor, 2 * (uint64_t)function->block_count, "an edge's end", &target))
+            return false;
+        edge->to = target / 2;
+        edge->counted = target % 2;
+        counted += edge->counted;
+    }
+    return counted <= function->counter_count ||
+           CURSOR_FAIL(cursor, "wanted at most %zu counted edges, found %zu",
+                       function->counter_count, counted);
+}
+
+static bool read_earlier(Cursor *cursor, Arena *arena, MappedFunction *function)
+{
+    uint32_t left, count;
+
+    if (!read_below(cursor, UINT8_MAX, "a reason", &left) ||
+        !cursor_uleb128(cursor, "an earlier weight", &function->earlier_weight) ||
+        !read_count(cursor, "a number of earlier counts", &count) ||
+        !ALLOCATE(cursor, arena, &function->earlier, count))
+        return false;
+    function->left = (LeftReason)left;
+    if (count && count != function->counter_count)
+        return CURSOR_FAIL(cursor, "wanted %zu earlier counts, found %" PRIu32,
+                           function->counter_count, count);
+    for (size_t i = 0; i < count; i++)
+        if (!cursor_uleb128(cursor, "an earlier count", &function->earlier.items[i]))
+            return false;
+    return true;
+}
+
+bool llvm_map_read_record(Cursor *cursor, Arena *arena, MappedFunction *function)
+{
+    uint32_t traits, counters;
+
+    *function = (MappedFunction){0};
+    if (!read_text(cursor, arena, "a function's name", &function->name) ||
+        !cursor_uleb128(cursor, "a function's hash", &function->hash) ||
+        !read_below(cursor, TRAIT_BYTE_COVERAGE, "traits", &traits) ||
+        !read_below(cursor, LLVM_MOST_COUNTERS, "a number of counters", &counters))
+        return false;
+    if (!*function->name || !counters)
+        return CURSOR_FAIL(cursor, "wanted a function with a name and a counter, found none");
+    function->id = digest_name(function->name);
+    function->traits = traits;
+    function->counter_count = counters;
+    for (int kind = 0; kind < LLVM_VALUE_KINDS; kind++)
+        if (!read_below(cursor, LLVM_MOST_COUNTERS, "a number of value sites",
+                        &function->site_counts[kind]))
+            return false;
+    return read_edges(cursor, arena, function) &&
+           read_blocks(cursor, arena, function, &function->switches) &&
+           read_earlier(cursor, arena, function);
+}
+
+typedef struct {
+    Cursor cursor;
+    Arena *arena;
+    Words texts;
+} Piece;
+
+static bool read_text_index(Piece *piece, const char **text)
+{
+    uint32_t index;
+
+    if (!read_below(&piece->cursor, piece->texts.count, "a text's index", &index))
+        return false;
+    *text = piece->texts.items[index];
+    return true;
+}
+
+static bool read_line(Piece *piece, const MappedFunction *function, MappedLine *line)
+{
+    return read_below(&piece->cursor, function->block_count, "a block", &line->block) &&
+           read_text_index(piece, &line->file) &&
+           read_below(&piece->cursor, UINT64_MAX, "a line", &line->line);
+}
+
+static bool read_sites(Piece *piece, MappedFunction *function)
+{
+    for (int kind = 0; kind < LLVM_VALUE_KINDS; kind++) {
+        for (size_t i = 0; i < function->site_counts[kind]; i++) {
+            MappedSite *site = ARRAY_ADD(piece->arena, &function->sites);
+
+            if (!site)
+                return FAIL_MEMORY(piece->cursor.error);
+            site->kind = (ValueKind)kind;
+            if (!read_line(piece, function, &site->place) ||
+                !read_text_index(piece, &site->message))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool read_function(Piece *piece, MappedFunction *function)
+{
+    Cursor *cursor = &piece->cursor;
+    uint32_t lines;
+
+    if (!llvm_map_read_record(cursor, piece->arena, function) ||
+        !read_text_index(piece, &function->file) ||
+        !read_below(cursor, UINT64_MAX, "a line", &function->line) ||
+        !ALLOCATE(cursor, piece->arena, &function->blocks, function->block_count))
+        return false;
+    for (size_t i = 0; i < function->block_count; i++)
+        if (!read_below(cursor, UINT64_MAX, "a block's size", &function->blocks.items[i].size) ||
+            !read_below(cursor, UINT64_MAX, "a fingerprint",
+                        &function->blocks.items[i].fingerprint))
+            return false;
+    if (!read_count(cursor, "a number of lines", &lines) ||
+        !ALLOCATE(cursor, piece->arena, &function->lines, lines))
+        return false;
+    for (size_t i = 0; i < lines; i++)
+        if (!read_line(piece, function, &function->lines.items[i]))
+            return false;
+    return read_blocks(cursor, piece->arena, function, &function->selects) &&
+           read_sites(piece, function);
+}
+
+static bool read_unpacked(Bytes plain, ProgramMap *map, Error *error)
+{
+    Piece piece = {.cursor = cursor_over(plain, error), .arena = &map->arena};
+    uint32_t count;
+
+    if (!read_count(&piece.cursor, "a number of texts", &count) ||
+        !ALLOCATE(&piece.cursor, piece.arena, &piece.texts, count))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!read_text(&piece.cursor, piece.arena, "a text", &piece.texts.items[i]))
+            return false;
+    if (!read_count(&piece.cursor, "a number of functions", &count))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        MappedFunction *function = ARRAY_ADD(&map->arena, &map->functions);
+
+        if (!function)
+            return FAIL_MEMORY(error);
+        if (!read_function(&piece, function))
+            return false;
+    }
+    return true;
+}
+
+static bool read_piece(Cursor *section, uint64_t *budget, ProgramMap *map)
+{
+    size_t start = section->at;
+    uint64_t version, size, packed_size;
+    Cursor packed;
+
+    if (!bytes_start_with(cursor_rest(section), LLVM_MAP_MAGIC, strlen(LLVM_MAP_MAGIC)))
+        return CURSOR_FAIL(section, "wanted the start of a program map, found other bytes");
+    if (!cursor_skip(section, strlen(LLVM_MAP_MAGIC), "a map's start") ||
+        !cursor_uleb128(section, "a map's version", &version))
+        return false;
+    if (version != LLVM_MAP_VERSION)
+        return CURSOR_FAIL_AT(section, start,
+                              "the program map has version %" PRIu64
+                              ", and this Hone reads %d; upgrade Hone",
+                              version, LLVM_MAP_VERSION);
+    if (!cursor_uleb128(section, "a map's size", &size) ||
+        !cursor_uleb128(section, "a map's packed size", &packed_size) ||
+        !cursor_take(section, packed_size, 1, "a map", &packed))
+        return false;
+
+    Buffer plain = {0};
+    bool ok = cursor_inflate(&packed, size, budget, "functions", &plain) &&
+              (read_unpacked(buffer_bytes(&plain), map, section->error) ||
+               FAIL_IN(section->error, "in the map at offset %zu, unpacked", start));
+    buffer_free(&plain);
+    return ok;
+}
+
+bool llvm_map_read(Bytes section, ProgramMap *map, Error *error)
+{
+    Cursor cursor = cursor_over(section, error);
+    uint64_t budget = SPARE_BYTES + MOST_GROWTH * (uint64_t)section.size;
+
+    while (cursor_left(&cursor))
+        if (!read_piece(&cursor, &budget, map))
+            return false;
+    return true;
+}

@@ -1,0 +1,129 @@
+#include "format/llvm_map.h"
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "format/llvm_shared.h"
+
+#include <zlib.h>
+
+typedef struct {
+    Arena arena;
+    Words texts;
+    Table index;
+    Buffer functions;
+} Piece;
+
+static void write_text(Buffer *out, const char *text)
+{
+    buffer_uleb128(out, strlen(text));
+    buffer_text(out, text);
+}
+
+static void write_blocks(Buffer *out, const BlockList *blocks)
+{
+    buffer_uleb128(out, blocks->count);
+    for (size_t i = 0; i < blocks->count; i++)
+        buffer_uleb128(out, blocks->items[i]);
+}
+
+void llvm_map_write_record(const MappedFunction *function, Buffer *out)
+{
+    write_text(out, function->name);
+    buffer_uleb128(out, function->hash);
+    buffer_uleb128(out, function->traits);
+    buffer_uleb128(out, function->counter_count);
+    for (int kind = 0; kind < LLVM_VALUE_KINDS; kind++)
+        buffer_uleb128(out, function->site_counts[kind]);
+    buffer_uleb128(out, function->block_count);
+    buffer_uleb128(out, function->edges.count);
+    for (size_t i = 0; i < function->edges.count; i++) {
+        const MappedEdge *edge = &function->edges.items[i];
+
+        buffer_uleb128(out, edge->from);
+        buffer_uleb128(out, 2 * (uint64_t)edge->to + edge->counted);
+    }
+    write_blocks(out, &function->switches);
+    buffer_uleb128(out, function->left);
+    buffer_uleb128(out, function->earlier_weight);
+    buffer_uleb128(out, function->earlier.count);
+    for (size_t i = 0; i < function->earlier.count; i++)
+        buffer_uleb128(out, function->earlier.items[i]);
+}
+
+static void write_text_index(Piece *piece, const char *text)
+{
+    uint64_t key = digest_name(text);
+    size_t index = piece->texts.count;
+
+    if (!table_find(&piece->index, key, &index)) {
+        table_add(&piece->arena, &piece->index, key, index);
+        words_add(&piece->arena, &piece->texts, text);
+    }
+    buffer_uleb128(&piece->functions, index);
+}
+
+static void write_line(Piece *piece, const MappedLine *line)
+{
+    buffer_uleb128(&piece->functions, line->block);
+    write_text_index(piece, line->file);
+    buffer_uleb128(&piece->functions, line->line);
+}
+
+static void write_function(Piece *piece, const MappedFunction *function)
+{
+    Buffer *out = &piece->functions;
+
+    llvm_map_write_record(function, out);
+    write_text_index(piece, function->file);
+    buffer_uleb128(out, function->line);
+    for (size_t i = 0; i < function->blocks.count; i++) {
+        buffer_uleb128(out, function->blocks.items[i].size);
+        buffer_uleb128(out, function->blocks.items[i].fingerprint);
+    }
+    buffer_uleb128(out, function->lines.count);
+    for (size_t i = 0; i < function->lines.count; i++)
+        write_line(piece, &function->lines.items[i]);
+    write_blocks(out, &function->selects);
+    for (size_t i = 0; i < function->sites.count; i++) {
+        write_line(piece, &function->sites.items[i].place);
+        write_text_index(piece, function->sites.items[i].message);
+    }
+}
+
+static void write_packed(Bytes plain, Buffer *out)
+{
+    Buffer packed = {0};
+    uLongf size = compressBound(plain.size);
+    uint8_t *room = buffer_extend(&packed, size);
+
+    if (room && compress(room, &size, plain.data, plain.size) == Z_OK) {
+        buffer_uleb128(out, plain.size);
+        buffer_uleb128(out, size);
+        buffer_add(out, room, size);
+    } else {
+        out->exhausted = true;
+    }
+    buffer_free(&packed);
+}
+
+void llvm_map_write(const ProgramMap *map, Buffer *out)
+{
+    Piece piece = {0};
+    Buffer plain = {0};
+
+    buffer_uleb128(&piece.functions, map->functions.count);
+    for (size_t i = 0; i < map->functions.count; i++)
+        write_function(&piece, &map->functions.items[i]);
+    buffer_uleb128(&plain, piece.texts.count);
+    for (size_t i = 0; i < piece.texts.count; i++)
+        write_text(&plain, piece.texts.items[i]);
+    buffer_add(&plain, piece.functions.data, piece.functions.size);
+
+    buffer_text(out, LLVM_MAP_MAGIC);
+    buffer_uleb128(out, LLVM_MAP_VERSION);
+    write_packed(buffer_bytes(&plain), out);
+    out->exhausted |= piece.arena.exhausted || piece.functions.exhausted || plain.exhausted;
+    buffer_free(&plain);
+    buffer_free(&piece.functions);
+    arena_free(&piece.arena);
+}
