@@ -25,6 +25,8 @@ static bool load_profile(Cli *cli, const char *path, hone_profile **loaded)
 
 static bool judge(Cli *cli, const BuildRequest *request, Build *build)
 {
+    if (build->refusal)
+        return FAIL(&cli->error, "%s", build->refusal);
     cli->child_status = build->ended.status;
     if (build->ended.status) {
         error_set(&cli->error, ERROR_FAILED, "the build command %s",
@@ -48,10 +50,11 @@ static bool judge(Cli *cli, const BuildRequest *request, Build *build)
 
 static bool run(Cli *cli, const char *const *argv)
 {
-    bool instrument = false, lto = false;
+    bool instrument = false, sample = false, lto = false;
     const char *use = NULL;
     const Option options[] = {
         {"--instrument", .flag = &instrument},
+        {"--sample", .flag = &sample},
         {"--use", .value = &use},
         {"--lto", .flag = &lto},
         {0},
@@ -60,6 +63,9 @@ static bool run(Cli *cli, const char *const *argv)
 
     if (!options_parse(cli, argv, options, OPERANDS_ARE_COMMAND, &command))
         return false;
+    if (instrument && sample)
+        return FAIL_USAGE(&cli->error, "--instrument counts everything and --sample counts in "
+                                       "bursts; give one of them");
     if (instrument && use)
         return FAIL_USAGE(&cli->error,
                           "--instrument and --use are separate builds; give one of them");
@@ -70,6 +76,7 @@ static bool run(Cli *cli, const char *const *argv)
                             .mode = use          ? MODE_USE
                                     : instrument ? MODE_INSTRUMENT
                                                  : MODE_PLAIN,
+                            .sample = sample,
                             .lto = lto,
                             .progress = &cli->progress};
     bool ok = use ? load_profile(cli, use, &profile) : store_open(&cli->store, true, &cli->error);
@@ -87,11 +94,12 @@ static bool run(Cli *cli, const char *const *argv)
 
 const Command build_command = {
     "build",
-    "Run a build with instrumentation, with a profile, or as it is",
-    "Usage: hone build [--instrument | --use PROFILE] [--lto] [--json] -- CMD...\n\n"
+    "Run a build with instrumentation, sampling or a profile, or as it is",
+    "Usage: hone build [--instrument | [--sample] [--use PROFILE]] [--lto] [--json] -- CMD...\n\n"
     "Runs a build command with every Clang or GCC compile in it wrapped. The project needs no\n"
     "change. Files that Hone saw compiled another way are remade.\n\n"
     "  --instrument    Count what the program does when it runs\n"
+    "  --sample        Count in short bursts, cheaply enough to ship (Clang 19 or 22)\n"
     "  --use PROFILE   Optimize with a profile: a file, or a folder of them\n"
     "  --lto           Add link-time optimization\n\n"
     "Example: hone build --instrument -- make -j2\n",

@@ -63,7 +63,10 @@ void text_of_build(Buffer *out, const BuildRequest *request, const Build *build)
 
     if (build->compiled)
         buffer_format(out, "Compiled %zu file%s %s%s (%s, %s)", build->compiled,
-                      plural(build->compiled), manners[request->mode],
+                      plural(build->compiled),
+                      !request->sample   ? manners[request->mode]
+                      : request->profile ? "with sampling and the profile"
+                                         : "with sampling",
                       request->lto ? " and LTO" : "", build->provenance.compiler,
                       build->provenance.optimization);
     if (build->files > build->compiled)

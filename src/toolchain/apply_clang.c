@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "format/llvm.h"
 #include "format/sources.h"
+#include "toolchain/plugin.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -197,6 +198,7 @@ bool clang_add_flags(Job *job, Error *error)
     words_add(arena, &job->flags, "-Wno-error=pass-failed");
     if (job->exchange.mode == MODE_INSTRUMENT) {
         words_add(arena, &job->flags, "-fprofile-generate");
+        plugin_add_compile_flags(job, "-hone-map");
         /* libtool lists the C library itself, ahead of the runtime that needs this from it. */
         if (job->invocation.action == ACTION_LINK && job->invocation.lists_libc)
             words_add(arena, &job->flags, "-Wl,-u,atexit");
@@ -204,12 +206,17 @@ bool clang_add_flags(Job *job, Error *error)
     }
     if (job->exchange.profile_kind != PROFILE_LLVM_IR || !job->invocation.sources.count)
         return true;
-    if (!fit_profile(job, &path, error) || !exchange_open_steady(path, error) ||
-        !exchange_open_listing(error))
+    if (!fit_profile(job, &path, error) || !exchange_open_steady(path, error))
         return false;
     words_add_all(arena, &job->flags,
-                  LIST(("-fprofile-use=" STEADY_PATH), "-mllvm", "-no-pgo-warn-mismatch", "-mllvm",
-                       "-pgo-view-raw-counts=text"));
+                  LIST(("-fprofile-use=" STEADY_PATH), "-mllvm", "-no-pgo-warn-mismatch"));
+    if (job->exchange.sample)
+        plugin_add_compile_flags(job, "-hone-sample=" STEADY_PATH);
+    if (job->exchange.mode != MODE_USE)
+        return true;
+    if (!exchange_open_listing(error))
+        return false;
+    words_add_all(arena, &job->flags, LIST("-mllvm", "-pgo-view-raw-counts=text"));
     if (job->compiler.major >= FIRST_WITH_HASH_TRACE)
         words_add_all(arena, &job->flags, LIST("-mllvm", "-pgo-trace-func-hash="));
     if (needs_color_flag(&job->invocation))
@@ -254,7 +261,7 @@ static void read_trace(Listing *listing, const char *text)
     const char *name_end = strstr(text, ", Hash="), *source = strstr(text, source_mark);
     Job *job = listing->job;
 
-    if (!name_end || !source)
+    if (!name_end || !source || strstr(text, PLUGIN_COPY_PREFIX))
         return;
     source += strlen(source_mark);
     if (!text_equal(source, listing->source)) {
@@ -275,7 +282,7 @@ static void read_dump(Listing *listing, const char *text)
     const char *name_end = strstr(text, hash_mark);
     Job *job = listing->job;
 
-    if (!name_end)
+    if (!name_end || strstr(text, PLUGIN_COPY_PREFIX))
         return;
     if (!listing->sighting) {
         listing->sighting = sighting_new(job->invocation.sources.count);

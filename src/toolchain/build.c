@@ -22,6 +22,23 @@ typedef struct {
     Tally tally;
 } Builder;
 
+/* Files made with another plugin or runtime do not go with this one's. */
+static void describe_helpers(Builder *builder, Words *parts)
+{
+    Arena *arena = &builder->build->arena;
+    Words files = {0};
+    Error ignored; /* a file that is missing is reported where it is needed */
+
+    folder_list(arena, builder->exchange.helpers, (FolderFilter){.links = true}, &files, &ignored);
+    for (size_t i = 0; i < files.count; i++) {
+        Digest digest;
+
+        if (text_matches(path_name(files.items[i]), LIST("plugin-*", "runtime-*")) &&
+            digest_file(files.items[i], &digest, &ignored))
+            words_add(arena, parts, arena_text(arena, digest.hex));
+    }
+}
+
 /* Everything that Hone knows to affect the code, short of the sources. */
 static const char *describe_recipe(Builder *builder)
 {
@@ -32,6 +49,10 @@ static const char *describe_recipe(Builder *builder)
     words_add_all(arena, &parts,
                   LIST(build_mode_name(request->mode), request->lto ? "lto" : "",
                        arena_text(arena, profile_files_digest(&builder->profile_files).hex)));
+    if (request->sample)
+        words_add(arena, &parts, "sample");
+    if (request->sample || request->mode == MODE_INSTRUMENT)
+        describe_helpers(builder, &parts);
     for (const char *const *name = LIST("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS");
          *name; name++)
         words_add(arena, &parts, getenv(*name) ? getenv(*name) : "");
@@ -60,8 +81,11 @@ static const char *describe_command(Builder *builder)
                         in_shell ? argv[2] : shell_join(arena, argv));
 }
 
-static bool check_profile(const Profile *profile, Error *error)
+static bool check_profile(const Profile *profile, bool sample, Error *error)
 {
+    if (sample && profile->kind == PROFILE_GCC)
+        return FAIL(error, "this profile is GCC's, and --sample needs Clang; leave out --use for "
+                           "the first round, or leave out --sample");
     if (profile->kind == PROFILE_LLVM_FRONT_END)
         return FAIL(error,
                     "this is a front-end profile (-fprofile-instr-generate), which Hone "
@@ -79,13 +103,16 @@ static bool prepare(Builder *builder, Error *error)
     const BuildRequest *request = builder->request;
     Arena *arena = &builder->build->arena;
     Profile *profile = request->mode == MODE_USE ? request->profile : NULL;
+    /* The plugin needs Clang to apply some profile, so the first round gets one without counts. */
+    const Profile blank = {.kind = request->sample ? PROFILE_LLVM_IR : PROFILE_EMPTY};
     Exchange *exchange = &builder->exchange;
 
     *exchange = (Exchange){.mode = request->mode,
+                           .sample = request->sample,
                            .lto = request->lto,
-                           .profile_kind = profile ? profile->kind : PROFILE_EMPTY};
+                           .profile_kind = profile ? profile->kind : blank.kind};
     if ((profile &&
-         !(check_profile(profile, error) &&
+         !(check_profile(profile, request->sample, error) &&
            profile_encode(arena, profile, &(ProfileTarget){0}, &builder->profile_files, error))) ||
         !path_current(arena, &builder->build->directory, error) ||
         !store_subfolder(builder->store, "compilers", &exchange->compiler_cache, error) ||
@@ -101,7 +128,7 @@ static bool prepare(Builder *builder, Error *error)
     if (!store_get_outputs(builder->store, arena, &builder->tally.known, error))
         return false;
     if (!profile)
-        return true;
+        return !request->sample || clang_prepare_profile(exchange, &blank, error);
     return profile->kind == PROFILE_GCC
                ? gcc_prepare_profile(exchange, profile, &builder->profile_files, error)
                : clang_prepare_profile(exchange, profile, error);
@@ -195,12 +222,13 @@ static bool save(Builder *builder, Error *error)
 {
     Build *build = builder->build;
     const Tally *tally = &builder->tally;
-    StoredBuild stored = {.directory = build->directory,
-                          .command = shell_join(&build->arena, builder->request->command.argv),
-                          .mode = build_mode_name(builder->request->mode),
-                          .flags = words_join(&build->arena, &build->flags, " "),
-                          .status = build->ended.status,
-                          .provenance = build->provenance};
+    StoredBuild stored = {
+        .directory = build->directory,
+        .command = shell_join(&build->arena, builder->request->command.argv),
+        .mode = builder->request->sample ? "sample" : build_mode_name(builder->request->mode),
+        .flags = words_join(&build->arena, &build->flags, " "),
+        .status = build->ended.status,
+        .provenance = build->provenance};
 
     if ((tally->profile &&
          !store_put_profile(builder->store, &builder->profile_files, &stored.profile, error)) ||
@@ -221,6 +249,17 @@ static bool save(Builder *builder, Error *error)
     return save_outputs(builder->store, build, error);
 }
 
+static const char *read_message(Builder *builder, const char *name)
+{
+    Arena *arena = &builder->build->arena;
+    Bytes text;
+    Error absent;
+
+    return file_read(arena, exchange_path(arena, &builder->exchange, name), &text, &absent)
+               ? (const char *)text.data
+               : NULL;
+}
+
 bool build_run(Store *store, const BuildRequest *request, Build *build, Error *error)
 {
     Builder builder = {.store = store, .request = request, .build = build};
@@ -230,8 +269,11 @@ bool build_run(Store *store, const BuildRequest *request, Build *build, Error *e
     bool ok = prepare(&builder, error) && run_with_stale_files_backdated(&builder, error) &&
               tally_build(&builder.tally, error) && store_begin(store, error) &&
               store_end(store, save(&builder, error), error);
-    if (ok)
+    if (ok) {
         build->probed = file_exists(exchange_path(&build->arena, &builder.exchange, "probed"));
+        build->refusal = read_message(&builder, REFUSAL_NAME);
+        build->unsampled = read_message(&builder, UNSAMPLED_NAME);
+    }
     json_decref(builder.tally.records);
     folder_remove(builder.exchange.folder);
     return ok && (!request->command.unattended || interrupts_check(error));

@@ -11,6 +11,7 @@
 typedef struct {
     Child command; /* its environment is Hone's to set */
     BuildMode mode;
+    bool sample; /* with MODE_USE or MODE_PLAIN */
     bool lto;
     bool from_scratch;         /* remake even the files that were compiled this very way */
     Profile *profile;          /* for MODE_USE; gets sorted */
@@ -35,6 +36,8 @@ typedef struct {
     Words foreign;        /* objects that were linked in but not compiled this way */
     Words compiled_twice; /* GCC objects whose versions share one file of counts */
     Applied applied;
+    const char *refusal;   /* why a compiler was not run in a sampled build, or NULL */
+    const char *unsampled; /* why one was run as usual, or NULL */
 } Build;
 
 /* True when the command ran and was recorded, whatever its status. */

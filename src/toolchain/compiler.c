@@ -96,15 +96,22 @@ bool compiler_identify(Arena *arena, const char *program, const char *scratch, c
         return false;
 
     const char *macros = (const char *)answer.data;
+    bool x86_64 = strstr(macros, "#define __x86_64__ ") && strstr(macros, "#define __LP64__ ") &&
+                  strstr(macros, "#define __linux__ ");
     if (strstr(macros, "#define __clang_major__ "))
-        *compiler =
-            (Compiler){program, COMPILER_CLANG, macro_value(macros, "#define __clang_major__ "),
-                       macro_value(macros, "#define __clang_minor__ "),
-                       macro_value(macros, "#define __clang_patchlevel__ ")};
+        *compiler = (Compiler){program,
+                               COMPILER_CLANG,
+                               macro_value(macros, "#define __clang_major__ "),
+                               macro_value(macros, "#define __clang_minor__ "),
+                               macro_value(macros, "#define __clang_patchlevel__ "),
+                               x86_64};
     else if (strstr(macros, "#define __GNUC__ "))
-        *compiler = (Compiler){program, COMPILER_GCC, macro_value(macros, "#define __GNUC__ "),
+        *compiler = (Compiler){program,
+                               COMPILER_GCC,
+                               macro_value(macros, "#define __GNUC__ "),
                                macro_value(macros, "#define __GNUC_MINOR__ "),
-                               macro_value(macros, "#define __GNUC_PATCHLEVEL__ ")};
+                               macro_value(macros, "#define __GNUC_PATCHLEVEL__ "),
+                               x86_64};
     return true;
 }
 
@@ -124,19 +131,32 @@ const char *compiler_label(Arena *arena, const Compiler *compiler)
                         compiler->major, compiler->minor, compiler->patch);
 }
 
-static bool links_with(Arena *arena, const Compiler *compiler, const char *const *flags,
-                       const char *scratch)
+bool compiler_try(Arena *arena, const Compiler *compiler, const char *const *flags,
+                  const char *scratch, const char **printed)
 {
     const char *stem = arena_format(arena, "%s/trial-%ld", scratch, (long)getpid());
     const char *source = arena_format(arena, "%s.c", stem);
+    const char *log = arena_format(arena, "%s.log", stem);
     Words argv = {0};
+    Bytes text;
     Error ignored;
 
     words_add_all(arena, &argv, LIST(compiler->program, "-O2", "-x", "c", source, "-o", stem));
     words_add_all(arena, &argv, flags);
-    return !arena->exhausted &&
-           file_write(source, bytes_of_text("int main(void) { return 0; }\n"), &ignored) &&
-           run_trial(&argv, "/dev/null");
+    if (arena->exhausted ||
+        !file_write(source, bytes_of_text("int main(void) { return 0; }\n"), &ignored) ||
+        !run_trial(&argv, log) || !file_read(arena, log, &text, &ignored))
+        return false;
+    *printed = (const char *)text.data;
+    return true;
+}
+
+static bool links_with(Arena *arena, const Compiler *compiler, const char *const *flags,
+                       const char *scratch)
+{
+    const char *printed;
+
+    return compiler_try(arena, compiler, flags, scratch, &printed);
 }
 
 bool compiler_has_runtime(Arena *arena, const Compiler *compiler, const char *scratch)

@@ -12,6 +12,7 @@ typedef struct {
     const char *program;
     CompilerFamily family;
     int major, minor, patch;
+    bool targets_x86_64; /* on Linux, unless its flags say otherwise */
 } Compiler;
 
 typedef enum {
@@ -28,6 +29,9 @@ bool compiler_supported(const Compiler *compiler);
 /* "clang 19.1.7" */
 const char *compiler_label(Arena *arena, const Compiler *compiler);
 
+/* Builds a small program with these flags. `printed` receives the tools' stdout. */
+bool compiler_try(Arena *arena, const Compiler *compiler, const char *const *flags,
+                  const char *scratch, const char **printed);
 /* These try a link, since only that shows whether the parts fit together. */
 bool compiler_has_runtime(Arena *arena, const Compiler *compiler, const char *scratch);
 LtoRoute compiler_lto_route(Arena *arena, const Compiler *compiler, const char *scratch);

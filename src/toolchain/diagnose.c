@@ -160,7 +160,7 @@ bool diagnose_success(const BuildRequest *request, Build *build, const char *how
     if (!check_compilers(request, build, error))
         return false;
     warn_of_foreign(request, build, how_to_clean);
-    if (request->mode == MODE_PLAIN)
+    if (request->mode == MODE_PLAIN && !request->sample)
         return true;
     if (build->compiled_twice.count)
         progress_tell(progress, PROGRESS_WARNING,

@@ -30,21 +30,20 @@ const char *exchange_path(Arena *arena, const Exchange *exchange, const char *na
     return path_join(arena, exchange->folder, name);
 }
 
-bool helpers_locate(Arena *arena, const char **wrapper, const char **interceptor, Error *error)
+bool helpers_locate(Arena *arena, const char **folder, Error *error)
 {
     char self[PATH_MAX];
 
     if (!realpath("/proc/self/exe", self))
         return FAIL_ERRNO(error, "cannot find Hone's own files through /proc/self/exe");
 
-    const char *folder = path_absolute(arena, path_folder(arena, self), "../libexec/hone");
-    *wrapper = path_join(arena, folder, WRAPPER_NAME);
-    *interceptor = path_join(arena, folder, INTERCEPTOR_NAME);
-    return (file_exists(*wrapper) && file_exists(*interceptor)) ||
+    *folder = path_absolute(arena, path_folder(arena, self), "../libexec/hone");
+    return (file_exists(path_join(arena, *folder, WRAPPER_NAME)) &&
+            file_exists(path_join(arena, *folder, INTERCEPTOR_NAME))) ||
            FAIL(error,
                 "%s lacks " WRAPPER_NAME " or " INTERCEPTOR_NAME
                 "; keep bin/ and libexec/ together, or build Hone again",
-                folder);
+                *folder);
 }
 
 static bool link_into(Arena *arena, const Exchange *exchange, const char **path, Error *error)
@@ -88,6 +87,8 @@ static void add_variables(Arena *arena, const Exchange *exchange, const char *in
              arena_format(arena, "ASAN_OPTIONS=verify_asan_link_order=0:%s",
                           sanitizer ? sanitizer : "")));
     /* Generators that the build compiles and runs are no training, and must leave no litter. */
+    if (exchange->sample || exchange->mode == MODE_INSTRUMENT)
+        words_add(arena, environment, "HONE_PROFILE_DIR");
     if (exchange->mode == MODE_INSTRUMENT)
         words_add_all(
             arena, environment,
@@ -97,13 +98,17 @@ static void add_variables(Arena *arena, const Exchange *exchange, const char *in
 
 bool exchange_create(Arena *arena, Exchange *exchange, Words *environment, Error *error)
 {
-    const char *parent = getenv("TMPDIR"), *wrapper, *interceptor;
+    const char *parent = getenv("TMPDIR");
 
     if (getenv(BUILD_VARIABLE))
         return FAIL(error, "this command already runs inside a build that Hone wraps; "
                            "take the inner `hone build` out");
-    if (!helpers_locate(arena, &wrapper, &interceptor, error) ||
-        !folder_create_temporary(arena, parent && strpbrk(parent, separators) ? "/tmp" : NULL,
+    if (!helpers_locate(arena, &exchange->helpers, error))
+        return false;
+
+    const char *wrapper = path_join(arena, exchange->helpers, WRAPPER_NAME);
+    const char *interceptor = path_join(arena, exchange->helpers, INTERCEPTOR_NAME);
+    if (!folder_create_temporary(arena, parent && strpbrk(parent, separators) ? "/tmp" : NULL,
                                  "hone-build", &exchange->folder, error) ||
         !link_into(arena, exchange, &wrapper, error) ||
         (strpbrk(interceptor, separators) && !link_into(arena, exchange, &interceptor, error)))
@@ -113,7 +118,8 @@ bool exchange_create(Arena *arena, Exchange *exchange, Words *environment, Error
            folder_create(exchange_path(arena, exchange, "jobs"), error) &&
            folder_create(exchange_path(arena, exchange, "profile"), error) &&
            json_write_file(exchange_path(arena, exchange, "settings.json"),
-                           json_pack("{si sb si so}", "mode", (int)exchange->mode, "lto",
+                           json_pack("{so si sb sb si so}", "helpers", json_text(exchange->helpers),
+                                     "mode", (int)exchange->mode, "sample", exchange->sample, "lto",
                                      exchange->lto, "profile_kind", (int)exchange->profile_kind,
                                      "compiler_cache", json_text(exchange->compiler_cache)),
                            error);
@@ -129,6 +135,8 @@ bool exchange_open(Arena *arena, Exchange *exchange, Error *error)
     if (!settings)
         return false;
     exchange->mode = (BuildMode)json_get_integer(settings, "mode");
+    exchange->helpers = json_get_text(arena, settings, "helpers");
+    exchange->sample = json_get_flag(settings, "sample");
     exchange->lto = json_get_flag(settings, "lto");
     exchange->profile_kind = (ProfileKind)json_get_integer(settings, "profile_kind");
     exchange->compiler_cache = json_get_text(arena, settings, "compiler_cache");

@@ -4,6 +4,7 @@
  *     hone-wrapper           a link to the wrapper
  *     profile/               the profile, prepared for the wrappers
  *     jobs/JOB/record.json   what one compiler command did
+ *     refusal, unsampled     why a compiler that cannot sample was not run, or was run as usual
  *
  * Both sides come from one release of Hone, so none of this is a stored format. */
 #ifndef HONE_TOOLCHAIN_EXCHANGE_H
@@ -12,11 +13,16 @@
 #include "base/json.h"
 #include "profile/profile.h"
 
+#define REFUSAL_NAME "refusal"
+#define UNSAMPLED_NAME "unsampled"
+
 typedef enum { MODE_PLAIN, MODE_INSTRUMENT, MODE_USE } BuildMode;
 
 typedef struct {
     const char *folder;
+    const char *helpers; /* libexec/hone */
     BuildMode mode;
+    bool sample; /* with MODE_USE or, in the first round, MODE_PLAIN */
     bool lto;
     ProfileKind profile_kind;
     const char *compiler_cache;
@@ -24,8 +30,8 @@ typedef struct {
 
 const char *build_mode_name(BuildMode mode);
 
-/* Where the wrapper and the interceptor are installed, found from this program's own place. */
-bool helpers_locate(Arena *arena, const char **wrapper, const char **interceptor, Error *error);
+/* The folder of the wrapper, the plugins and so on, found from this program's own place. */
+bool helpers_locate(Arena *arena, const char **folder, Error *error);
 
 /* Creates the folder for the settings in `exchange`, and adds the variables that a build needs. */
 bool exchange_create(Arena *arena, Exchange *exchange, Words *environment, Error *error);

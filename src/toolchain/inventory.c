@@ -94,7 +94,7 @@ bool inventory_take(Inventory *inventory, Error *error)
 {
     Arena *arena = &inventory->arena;
     Words compilers = find_compilers(arena);
-    const char *scratch = NULL, *wrapper, *interceptor;
+    const char *scratch = NULL, *helpers;
     bool ok = folder_create_temporary(arena, NULL, "hone-trial", &scratch, error);
 
     for (size_t i = 0; ok && i < compilers.count; i++)
@@ -107,7 +107,7 @@ bool inventory_take(Inventory *inventory, Error *error)
         find_programs(arena, *pattern, &inventory->linkers);
     if (!inventory->ready && !inventory->missing.count)
         words_add_all(arena, &inventory->missing, LIST("clang-19", "libclang-rt-19-dev", "lld-19"));
-    if (!helpers_locate(arena, &wrapper, &interceptor, error)) {
+    if (!helpers_locate(arena, &helpers, error)) {
         inventory->problem = arena_text(arena, error->message);
         inventory->ready = false;
     }

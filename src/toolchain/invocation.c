@@ -85,6 +85,9 @@ static const char *const profile_flags[] = {"-fprofile-generate*",
                                             "-fprofile-note=*",
                                             NULL};
 
+static const char *const debug_levels[] = {
+    "-g", "-g[0-3]", "-ggdb", "-ggdb[0-3]", "-gdwarf", "-gdwarf-?", "-gline-tables-only", NULL};
+
 static const char *const source_names[] = {"*.[cCimM]", "*.cc", "*.cp", "*.cxx",  "*.cpp", "*.CPP",
                                            "*.c++",     "*.ii", "*.mm", "*.cppm", NULL};
 static const char *const source_languages[] = {
@@ -187,6 +190,25 @@ static void take_valued(Parser *parser, const char *option, const char *value,
         words_add(parser->arena, &parser->library_folders, value);
     else if (text_equal(option, "-wrapper"))
         invocation->gcc_wrapper = value;
+    else if (text_equal(option, "-target"))
+        invocation->target = value;
+    else if (text_equal(option, "-Xlinker"))
+        invocation->chooses_build_id |= text_starts_with(value, "--build-id");
+}
+
+/* Notes the options that decide whether Hone's plugin and objects can be added, and how. */
+static void note_setting(Arena *arena, const char *option, Invocation *invocation)
+{
+    if (text_starts_with(option, "--target="))
+        invocation->target = strchr(option, '=') + 1;
+    else if (text_matches(option, LIST("-m16", "-m32", "-mx32", "-m64")))
+        invocation->narrow = !text_equal(option, "-m64");
+    else if (text_matches(option, LIST("-fuse-ld=*", "--ld-path=*")))
+        words_add(arena, &invocation->linker_choice, option);
+    else if (text_matches(option, debug_levels))
+        invocation->debug_lines = !text_ends_with(option, "0");
+    invocation->remarks |= text_starts_with(option, "-Rpass");
+    invocation->chooses_build_id |= text_matches(option, LIST("-Wl*,--build-id*"));
 }
 
 static void take_option(Parser *parser, const char *option, Invocation *invocation)
@@ -211,7 +233,7 @@ static void take_option(Parser *parser, const char *option, Invocation *invocati
     else if (text_matches(option, LIST("-flto", "-flto=*", "-fno-lto")))
         invocation->lto = !text_equal(option, "-fno-lto");
     parser->query |= text_matches(option, queries);
-    invocation->chooses_linker |= text_matches(option, LIST("-fuse-ld=*", "--ld-path=*"));
+    note_setting(arena, option, invocation);
     invocation->partial |= text_matches(option, LIST("-r", "-Wl,-r"));
     invocation->lists_libc |= text_equal(option, "-lc");
     if (text_matches(option, LIST("-[Ofmg]*", "-std=*", "-[DU]?*")) && !strchr(option, '/'))

@@ -23,8 +23,12 @@ typedef struct {
     const char *output_name; /* the first output, as spelled; may be NULL */
     const char *optimization;
     const char *gcc_wrapper; /* the argument of -wrapper, or NULL */
-    bool lto, chooses_linker, lists_libc;
-    bool partial; /* -r: the runtime belongs to the final link */
+    const char *target;      /* the triple, or NULL */
+    bool narrow;             /* -m32 and the like */
+    Words linker_choice;     /* -fuse-ld and --ld-path */
+    bool lto, lists_libc, chooses_build_id;
+    bool debug_lines, remarks; /* -g and -Rpass, either of which makes Clang track lines */
+    bool partial;              /* -r: the runtime belongs to the final link */
 } Invocation;
 
 /* `arguments` follow the compiler's name. */

@@ -22,13 +22,28 @@ typedef struct {
     const char *directory;
     const char *folder;   /* its own, in the exchange */
     Words flags;          /* to add to the command */
+    Words leading;        /* objects to put before all of the command's own arguments */
     Words environment;    /* changes for the compiler */
     const char *err_path; /* set when the compiler's stderr has to be read */
     json_t *sightings;    /* an array; GCC adds the places of its notes */
     Words trained_paths,
         trained_as;          /* Clang: paths in the profile, and the source each stands for */
     const char *simple_stem; /* GCC: set when the command needs no wrapper below the driver */
+    bool unsampled;          /* in a sampled build: this compiler cannot sample */
+    bool refused;            /* and so the command is not to be run */
 } Job;
+
+/* Whether the command makes code for Linux on x86-64, as Hone's own objects are. */
+bool job_targets_x86_64(const Job *job);
+
+/* Sets `unsampled` and `refused`, and leaves the reason for `hone build` to tell. */
+bool plugin_admit_sampling(Job *job, Error *error);
+/* These add nothing where the plugin does not work. `option` says what it is to do. */
+void plugin_add_compile_flags(Job *job, const char *option);
+void plugin_add_link_flags(Job *job);
+
+/* For each final link of a sampled or instrumented build, by either compiler. */
+bool runtime_add_flags(Job *job, Error *error);
 
 /* `hone build` prepares the profile once; each wrapper then adds its flags, runs the compiler,
  * and collects what that made of the profile. */

@@ -64,10 +64,11 @@ static const char *describe_record(const TallyState *state, const json_t *record
 static void add_compiler(TallyState *state, const json_t *record)
 {
     const json_t *numbers = json_object_get(record, "compiler");
-    Compiler compiler = {json_get_text(state->arena, record, "program"),
-                         (CompilerFamily)json_number_at(numbers, 0),
-                         (int)json_number_at(numbers, 1), (int)json_number_at(numbers, 2),
-                         (int)json_number_at(numbers, 3)};
+    Compiler compiler = {.program = json_get_text(state->arena, record, "program"),
+                         .family = (CompilerFamily)json_number_at(numbers, 0),
+                         .major = (int)json_number_at(numbers, 1),
+                         .minor = (int)json_number_at(numbers, 2),
+                         .patch = (int)json_number_at(numbers, 3)};
     Build *build = state->build;
 
     for (size_t i = 0; i < build->compilers.count; i++)

@@ -49,6 +49,19 @@ static bool find_lto_route(const Job *job, LtoRoute *route, Error *error)
                 compiler_label(arena, &job->compiler), compiler_lto_package(arena, &job->compiler));
 }
 
+static bool changes_profiling(const Exchange *exchange)
+{
+    return exchange->mode != MODE_PLAIN || exchange->sample;
+}
+
+static bool add_final_link_flags(Job *job, Error *error)
+{
+    if (job->exchange.sample)
+        plugin_add_link_flags(job);
+    return (!job->exchange.sample && job->exchange.mode != MODE_INSTRUMENT) ||
+           runtime_add_flags(job, error);
+}
+
 static bool choose_flags(Job *job, Error *error)
 {
     const Invocation *invocation = &job->invocation;
@@ -57,14 +70,21 @@ static bool choose_flags(Job *job, Error *error)
     bool clang = job->compiler.family == COMPILER_CLANG;
     LtoRoute route = LTO_DEFAULT_LINKER;
 
-    if (!compiler_supported(&job->compiler) || (!links && !compiles))
+    if (job->exchange.sample && !plugin_admit_sampling(job, error))
+        return false;
+    if (job->refused || !compiler_supported(&job->compiler) || (!links && !compiles))
         return true;
     if (job->exchange.lto && !invocation->lto) {
-        if (clang && links && !invocation->chooses_linker && !find_lto_route(job, &route, error))
+        if (clang && links && !invocation->linker_choice.count &&
+            !find_lto_route(job, &route, error))
             return false;
         compiler_add_lto_flags(job->arena, &job->compiler, route, &job->flags);
     }
-    if (job->exchange.mode == MODE_PLAIN || (invocation->partial && !compiles))
+    if (!changes_profiling(&job->exchange) || (invocation->partial && !compiles))
+        return true;
+    if (links && !invocation->partial && !add_final_link_flags(job, error))
+        return false;
+    if (job->exchange.sample && (job->unsampled || !clang))
         return true;
     return clang ? clang_add_flags(job, error) : gcc_add_flags(job, error);
 }
@@ -72,7 +92,7 @@ static bool choose_flags(Job *job, Error *error)
 /* -pipe would keep GCC's compiler proper from being run a second time. */
 static bool is_unwanted(const Job *job, const char *argument)
 {
-    return job->exchange.mode != MODE_PLAIN &&
+    return changes_profiling(&job->exchange) &&
            (words_contain(&job->invocation.profile_flags, argument) ||
             (job->compiler.family == COMPILER_GCC && text_equal(argument, "-pipe")));
 }
@@ -84,7 +104,7 @@ static Child rewrite_command(Job *job, const Command *command)
     Child child = command->original;
     Words argv = {0};
 
-    if (!job->flags.count)
+    if (!job->flags.count && !job->leading.count)
         return child;
     /* The other launchers compile in a server, which cannot reach the profile. */
     if (command->compiler_argv == child.argv + 1 && text_equal(path_name(child.program), "ccache"))
@@ -92,6 +112,8 @@ static Child rewrite_command(Job *job, const Command *command)
     else
         child.program = command->compiler_path;
     words_add(arena, &argv, command->compiler_argv[0]);
+    /* Here no -x has yet made sources of them. */
+    words_add_all(arena, &argv, job->leading.items);
 
     /* Response files stay as they are unless something in them has to go. */
     for (size_t i = 0; i < job->invocation.arguments.count; i++)
@@ -144,6 +166,10 @@ static bool run_job(Job *job, const Command *command, Buffer *diagnostics, int *
                            job->exchange.compiler_cache, &job->compiler, error) ||
         !choose_flags(job, error))
         return false;
+    if (job->refused) {
+        *status = 1;
+        return true;
+    }
 
     Child child = rewrite_command(job, command);
     if (job->simple_stem)
