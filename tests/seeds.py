@@ -5,9 +5,10 @@ import shutil
 
 from kinds import collect
 from raw_profile import Function, Target
+from spool_file import BRANCH, THREADED, Sampled, map_contents, map_piece, sampled_file
 from support import GCCS
 
-READERS = ["raw", "indexed", "text", "gcda", "gcno", "hmap"]
+READERS = ["raw", "indexed", "text", "gcda", "gcno", "hmap", "spool", "map"]
 
 
 def write_llvm_seeds(folder):
@@ -46,9 +47,22 @@ def write_gcc_seeds(folder):
     )
 
 
+def write_sampled_seeds(folder):
+    functions = [
+        Sampled("f", (90, 10), switches=[(3, 4, 2)], calls=[({"g": 6}, 3)], earlier_weight=50),
+        Sampled("g", (3, 4), BRANCH),
+        Sampled("h", (20, 1), left=True),
+    ]
+    (folder / "spool" / "exact").write_bytes(sampled_file(functions, flags=THREADED, copies=2))
+    (folder / "spool" / "bursts").write_bytes(sampled_file(functions, rate=1000, stamp=b"{}"))
+    (folder / "map" / "contents").write_bytes(map_contents(functions))
+    (folder / "map" / "pieces").write_bytes(map_piece(map_contents(functions)) * 2)
+
+
 def write_seeds(folder):
     """Into a folder for each reader."""
     for reader in READERS:
         (folder / reader).mkdir()
     write_llvm_seeds(folder)
     write_gcc_seeds(folder)
+    write_sampled_seeds(folder)

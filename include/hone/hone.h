@@ -126,6 +126,12 @@ typedef struct {
     uint64_t runs;  /* GCC */
     size_t binary_ids, traces;
     uint64_t traces_seen; /* of which those are a sample */
+    /* Of the files of sampled builds; all 0 without any. Amounts are summed over the files. */
+    uint64_t sampled_files, bursts;
+    double least_rate, most_rate; /* as set, from 0 to 1 */
+    double sampled_seconds, elapsed_seconds;
+    uint64_t functions_left; /* that could not be sampled; the most in any one file */
+    uint64_t values_dropped; /* executions whose call target or size found no room */
 } hone_summary;
 
 void hone_profile_summary(const hone_profile *profile, hone_summary *summary);

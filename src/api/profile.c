@@ -27,6 +27,8 @@ static const char *describe_formats(Arena *arena, const Profile *profile)
             words_add(arena, &formats, arena_format(arena, "indexed %u", version));
     if (profile->formats.text)
         words_add(arena, &formats, "text");
+    if (profile->formats.spool)
+        words_add(arena, &formats, "spool");
     if (profile->kind == PROFILE_GCC)
         words_add(arena, &formats, arena_format(arena, "gcda %d", profile_gcc_release(profile)));
     return words_join(arena, &formats, ", ");
@@ -113,6 +115,7 @@ static void summarize_function(const Function *function, hone_summary *summary)
 void hone_profile_summary(const hone_profile *handle, hone_summary *summary)
 {
     const Profile *profile = &handle->profile;
+    const Sampling *sampling = &profile->sampling;
     hone_summary full = {.kind = (hone_kind)profile->kind,
                          .traits = profile->traits,
                          .formats = handle->formats,
@@ -123,7 +126,15 @@ void hone_profile_summary(const hone_profile *handle, hone_summary *summary)
                          .objects = profile->units.count,
                          .binary_ids = profile->binary_ids.count,
                          .traces = profile->traces.count,
-                         .traces_seen = profile->traces_seen};
+                         .traces_seen = profile->traces_seen,
+                         .sampled_files = sampling->files,
+                         .bursts = sampling->bursts,
+                         .least_rate = (double)sampling->least_rate / 1e9,
+                         .most_rate = (double)sampling->most_rate / 1e9,
+                         .sampled_seconds = (double)sampling->sampled_ns / 1e9,
+                         .elapsed_seconds = (double)sampling->elapsed_ns / 1e9,
+                         .functions_left = sampling->functions_left,
+                         .values_dropped = sampling->values_dropped};
 
     for (size_t i = 0; i < profile->functions.count; i++)
         summarize_function(&profile->functions.items[i], &full);

@@ -313,7 +313,8 @@ bool folder_list(Arena *arena, const char *root, FolderFilter filter, Words *pat
         } else if (kind == FTS_F) {
             if (file_changed_ns(entry->fts_statp) >= filter.changed_since_ns)
                 words_add(arena, paths, arena_text(arena, entry->fts_path));
-        } else if (kind == FTS_SL && filter.links) {
+        } else if ((kind == FTS_SL && filter.links) ||
+                   (kind == FTS_NS && entry->fts_errno == ENOENT && filter.vanished)) {
             words_add(arena, paths, arena_text(arena, entry->fts_path));
         } else if ((kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS) && !filter.lenient) {
             ok = FAIL(error, "cannot read %s: %s", entry->fts_path, strerror(entry->fts_errno));

@@ -45,6 +45,7 @@ typedef struct {
     int64_t changed_since_ns; /* leaves out files that are older */
     bool lenient;             /* passes over unreadable folders and version control's own */
     bool links;               /* lists links too */
+    bool vanished;            /* lists names that were gone a moment after they were seen */
 } FolderFilter;
 
 /* Adds the regular files below `root`, sorted. Links are not followed. */

@@ -2,6 +2,7 @@
 
 #include "format/gcc.h"
 #include "format/llvm.h"
+#include "format/spool.h"
 
 #define SIGNATURE(offset, text) offset, text, sizeof(text) - 1
 
@@ -45,13 +46,13 @@ bool profile_check_start(Bytes start, Error *error)
                         foreigners[i].what, foreigners[i].advice);
     }
     if (gcda_recognize(start) || llvm_raw_recognize(start) || llvm_indexed_recognize(start) ||
-        llvm_text_recognize(start))
+        spool_recognize(start) || llvm_text_recognize(start))
         return true;
 
     Arena arena = {0};
     error_set(error, ERROR_FAILED,
               "at offset 0: this is not an instrumentation profile; wanted the start of a "
-              ".profraw, .profdata, .proftext or .gcda file, found the bytes %s",
+              ".hraw, .profraw, .profdata, .proftext or .gcda file, found the bytes %s",
               bytes_as_hex(&arena, (Bytes){start.data, start.size < 8 ? start.size : 8}));
     arena_free(&arena);
     return false;

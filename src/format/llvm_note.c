@@ -19,7 +19,7 @@ const char *llvm_write_note(Arena *arena, const Profile *profile, unsigned versi
     json_t *note = profile->provenance.compiler ? provenance_to_json(&profile->provenance)
                                                 : json_pack("{si}", "version", 1);
     Words ids = {0};
-    bool failed = false;
+    bool failed = !sampling_into_json(&profile->sampling, note);
 
     for (size_t i = 0; version < INDEXED_BINARY_IDS && i < profile->binary_ids.count; i++)
         words_add(arena, &ids, bytes_as_hex(arena, profile->binary_ids.items[i]));
@@ -60,6 +60,7 @@ bool llvm_read_note(Bytes note, Profile *head, Error *error)
     bool ok = json;
 
     head->provenance = provenance_from_json(&head->arena, json);
+    head->sampling = sampling_from_json(json);
     if (json_get_flag(json, "entries_only"))
         head->traits |= TRAIT_ENTRIES_ONLY;
     if (dialect > 0 && dialect <= INDEXED_NEWEST)

@@ -5,6 +5,7 @@
 #include "format/foreign.h"
 #include "format/gcc.h"
 #include "format/llvm.h"
+#include "format/spool.h"
 
 static bool is_gcda(Bytes bytes)
 {
@@ -17,6 +18,8 @@ static bool stage_llvm(Bytes bytes, Batch *batch, Error *error)
 {
     if (!profile_check_start(bytes, error))
         return false;
+    if (spool_recognize(bytes))
+        return spool_read(bytes, batch, error);
     if (llvm_raw_recognize(bytes))
         return llvm_raw_read(bytes, batch, error);
     if (llvm_indexed_recognize(bytes))
@@ -115,12 +118,10 @@ bool profile_read_gcda(const char *path, Profile *profile, Error *error)
     return ok;
 }
 
-bool profile_read_into(const Source *source, Input *input, const Progress *progress, Sum *sum,
-                       Error *error)
+/* Closes the input. */
+static bool read_open_input(const Source *source, Input *input, const Progress *progress, Sum *sum,
+                            Error *error)
 {
-    input->check_start = profile_check_start;
-    if (!input_open(input, source->path, error))
-        return false;
     if (!is_gcda(input->bytes)) {
         bool sound = stage_llvm(input->bytes, sum_begin(sum, source->path), error) ||
                      FAIL_IN(error, "%s", source->path);
@@ -133,5 +134,23 @@ bool profile_read_into(const Source *source, Input *input, const Progress *progr
     ok = input_close(input, error) && ok &&
          sum_add_profile(sum, &one, source->path, source->weight, error);
     profile_free(&one);
+    return ok;
+}
+
+bool profile_read_into(const Source *source, Input *input, const Progress *progress, Sum *sum,
+                       Error *error)
+{
+    Arena arena = {0};
+
+    input->check_start = profile_check_start;
+
+    bool ok = input_open(input, source->path, error);
+    if (!ok) {
+        const char *present = spool_present_path(&arena, source->path);
+
+        ok = present != source->path && input_open(input, present, error);
+    }
+    ok = ok && read_open_input(source, input, progress, sum, error);
+    arena_free(&arena);
     return ok;
 }

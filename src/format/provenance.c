@@ -16,6 +16,51 @@ Provenance provenance_from_json(Arena *arena, const json_t *json)
                         json_get_text(arena, json, "optimization"), json_get_flag(json, "lto")};
 }
 
+static const struct {
+    const char *key;
+    size_t offset;
+} sampling_fields[] = {
+    {"files", offsetof(Sampling, files)},
+    {"least_rate", offsetof(Sampling, least_rate)},
+    {"most_rate", offsetof(Sampling, most_rate)},
+    {"bursts", offsetof(Sampling, bursts)},
+    {"sampled_ns", offsetof(Sampling, sampled_ns)},
+    {"elapsed_ns", offsetof(Sampling, elapsed_ns)},
+    {"values_dropped", offsetof(Sampling, values_dropped)},
+    {"functions_left", offsetof(Sampling, functions_left)},
+};
+
+/* Jansson's integers are signed, so the upper half of the range travels as negative numbers. */
+bool sampling_into_json(const Sampling *sampling, json_t *object)
+{
+    if (!sampling->files && !sampling->values_dropped)
+        return true;
+
+    json_t *json = json_object();
+    bool failed = false;
+    for (size_t i = 0; i < COUNT_OF(sampling_fields); i++) {
+        uint64_t value;
+
+        memcpy(&value, (const char *)sampling + sampling_fields[i].offset, sizeof value);
+        failed |=
+            json_object_set_new(json, sampling_fields[i].key, json_integer((json_int_t)value));
+    }
+    return json_object_set_new(object, "sampling", json) == 0 && !failed;
+}
+
+Sampling sampling_from_json(const json_t *object)
+{
+    const json_t *json = json_object_get(object, "sampling");
+    Sampling sampling;
+
+    for (size_t i = 0; i < COUNT_OF(sampling_fields); i++) {
+        uint64_t value = (uint64_t)json_get_integer(json, sampling_fields[i].key);
+
+        memcpy((char *)&sampling + sampling_fields[i].offset, &value, sizeof value);
+    }
+    return sampling;
+}
+
 json_t *unit_paths_to_json(const UnitPaths *paths)
 {
     if (!paths->source)

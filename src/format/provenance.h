@@ -9,6 +9,10 @@ json_t *provenance_to_json(const Provenance *provenance);
 /* Later versions only add keys, so any version is read. */
 Provenance provenance_from_json(Arena *arena, const json_t *json);
 
+/* Adds the member "sampling", unless there is nothing to say. False when memory runs out. */
+bool sampling_into_json(const Sampling *sampling, json_t *object);
+Sampling sampling_from_json(const json_t *object);
+
 json_t *unit_paths_to_json(const UnitPaths *paths);
 UnitPaths unit_paths_from_json(Arena *arena, const json_t *json);
 

@@ -6,6 +6,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "format/llvm.h"
+#include "format/spool.h"
+#include "format/spool_copies.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -60,7 +62,7 @@ bool sources_add(Arena *arena, Sources *sources, const char *path, Weight weight
         path = arena_text(arena, path);
         return add_source(arena, sources, (Source){path, path_name(path), weight}, error);
     }
-    if (!folder_list(arena, path, (FolderFilter){.links = true}, &paths, error))
+    if (!folder_list(arena, path, (FolderFilter){.links = true, .vanished = true}, &paths, error))
         return false;
     for (size_t i = 0; i < paths.count; i++) {
         const char *found = paths.items[i], *name = found + strlen(path);
@@ -70,13 +72,15 @@ bool sources_add(Arena *arena, Sources *sources, const char *path, Weight weight
             progress_tell(progress, PROGRESS_WARNING,
                           "passed over %s, a link to a folder; name it to add it", found);
         else if ((text_matches(found, LIST("*.profraw", "*.profdata", "*.proftext", "*.gcda")) ||
-                  llvm_is_raw_file(found)) &&
+                  spool_has_suffix(found) || llvm_is_raw_file(found)) &&
                  !add_source(arena, sources, (Source){found, name + strspn(name, "/"), weight},
                              error))
             return false;
     }
-    return sources->count > before ||
-           FAIL(error, "the folder %s holds no .profraw, .profdata, .proftext or .gcda file", path);
+    return sources->count > before || FAIL(error,
+                                           "the folder %s holds no .profraw, .profdata, .proftext "
+                                           "or .gcda file, and no .hraw or .hlive",
+                                           path);
 }
 
 static void keep_warning(void *context, ProgressKind kind, const char *text)
@@ -199,12 +203,15 @@ static size_t choose_threads(const Loading *loading, size_t files)
 bool sources_sum(const Sources *sources, Loading *loading, Sum *sum, Error *error)
 {
     Arena arena = {0};
-    Queue queue = {.sources = sources, .loading = loading};
+    Sources unique;
+    Queue queue = {.sources = &unique, .loading = loading};
     size_t wanted = choose_threads(loading, sources->count), count = 1;
     Worker *workers = arena_alloc(&arena, wanted, sizeof *workers);
 
-    if (!workers)
-        return FAIL_MEMORY(error);
+    if (!spool_drop_copies(&arena, sources, loading->progress, &unique, error)) {
+        arena_free(&arena);
+        return false;
+    }
     /* If no more threads can be had, those that started do the work. */
     for (; count < wanted; count++) {
         Worker *worker = &workers[count];

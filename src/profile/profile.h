@@ -9,6 +9,7 @@
 
 #include "base/buffer.h"
 #include "base/table.h"
+#include "profile/sampling.h"
 
 #include <hone/hone.h>
 
@@ -135,7 +136,7 @@ typedef struct {
 /* What a profile was read from: a bit for each version. */
 typedef struct {
     uint32_t raw, indexed;
-    bool text;
+    bool text, spool;
 } Formats;
 
 /* A zeroed Profile is empty. Its arena owns everything in it. */
@@ -148,6 +149,7 @@ typedef struct {
     unsigned dialect;
     Formats formats;
     Provenance provenance;
+    Sampling sampling;
     ARRAY(Unit) units;
     ARRAY(Function) functions;
     ARRAY(Symbol) symbols;

@@ -67,6 +67,8 @@ static bool add_head(Sum *sum, const Profile *more, const char *input, bool olde
     head->formats.raw |= more->formats.raw;
     head->formats.indexed |= more->formats.indexed;
     head->formats.text |= more->formats.text;
+    head->formats.spool |= more->formats.spool;
+    sampling_add(&head->sampling, &more->sampling);
     if (more->dialect && (!head->dialect || more->dialect < head->dialect))
         head->dialect = more->dialect;
     if (older ? !head->provenance.compiler
@@ -110,6 +112,9 @@ bool sum_end(Sum *sum, bool sound, Weight weight, const Progress *progress, Erro
         ok = FAIL_MEMORY(error);
     for (size_t i = 0; ok && i < batch->warnings.count; i++)
         progress_tell(progress, PROGRESS_WARNING, "%s: %s", batch->input, batch->warnings.items[i]);
+    for (size_t i = 0; ok && i < batch->notices.count; i++)
+        notices_add(&sum->head.arena, &sum->notices,
+                    (Notice){batch->notices.items[i], batch->input, 1});
     batch_clear(batch);
     return ok;
 }
@@ -304,6 +309,8 @@ static bool absorb(Sum *sum, const Sum *other, Arena *scratch, Error *error)
             return false;
         totals_absorb(&sum->largest_counts, units[i], &other->largest_counts, i, 1, COUNTERS_FLOW);
     }
+    for (size_t i = 0; i < other->notices.count; i++)
+        notices_add(&sum->head.arena, &sum->notices, other->notices.items[i]);
     return (absorb_functions(sum, other, units, entries) &&
             traces_absorb(&sum->traces, &other->traces)) ||
            FAIL_MEMORY(error);

@@ -267,6 +267,7 @@ bool sum_finish(Sum *sum, const Progress *progress, Profile *profile, Error *err
     bool ok = make_functions(sum, progress, error) &&
               (traces_copy_to(&sum->traces, head) || FAIL_MEMORY(error));
     if (ok) {
+        notices_tell(&sum->notices, progress);
         warn_of_losses(sum, progress);
         warn_of_scattered_runs(head, progress);
         arena_absorb(&head->arena, &sum->catalog.name_arena);

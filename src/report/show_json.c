@@ -95,12 +95,25 @@ static json_t *json_of_summary(const Showing *showing)
                      "runs", json_count(summary->runs));
 }
 
+static json_t *json_of_sampling(const hone_summary *summary)
+{
+    if (!summary->sampled_files)
+        return json_null();
+    return json_pack("{so so sf sf sf sf so}", "files", json_count(summary->sampled_files),
+                     "bursts", json_count(summary->bursts), "least_rate", summary->least_rate,
+                     "most_rate", summary->most_rate, "sampled_seconds", summary->sampled_seconds,
+                     "elapsed_seconds", summary->elapsed_seconds, "functions_left",
+                     json_count(summary->functions_left));
+}
+
 json_t *json_of_showing(const Showing *showing)
 {
     json_t *json = json_of_summary(showing), *functions = json_array();
 
     for (size_t i = 0; i < showing->shown.count; i++)
         json_array_append_new(functions, json_of_function(showing, &showing->shown.items[i]));
+    json_object_set_new(json, "sampling", json_of_sampling(&showing->summary));
+    json_object_set_new(json, "values_dropped", json_count(showing->summary.values_dropped));
     json_object_set_new(json, showing->in_full ? "matches" : "hottest", functions);
     return json;
 }

@@ -35,6 +35,26 @@ static void add_extras(Buffer *out, Arena *arena, const Showing *showing)
         buffer_format(out, "Binary ids   %s\n", words_join(arena, &ids, ", "));
 }
 
+static void add_sampling(Buffer *out, Arena *arena, const hone_summary *summary)
+{
+    const char *rate = arena_format(arena, "%g%%", 100 * summary->most_rate);
+
+    if (summary->least_rate < summary->most_rate)
+        rate = arena_format(arena, "%g%% to %s", 100 * summary->least_rate, rate);
+    if (summary->sampled_files)
+        buffer_format(
+            out, "Sampling     %s burst%s at a rate of %s: %.3f of %.3f seconds, in %s file%s\n",
+            grouped(arena, summary->bursts), plural(summary->bursts), rate,
+            summary->sampled_seconds, summary->elapsed_seconds,
+            grouped(arena, summary->sampled_files), plural(summary->sampled_files));
+    if (summary->functions_left)
+        buffer_format(out, "Not sampled  %s function%s, with any earlier counts kept\n",
+                      grouped(arena, summary->functions_left), plural(summary->functions_left));
+    if (summary->values_dropped)
+        buffer_format(out, "Dropped      %s value%s that found no room\n",
+                      grouped(arena, summary->values_dropped), plural(summary->values_dropped));
+}
+
 static void add_summary(Buffer *out, Arena *arena, const Showing *showing)
 {
     const hone_summary *summary = &showing->summary;
@@ -53,6 +73,7 @@ static void add_summary(Buffer *out, Arena *arena, const Showing *showing)
                   grouped(arena, summary->counters), grouped(arena, summary->counters_run));
     buffer_format(out, "Counts       %s in all; the largest is %s\n",
                   grouped(arena, summary->total), grouped(arena, summary->largest));
+    add_sampling(out, arena, summary);
     add_extras(out, arena, showing);
 }
 

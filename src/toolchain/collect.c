@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "format/gcc.h"
-
+#include "format/spool.h"
 #include "store/builds.h"
 
 #include <limits.h>
@@ -83,12 +83,14 @@ bool collect_counts(Store *store, const Child *command, const Progress *progress
     }
     /* A file per process, since Clang's runtime distorts call targets when it merges. */
     child.environment = LIST(arena_format(&arena, "LLVM_PROFILE_FILE=%s/%%p-%%m.profraw", folder),
-                             arena_format(&arena, "GCOV_PREFIX=%s", folder), "GCOV_PREFIX_STRIP");
+                             arena_format(&arena, "GCOV_PREFIX=%s", folder), "GCOV_PREFIX_STRIP",
+                             arena_format(&arena, "HONE_PROFILE_DIR=%s", folder));
 
     bool ok = arena_check(&arena, error) && child_run(&child, ended, error) &&
               folder_list(&arena, folder, (FolderFilter){0}, &paths, error);
     for (size_t i = 0; ok && i < paths.count; i++)
-        ok = read_counts(store, folder, paths.items[i], progress, &sum, error);
+        if (!text_ends_with(paths.items[i], SPOOL_DRAFT_SUFFIX))
+            ok = read_counts(store, folder, paths.items[i], progress, &sum, error);
     ok = ok && sum_finish(&sum, progress, profile, error);
     if (!ok && error->code == ERROR_MISMATCH)
         error_prefix(error, "the command ran programs of different builds");

@@ -5,10 +5,14 @@
 #include "analysis/compare.h"
 #include "format/gcc.h"
 #include "format/llvm.h"
+#include "format/llvm_map.h"
 #include "format/profile_files.h"
+#include "format/spool.h"
+#include "profile/flow.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <zlib.h>
 
 static void require(bool condition, const char *what, const Error *error)
 {
@@ -95,6 +99,60 @@ static void check_notes(Bytes bytes)
     program_map_free(&map);
 }
 
+/* Whatever graph is read, the solver must cope with it. */
+static void check_flow(Arena *arena, const MappedFunction *function)
+{
+    uint64_t *counters = arena_alloc(arena, function->edges.count, sizeof *counters);
+    bool changed;
+
+    for (size_t i = 0; counters && i < function->edges.count; i++)
+        counters[i] = table_mix(function->hash, i) % 7 * i;
+    require(counters && flow_restore(arena, function, counters, &changed), "cannot restore flow",
+            &(Error){0});
+}
+
+static void check_map(Bytes bytes)
+{
+    ProgramMap map = {0}, copy = {0};
+    Buffer first = {0}, second = {0};
+    Error error = {0};
+
+    if (llvm_map_read(bytes, &map, &error)) {
+        for (size_t i = 0; i < map.functions.count; i++)
+            check_flow(&map.arena, &map.functions.items[i]);
+        llvm_map_write(&map, &first);
+        require(llvm_map_read(buffer_bytes(&first), &copy, &error), "cannot read back", &error);
+        llvm_map_write(&copy, &second);
+        require(!bytes_compare(buffer_bytes(&first), buffer_bytes(&second)), "the bytes changed",
+                &error);
+    } else {
+        check_refusal(&error);
+    }
+    buffer_free(&first);
+    buffer_free(&second);
+    program_map_free(&map);
+    program_map_free(&copy);
+}
+
+/* A checksum would stop nearly every mutation, so the input is also tried as unpacked contents. */
+static void check_map_contents(Bytes plain)
+{
+    Buffer piece = {0};
+    uLongf size = compressBound(plain.size);
+    uint8_t *packed = malloc(size);
+
+    if (packed && compress2(packed, &size, plain.data, plain.size, Z_NO_COMPRESSION) == Z_OK) {
+        buffer_text(&piece, LLVM_MAP_MAGIC);
+        buffer_uleb128(&piece, LLVM_MAP_VERSION);
+        buffer_uleb128(&piece, plain.size);
+        buffer_uleb128(&piece, size);
+        buffer_add(&piece, packed, size);
+        check_map(buffer_bytes(&piece));
+    }
+    buffer_free(&piece);
+    free(packed);
+}
+
 /* The counts that a .hmap is tried on: GCC 12, the stamp 1, and the function 7 with one count. */
 static const uint32_t small_gcda[] = {0x67636461, 0x4232322a, 1,          0, 0x01000000, 12, 7,
                                       0,          0,          0x01a10000, 8, 5,          0,  0};
@@ -107,11 +165,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     } readers[] = {{"raw", llvm_raw_recognize},
                    {"indexed", llvm_indexed_recognize},
                    {"text", llvm_text_recognize},
-                   {"gcda", gcda_recognize}};
+                   {"gcda", gcda_recognize},
+                   {"spool", spool_recognize}};
     Bytes bytes = {data, size};
 
     if (text_equal(READER, "gcno"))
         check_notes(bytes);
+    if (text_equal(READER, "map")) {
+        check_map(bytes);
+        check_map_contents(bytes);
+    }
     if (text_equal(READER, "hmap"))
         check_profile(
             &(ProfileFile){"a.gcda", {(const uint8_t *)small_gcda, sizeof small_gcda}, bytes});

@@ -1,0 +1,281 @@
+/* The counts of a sampled build (abi/sampled.h). A burst begins and ends in the middle of
+ * functions, so their counters obey flow only after those places are accounted for. */
+#include "format/llvm_map.h"
+#include "format/llvm_shared.h"
+#include "format/spool_shared.h"
+#include "profile/flow.h"
+
+enum { RECORD_ALIGNMENT = 4 };
+
+typedef struct {
+    MappedFunction function;
+    uint64_t *counters;     /* LLVM's; NULL if the function is to have no record */
+    const uint64_t *extras; /* those of the switches and value sites; NULL if it is left */
+    uint64_t weight;
+} Record;
+
+typedef struct {
+    Spool *spool;
+    Batch *batch;
+    ARRAY(Record) records;
+    Table places, left_versions;
+    Table ids_run, versions_kept, targets;
+} Reader;
+
+static uint64_t site_count(const MappedFunction *function)
+{
+    uint64_t count = 0;
+
+    for (int kind = 0; kind < LLVM_VALUE_KINDS; kind++)
+        count += function->site_counts[kind];
+    return count;
+}
+
+static uint64_t sum_of(const uint64_t *counts, size_t count)
+{
+    uint64_t sum = 0;
+
+    for (size_t i = 0; i < count; i++)
+        sum = count_add(sum, counts[i]);
+    return sum;
+}
+
+static uint64_t version_key(const MappedFunction *function)
+{
+    return table_mix(function->id, function->hash);
+}
+
+static bool find_counters(Reader *reader, size_t offset, uint64_t at, Record *record)
+{
+    Spool *spool = reader->spool;
+    const MappedFunction *function = &record->function;
+    Counters all = {.count = function->counter_count + 2 * function->switches.count +
+                             site_count(function)};
+
+    if (!spool_locate(spool, offset, at, all.count, &all.items))
+        return false;
+    if (spool_is_wild(all, function->name, reader->batch))
+        return true;
+    record->extras = all.items + function->counter_count;
+    record->counters =
+        arena_copy(&spool->arena, all.items, function->counter_count, sizeof(uint64_t));
+    return record->counters || FAIL_MEMORY(spool->error);
+}
+
+/* It has no counters in the file to bound its number of sites. */
+static bool admit_left(Reader *reader, size_t offset, const MappedFunction *function)
+{
+    Spool *spool = reader->spool;
+
+    if (site_count(function) > spool->counter_budget)
+        return CURSOR_FAIL_AT(
+            &spool->description, offset,
+            "wanted at most one value site for each byte of the file, found more");
+    spool->counter_budget -= site_count(function);
+    reader->batch->head.sampling.functions_left++;
+    return true;
+}
+
+/* `at` is where its counters are. Each object that has an inline function brings a record. */
+static bool add_record(Reader *reader, Cursor contents, uint64_t at)
+{
+    Arena *arena = &reader->spool->arena;
+    size_t offset = contents.at;
+    MappedFunction function;
+
+    if (!llvm_map_read_record(&contents, arena, &function))
+        return false;
+
+    Table *seen = function.left ? &reader->left_versions : &reader->places;
+    uint64_t key = function.left ? version_key(&function) : at;
+    if (table_has(seen, key))
+        return true;
+
+    Record *record = ARRAY_ADD(arena, &reader->records);
+    if (!record || !table_add(arena, seen, key, 0))
+        return FAIL_MEMORY(contents.error);
+    record->function = function;
+    return function.left ? admit_left(reader, offset, &function)
+                         : find_counters(reader, offset, at, record);
+}
+
+static bool read_records(Reader *reader)
+{
+    const Spool *spool = reader->spool;
+    Cursor cursor = spool->description, contents;
+
+    while (cursor_left(&cursor)) {
+        uint64_t start = cursor.at - spool->description.at;
+        uint32_t size, distance;
+
+        if (!cursor_u32(&cursor, "a record's size", &size))
+            return false;
+        if (size && !(cursor_u32(&cursor, "the distance to a function's counters", &distance) &&
+                      cursor_take(&cursor, size, 1, "a function's record", &contents) &&
+                      cursor_skip(&cursor, -size % RECORD_ALIGNMENT, "padding") &&
+                      add_record(reader, contents,
+                                 spool->description_shift + start + (uint64_t)(int32_t)distance)))
+            return false;
+    }
+    return true;
+}
+
+static bool is_exact(const Reader *reader)
+{
+    return reader->spool->identity.rate == SPOOL_FULL_RATE;
+}
+
+static bool mend_flow(const Reader *reader, Arena *scratch, Record *record)
+{
+    const MappedFunction *function = &record->function;
+    int64_t *arrivals = arena_alloc(scratch, function->block_count, sizeof *arrivals);
+    bool partial = !is_exact(reader), changed;
+    Flow flow;
+
+    if (!arrivals)
+        return false;
+    for (size_t i = 0; i < function->switches.count; i++) {
+        int64_t *block = &arrivals[function->switches.items[i]];
+
+        *block = (int64_t)((uint64_t)*block + record->extras[2 * i] - record->extras[2 * i + 1]);
+    }
+    for (size_t block = 0; block < function->block_count; block++)
+        partial |= arrivals[block] != 0;
+    if (!partial)
+        return !(reader->spool->identity.flags & SPOOL_THREADED) ||
+               flow_restore(scratch, function, record->counters, &changed);
+    if (!flow_expand(scratch, function, record->counters, arrivals, &flow) ||
+        !flow_repair(scratch, &flow))
+        return false;
+    flow_project(&flow, record->counters);
+    return true;
+}
+
+static bool scale_earlier(Arena *scratch, double factor, Record *record)
+{
+    Counters earlier = record->function.earlier;
+    bool changed;
+
+    for (size_t i = 0; i < earlier.count; i++) {
+        double scaled = (double)earlier.items[i] * factor + 0.5;
+
+        if (earlier.items[i])
+            earlier.items[i] = scaled < 1 ? 1 : scaled < 0x1p56 ? (uint64_t)scaled : 1ULL << 56;
+    }
+    record->counters = earlier.items;
+    return flow_restore(scratch, &record->function, record->counters, &changed);
+}
+
+static bool weigh(Reader *reader, Record *record)
+{
+    record->weight = sum_of(record->counters, record->function.counter_count);
+    return !record->weight ||
+           table_add_once(&reader->spool->arena, &reader->ids_run, record->function.id, 0);
+}
+
+/* Functions that are left get their share of the earlier profile. */
+static bool settle_counts(Reader *reader)
+{
+    uint64_t weight = 0, earlier_weight = 0;
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < reader->records.count; i++) {
+        Record *record = &reader->records.items[i];
+        const MappedFunction *function = &record->function;
+        Arena scratch = {0};
+
+        if (!record->extras)
+            continue;
+        if (sum_of(record->counters, function->counter_count) ||
+            sum_of(record->extras, 2 * function->switches.count))
+            ok = mend_flow(reader, &scratch, record) && weigh(reader, record);
+        weight = count_add(weight, record->weight);
+        earlier_weight = count_add(earlier_weight, function->earlier_weight);
+        arena_free(&scratch);
+    }
+
+    double factor = earlier_weight ? (double)weight / (double)earlier_weight : 1;
+    for (size_t i = 0; ok && weight && i < reader->records.count; i++) {
+        Record *record = &reader->records.items[i];
+        Arena scratch = {0};
+
+        if (record->function.left && record->function.earlier.count)
+            ok = scale_earlier(&scratch, factor, record) && weigh(reader, record);
+        arena_free(&scratch);
+    }
+    return ok || FAIL_MEMORY(reader->spool->error);
+}
+
+/* Zeros say "cold". Bursts cannot know that, and nor can a variant of an inline function that the
+ * linker dropped for another. */
+static bool deserves_record(const Reader *reader, const Record *record)
+{
+    return record->weight || (record->counters && is_exact(reader) &&
+                              !table_has(&reader->ids_run, record->function.id) &&
+                              !table_has(&reader->versions_kept, version_key(&record->function)));
+}
+
+static bool stage_function(Reader *reader, const Record *record)
+{
+    Spool *spool = reader->spool;
+    const MappedFunction *function = &record->function;
+    const uint64_t *site = record->extras ? record->extras + 2 * function->switches.count : NULL;
+    FunctionKey key = {.id = function->id, .hash = function->hash};
+
+    key.counters[COUNTERS_FLOW] = (uint32_t)function->counter_count;
+    buffer_add(&reader->batch->counts, record->counters,
+               function->counter_count * sizeof(uint64_t));
+    if (reader->batch->counts.exhausted ||
+        !table_add_once(&spool->arena, &reader->versions_kept, version_key(function), 0))
+        return FAIL_MEMORY(spool->error);
+    for (int kind = 0; kind < LLVM_VALUE_KINDS; kind++) {
+        key.sites[kind] = function->site_counts[kind];
+        for (uint32_t i = 0; site && i < key.sites[kind]; i++, site++)
+            spool_stage_site(spool, (uint64_t)(site - spool->counters.items) + 1, *site,
+                             (ValueKind)kind, i, reader->batch);
+    }
+    return batch_keep(reader->batch, &key, bytes_of_text(function->name), spool->error);
+}
+
+static bool stage_functions(Reader *reader)
+{
+    Spool *spool = reader->spool;
+    Profile *head = &reader->batch->head;
+
+    for (size_t i = 0; i < spool->values.count; i++)
+        if (!table_add_once(&spool->arena, &reader->targets, spool->values.items[i].value, 0))
+            return FAIL_MEMORY(spool->error);
+    for (size_t i = 0; i < reader->records.count; i++) {
+        const Record *record = &reader->records.items[i];
+        const MappedFunction *function = &record->function;
+
+        if (i && function->traits != head->traits)
+            return FAIL(spool->error,
+                        "the counters of %s are placed differently from those before; compile "
+                        "all files with the same -mllvm -pgo-instrument options",
+                        function->name);
+        head->traits = function->traits;
+        if (!deserves_record(reader, record)) {
+            if (table_has(&reader->targets, function->id))
+                profile_add_symbol(head, (Symbol){function->id, function->name, false});
+        } else if (!stage_function(reader, record)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool spool_read_sampled(Spool *spool, Batch *batch)
+{
+    const SpoolIdentity *identity = &spool->identity;
+    Reader reader = {.spool = spool, .batch = batch};
+
+    batch->head.kind = PROFILE_LLVM_IR;
+    batch->head.sampling = (Sampling){.files = 1,
+                                      .least_rate = identity->rate,
+                                      .most_rate = identity->rate,
+                                      .bursts = identity->bursts,
+                                      .sampled_ns = identity->sampled_ns,
+                                      .elapsed_ns = identity->elapsed_ns};
+    return read_records(&reader) && settle_counts(&reader) && stage_functions(&reader);
+}
