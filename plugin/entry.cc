@@ -1,0 +1,128 @@
+/* Hangs the passes into LLVM's pipelines. There is no extension point beside the passes that place
+ * and read counters, so those are met through the callbacks that surround every pass. */
+#include "passes.h"
+#include "shim.h"
+
+#include <llvm/Config/llvm-config.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Transforms/Instrumentation/PGOInstrumentation.h>
+#if LLVM_VERSION_MAJOR >= 22
+#include <llvm/Plugins/PassPlugin.h>
+#else
+#include <llvm/Passes/PassPlugin.h>
+#endif
+
+using namespace llvm;
+
+namespace
+{
+
+cl::opt<std::string> sample_option("hone-sample", cl::value_desc("profile"),
+                                   cl::desc("Sample in bursts; names the file of -fprofile-use"));
+cl::opt<bool> map_option("hone-map", cl::desc("Write the program map of -fprofile-generate"));
+
+template <typename Unit, auto work> struct HonePass : PassInfoMixin<HonePass<Unit, work>> {
+    PreservedAnalyses run(Unit &unit, AnalysisManager<Unit> &)
+    {
+        return work(wrap(&unit)) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+    }
+
+    static bool isRequired()
+    {
+        return true;
+    }
+};
+
+template <auto... work> struct AddPasses {
+    template <typename... Ignored> void operator()(ModulePassManager &passes, Ignored...) const
+    {
+        (passes.addPass(HonePass<Module, work>()), ...);
+    }
+};
+
+/* Context-sensitive profiles run the same passes a second time, which is left alone. */
+struct Compile {
+    ModuleAnalysisManager *analyses = nullptr;
+    Sampler *sampler = nullptr;
+    bool done = false;
+
+    void before(StringRef pass, const Any &unit)
+    {
+        if (done || sample_option.empty() || pass != "PGOInstrumentationUse")
+            return;
+
+        Module &module = module_of(unit);
+        done = true;
+        sampler = sampler_copy(wrap(&module));
+        if (!sampler)
+            return;
+        analyses->invalidate(module, PreservedAnalyses::none());
+        PGOInstrumentationGen().run(module, *analyses);
+        analyses->invalidate(module, PreservedAnalyses::none());
+        sampler_read(sampler);
+    }
+
+    void after(StringRef pass, const Any &unit)
+    {
+        if (sampler) {
+            if (pass != "PGOInstrumentationUse")
+                return;
+            analyses->invalidate(module_of(unit), PreservedAnalyses::none());
+            sampler_connect(std::exchange(sampler, nullptr), sample_option.c_str());
+        } else if (!done && map_option && pass == "PGOInstrumentationGen") {
+            done = true;
+            map_module(wrap(&module_of(unit)));
+        } else if (!done && !sample_option.empty() && pass == "AnnotationRemarksPass") {
+            done = true;
+            shim_report_error(wrap((*any_cast<const Function *>(&unit))->getParent()),
+                              "-hone-sample needs -fprofile-use with an IR profile");
+        }
+    }
+
+    static Module &module_of(const Any &unit)
+    {
+        return const_cast<Module &>(**any_cast<const Module *>(&unit));
+    }
+};
+
+void register_callbacks(PassBuilder &builder)
+{
+    using DropInlined = HonePass<Function, checks_drop_inlined>;
+    auto compile = std::make_shared<Compile>();
+
+    builder.registerAnalysisRegistrationCallback(
+        [compile](ModuleAnalysisManager &analyses) { compile->analyses = &analyses; });
+    if (PassInstrumentationCallbacks *callbacks = builder.getPassInstrumentationCallbacks()) {
+        callbacks->registerBeforeNonSkippedPassCallback(
+            [compile](StringRef pass, const Any &unit) { compile->before(pass, unit); });
+        callbacks->registerAfterPassCallback(
+            [compile](StringRef pass, const Any &unit, const PreservedAnalyses &) {
+                compile->after(pass, unit);
+            });
+    }
+
+    builder.registerPipelineEarlySimplificationEPCallback(
+        AddPasses<checks_reopen, targets_unlist>());
+    builder.registerCGSCCOptimizerLateEPCallback([](CGSCCPassManager &passes, OptimizationLevel) {
+        passes.addPass(createCGSCCToFunctionPassAdaptor(DropInlined()));
+    });
+    builder.registerOptimizerEarlyEPCallback(AddPasses<checks_settle>());
+    builder.registerOptimizerLastEPCallback(AddPasses<counters_lower, targets_list>());
+
+    /* Full LTO has points of its own, and none right after its inliner. */
+    builder.registerFullLinkTimeOptimizationEarlyEPCallback(
+        AddPasses<checks_reopen, targets_unlist>());
+    builder.registerPeepholeEPCallback(
+        [](FunctionPassManager &passes, OptimizationLevel) { passes.addPass(DropInlined()); });
+    builder.registerFullLinkTimeOptimizationLastEPCallback(
+        AddPasses<checks_settle, targets_list>());
+}
+
+} // namespace
+
+extern "C" PassPluginLibraryInfo llvmGetPassPluginInfo()
+{
+    return {LLVM_PLUGIN_API_VERSION, "Hone", "1", register_callbacks};
+}

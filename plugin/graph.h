@@ -1,0 +1,33 @@
+/* The program map, read off functions in which LLVM has just placed its counters. */
+#ifndef HONE_PLUGIN_GRAPH_H
+#define HONE_PLUGIN_GRAPH_H
+
+#include "ir.h"
+#include "profile/program_map.h"
+
+/* The arguments of LLVM's calls, of which the last two depend on the kind. */
+enum { MARK_NAME, MARK_HASH, MARK_COUNTERS, MARK_INDEX, MARK_STEP };
+enum { MARK_VALUE = 2, MARK_VALUE_KIND, MARK_SITE };
+
+typedef enum { MARK_NONE, MARK_EDGE, MARK_SELECT, MARK_VALUES } MarkKind;
+
+MarkKind mark_kind(Value instruction);
+uint64_t mark_argument(Value mark, unsigned index);
+
+/* What the numbers in a MappedFunction stand for. */
+typedef struct {
+    Block *blocks;
+    Table block_numbers;
+    Values marks;
+} Graph;
+
+/* False if the function has no counters. */
+bool graph_read(Arena *arena, Value function, Graph *graph, MappedFunction *mapped);
+uint32_t graph_number(const Graph *graph, Block block);
+/* A value site's place among those of all kinds. */
+size_t graph_site(const MappedFunction *mapped, Value mark);
+
+/* Puts the map into the object. */
+void map_emit(LLVMModuleRef module, const ProgramMap *map);
+
+#endif

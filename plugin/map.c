@@ -1,0 +1,47 @@
+/* Writing the program map. It goes in as assembly, since IR has no way to ask for a section that is
+ * not loaded. */
+#include "graph.h"
+#include "passes.h"
+
+#include "abi/notes.h"
+#include "format/llvm_map.h"
+
+void map_emit(LLVMModuleRef module, const ProgramMap *map)
+{
+    Buffer piece = {0}, assembly = {0};
+
+    if (!map->functions.count)
+        return;
+    llvm_map_write(map, &piece);
+    buffer_text(&assembly, ".pushsection " MAP_SECTION ",\"\",%progbits\n.ascii \"");
+    for (size_t i = 0; i < piece.size; i++) {
+        unsigned byte = piece.data[i];
+
+        buffer_add(&assembly, (char[]){'\\', '0' + byte / 64, '0' + byte / 8 % 8, '0' + byte % 8},
+                   4);
+    }
+    buffer_text(&assembly, "\"\n.popsection\n");
+    if (map->arena.exhausted || piece.exhausted || assembly.exhausted)
+        shim_out_of_memory();
+    LLVMAppendModuleInlineAsm(module, (const char *)assembly.data, assembly.size);
+    buffer_free(&piece);
+    buffer_free(&assembly);
+}
+
+void map_module(LLVMModuleRef module)
+{
+    ProgramMap map = {0};
+
+    /* Other formats of objects spell sections differently. */
+    if (!strstr(LLVMGetTarget(module), "linux"))
+        return;
+    EACH_FUNCTION (function, module) {
+        MappedFunction mapped;
+        Graph graph;
+
+        if (!LLVMIsDeclaration(function) && graph_read(&map.arena, function, &graph, &mapped))
+            APPEND(&map.arena, &map.functions) = mapped;
+    }
+    map_emit(module, &map);
+    arena_free(&map.arena);
+}

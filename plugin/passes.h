@@ -1,0 +1,44 @@
+/* The plugin's passes, in the order in which a compile meets them. */
+#ifndef HONE_PLUGIN_PASSES_H
+#define HONE_PLUGIN_PASSES_H
+
+#include <llvm-c/Core.h>
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* With -fprofile-generate: after LLVM has placed its counters. */
+void map_module(LLVMModuleRef module);
+
+/* With -fprofile-use, these three stand around LLVM's own passes:
+ *
+ *     sampler_copy     then LLVM places counters, in the copies alone
+ *     sampler_read     then LLVM applies the profile, to originals that are still as it expects
+ *     sampler_connect
+ *
+ * The first gives NULL for a module that is sampled already, and the last frees the state. */
+typedef struct Sampler Sampler;
+Sampler *sampler_copy(LLVMModuleRef module);
+void sampler_read(Sampler *sampler);
+void sampler_connect(Sampler *sampler, const char *profile_path);
+
+/* The rest say whether they changed anything, and leave modules alone that are not sampled. */
+
+/* When a link optimizes again, these undo checks_settle() and targets_list(). */
+bool checks_reopen(LLVMModuleRef module);
+bool targets_unlist(LLVMModuleRef module);
+/* After each round of inlining. */
+bool checks_drop_inlined(LLVMValueRef function);
+/* After the last. */
+bool checks_settle(LLVMModuleRef module);
+/* After all optimization. */
+bool counters_lower(LLVMModuleRef module);
+bool targets_list(LLVMModuleRef module);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,198 @@
+#include "shim.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Module.h>
+#include <llvm/ProfileData/InstrProfReader.h>
+#include <llvm/Support/VirtualFileSystem.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/Local.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
+#include <llvm/Transforms/Utils/SSAUpdater.h>
+
+using namespace llvm;
+
+void shim_report_error(LLVMModuleRef module, const char *message)
+{
+    unwrap(module)->getContext().emitError(Twine("Hone's plugin: ") + message);
+}
+
+void shim_out_of_memory(void)
+{
+    report_bad_alloc_error("Hone's plugin ran out of memory");
+}
+
+char *shim_profile_name(LLVMValueRef function)
+{
+    return strdup(getIRPGOFuncName(*unwrap<Function>(function)).c_str());
+}
+
+struct ShimProfile {
+    std::unique_ptr<IndexedInstrProfReader> reader;
+};
+
+ShimProfile *shim_profile_open(const char *path)
+{
+    auto reader = IndexedInstrProfReader::create(path, *vfs::getRealFileSystem());
+
+    return errorToBool(reader.takeError()) ? nullptr : new ShimProfile{std::move(*reader)};
+}
+
+uint64_t shim_profile_weight(ShimProfile *profile)
+{
+    return profile->reader->getSummary(false).getTotalCount();
+}
+
+bool shim_profile_counters(ShimProfile *profile, const char *name, uint64_t hash,
+                           uint64_t *counters, size_t count)
+{
+    std::vector<uint64_t> found;
+
+    if (errorToBool(profile->reader->getFunctionCounts(name, hash, found)) || found.size() != count)
+        return false;
+    copy(found, counters);
+    return true;
+}
+
+void shim_profile_close(ShimProfile *profile)
+{
+    delete profile;
+}
+
+LLVMValueRef shim_clone(LLVMValueRef function)
+{
+    ValueToValueMapTy map;
+
+    return wrap(CloneFunction(unwrap<Function>(function), map));
+}
+
+void shim_move_body(LLVMValueRef from, LLVMValueRef to)
+{
+    unwrap<Function>(to)->splice(unwrap<Function>(to)->end(), unwrap<Function>(from));
+}
+
+void shim_strip_debug_info(LLVMValueRef function)
+{
+    stripDebugInfo(*unwrap<Function>(function));
+}
+
+bool shim_is_address_taken(LLVMValueRef function)
+{
+    return unwrap<Function>(function)->hasAddressTaken();
+}
+
+bool shim_binds_locally(LLVMValueRef function)
+{
+    return unwrap<Function>(function)->isDSOLocal() &&
+           !unwrap<Function>(function)->isInterposable();
+}
+
+void shim_visit_loops(LLVMValueRef function, ShimLoopVisitor *visit, void *context)
+{
+    DominatorTree dominators(*unwrap<Function>(function));
+    LoopInfo loops(dominators);
+
+    for (BasicBlock &block : *unwrap<Function>(function))
+        if (const Loop *loop = loops.getLoopFor(&block))
+            visit(context, wrap(&block), wrap(loop->getHeader()),
+                  loop->getParentLoop() ? wrap(loop->getParentLoop()->getHeader()) : nullptr);
+}
+
+LLVMBasicBlockRef shim_split_block(LLVMValueRef instruction)
+{
+    Instruction *first = unwrap<Instruction>(instruction);
+
+    return wrap(first->getParent()->splitBasicBlock(first->getIterator()));
+}
+
+LLVMBasicBlockRef shim_split_edge(LLVMBasicBlockRef from, LLVMBasicBlockRef to)
+{
+    BasicBlock *predecessor = unwrap(from);
+
+    return wrap(SplitBlockPredecessors(unwrap(to), predecessor, ""));
+}
+
+void shim_redirect_phis(LLVMBasicBlockRef block, LLVMBasicBlockRef from, LLVMBasicBlockRef to)
+{
+    unwrap(block)->replacePhiUsesWith(unwrap(from), unwrap(to));
+}
+
+void shim_move_to_end(LLVMValueRef instruction, LLVMBasicBlockRef block)
+{
+    unwrap<Instruction>(instruction)->moveBefore(*unwrap(block), unwrap(block)->end());
+}
+
+void shim_join_values(LLVMValueRef one, LLVMValueRef other)
+{
+    Instruction *values[] = {unwrap<Instruction>(one), unwrap<Instruction>(other)};
+    SmallVector<Use *> uses;
+    SmallVector<PHINode *> added;
+    SSAUpdater updater(&added);
+
+    updater.Initialize(values[0]->getType(), "");
+    for (Instruction *value : values) {
+        updater.AddAvailableValue(value->getParent(), value);
+        for (Use &use : value->uses())
+            if (isa<PHINode>(use.getUser()) ||
+                cast<Instruction>(use.getUser())->getParent() != value->getParent())
+                uses.push_back(&use);
+    }
+    for (Use *use : uses)
+        updater.RewriteUse(*use);
+    if (!added.empty())
+        updater.UpdateDebugValues(values[0]);
+}
+
+void shim_fold_branches(LLVMValueRef function)
+{
+    for (BasicBlock &block : *unwrap<Function>(function))
+        ConstantFoldTerminator(&block);
+    removeUnreachableBlocks(*unwrap<Function>(function));
+}
+
+LLVMValueRef shim_label_address(LLVMBasicBlockRef block)
+{
+    BlockAddress *address = BlockAddress::lookup(unwrap(block));
+
+    if (address)
+        address->removeDeadConstantUsers();
+    return wrap(address);
+}
+
+void shim_replace_label(LLVMBasicBlockRef label, LLVMBasicBlockRef by)
+{
+    BlockAddress *address = BlockAddress::get(unwrap(label));
+
+    address->replaceAllUsesWith(BlockAddress::get(unwrap(by)));
+    address->destroyConstant();
+}
+
+void shim_keep(LLVMModuleRef module, LLVMValueRef *globals, size_t count, bool from_linker)
+{
+    SmallVector<GlobalValue *> kept;
+
+    for (size_t i = 0; i < count; i++)
+        kept.push_back(unwrap<GlobalValue>(globals[i]));
+    if (count)
+        (from_linker ? appendToUsed : appendToCompilerUsed)(*unwrap(module), kept);
+}
+
+void shim_delete_section(LLVMModuleRef module, const char *section)
+{
+    auto is_doomed = [section](Constant *constant) {
+        return isa<GlobalVariable>(constant) &&
+               cast<GlobalVariable>(constant)->getSection() == section;
+    };
+
+    removeFromUsedLists(*unwrap(module), is_doomed);
+    for (GlobalVariable &global : make_early_inc_range(unwrap(module)->globals()))
+        if (is_doomed(&global)) {
+            global.removeDeadConstantUsers();
+            global.eraseFromParent();
+        }
+    for (Function &function : *unwrap(module))
+        function.removeDeadConstantUsers();
+}

@@ -1,0 +1,69 @@
+/* What the passes need of LLVM and LLVM-C lacks. */
+#ifndef HONE_PLUGIN_SHIM_H
+#define HONE_PLUGIN_SHIM_H
+
+#include <llvm-c/Core.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Fails the compile with a diagnostic, and returns. */
+void shim_report_error(LLVMModuleRef module, const char *message);
+__attribute__((noreturn)) void shim_out_of_memory(void);
+
+/* The function's name in a profile. Free it with free(). */
+char *shim_profile_name(LLVMValueRef function);
+
+/* An indexed profile; NULL if it cannot be read. */
+typedef struct ShimProfile ShimProfile;
+ShimProfile *shim_profile_open(const char *path);
+uint64_t shim_profile_weight(ShimProfile *profile);
+/* False unless it has exactly that many counters for the function. */
+bool shim_profile_counters(ShimProfile *profile, const char *name, uint64_t hash,
+                           uint64_t *counters, size_t count);
+void shim_profile_close(ShimProfile *profile);
+
+/* The copy has the same blocks and instructions in the same order. */
+LLVMValueRef shim_clone(LLVMValueRef function);
+/* Moves all blocks to the end of another function. */
+void shim_move_body(LLVMValueRef from, LLVMValueRef to);
+void shim_strip_debug_info(LLVMValueRef function);
+bool shim_is_address_taken(LLVMValueRef function);
+/* Whether calls by this name are sure to reach this definition. */
+bool shim_binds_locally(LLVMValueRef function);
+
+/* Tells of each block in a loop: its innermost loop, and the one around that or NULL. */
+typedef void ShimLoopVisitor(void *context, LLVMBasicBlockRef block, LLVMBasicBlockRef header,
+                             LLVMBasicBlockRef outer_header);
+void shim_visit_loops(LLVMValueRef function, ShimLoopVisitor *visit, void *context);
+
+/* Returns the new block, which starts with the instruction. */
+LLVMBasicBlockRef shim_split_block(LLVMValueRef instruction);
+/* Returns a new block that lies on every edge between the two. */
+LLVMBasicBlockRef shim_split_edge(LLVMBasicBlockRef from, LLVMBasicBlockRef to);
+void shim_redirect_phis(LLVMBasicBlockRef block, LLVMBasicBlockRef from, LLVMBasicBlockRef to);
+void shim_move_to_end(LLVMValueRef instruction, LLVMBasicBlockRef block);
+/* Makes each use of either value see the one that was computed last. */
+void shim_join_values(LLVMValueRef one, LLVMValueRef other);
+/* Follows branches on constants, and removes what that leaves unreachable. */
+void shim_fold_branches(LLVMValueRef function);
+
+/* The constant for a label's address, or NULL if it is not taken. */
+LLVMValueRef shim_label_address(LLVMBasicBlockRef block);
+/* Makes all that took one label's address take the other's. */
+void shim_replace_label(LLVMBasicBlockRef label, LLVMBasicBlockRef by);
+
+/* Keeps globals from the optimizer, and if asked from the linker's garbage collection too. */
+void shim_keep(LLVMModuleRef module, LLVMValueRef *globals, size_t count, bool from_linker);
+/* Deletes the globals of a section that nothing but shim_keep() refers to. */
+void shim_delete_section(LLVMModuleRef module, const char *section);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

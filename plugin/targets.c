@@ -1,0 +1,67 @@
+/* The table by which the runtime names the target of an indirect call. It takes each function's
+ * address, which would hinder inlining, so it is made last. */
+#include "sampler.h"
+
+#include <inttypes.h>
+#include <llvm-c/Comdat.h>
+#include <stdlib.h>
+
+static const char id_attribute[] = "hone-id";
+
+void targets_name(Arena *arena, const Subject *subject)
+{
+    /* The parts that LLVM splits off a coroutine would inherit the name. */
+    if (subject->mapped.left != LEFT_COROUTINE)
+        add_text_attribute(subject->function, id_attribute,
+                           arena_format(arena, "%" PRIx64, subject->mapped.id));
+}
+
+static bool can_be_target(Value function)
+{
+    return !LLVMIsDeclaration(function) &&
+           LLVMGetLinkage(function) != LLVMAvailableExternallyLinkage &&
+           (!has_local_linkage(function) || shim_is_address_taken(function));
+}
+
+/* The linker drops an entry together with its function. */
+static Value add_entry(LLVMModuleRef module, Value function, uint64_t id)
+{
+    static const char link[] = "associated";
+    LLVMContextRef context = LLVMGetModuleContext(module);
+    Value entry = add_variable(
+        module, "__hone_target",
+        LLVMConstStructInContext(context, (Value[]){function, constant_64(context, id)}, 2, false),
+        TARGETS_SECTION);
+
+    LLVMSetComdat(entry, LLVMGetComdat(function));
+    LLVMGlobalSetMetadata(
+        entry, LLVMGetMDKindIDInContext(context, link, strlen(link)),
+        LLVMMDNodeInContext2(context, (LLVMMetadataRef[]){LLVMValueAsMetadata(function)}, 1));
+    return entry;
+}
+
+bool targets_list(LLVMModuleRef module)
+{
+    Arena arena = {0};
+    Values entries = {0};
+
+    EACH_FUNCTION (function, module) {
+        const char *id = text_attribute(&arena, function, id_attribute);
+
+        if (id && can_be_target(function))
+            APPEND(&arena, &entries) = add_entry(module, function, strtoull(id, NULL, 16));
+    }
+    shim_keep(module, entries.items, entries.count, false);
+    arena_free(&arena);
+    return entries.count;
+}
+
+bool targets_unlist(LLVMModuleRef module)
+{
+    for (Value global = LLVMGetFirstGlobal(module); global; global = LLVMGetNextGlobal(global))
+        if (text_equal(LLVMGetSection(global), TARGETS_SECTION)) {
+            shim_delete_section(module, TARGETS_SECTION);
+            return true;
+        }
+    return false;
+}
