@@ -12,6 +12,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 HONE = os.environ.get("HONE", str(ROOT / "build" / "bin" / "hone"))
+HELPERS = Path(HONE).resolve().parent.parent / "libexec" / "hone"
 PROJECTS = ROOT / "tests" / "projects"
 CORPUS = ROOT.parent / "shared" / "corpus"
 
@@ -33,6 +34,11 @@ def need(*tools):
 
 def release(tool):
     return int(tool.rsplit("-", 1)[1])
+
+
+def need_plugin(cc):
+    if not (HELPERS / f"plugin-{release(cc)}.so").exists():
+        pytest.skip(f"Hone was built without its plugin for {cc}")
 
 
 def sibling(cc, tool):

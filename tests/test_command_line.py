@@ -1,9 +1,9 @@
 import re
 
 import pytest
-from support import HONE, ROOT
+from support import HELPERS, HONE, ROOT
 
-COMMANDS = ["optimize", "build", "run", "merge", "show", "diff", "list", "bench", "doctor"]
+COMMANDS = "optimize build run add merge show diff list bench doctor".split()
 
 
 @pytest.mark.parametrize(
@@ -12,6 +12,9 @@ COMMANDS = ["optimize", "build", "run", "merge", "show", "diff", "list", "bench"
         ("frobnicate", "unknown command"),
         ("build --instrument", "name the command"),
         ("build --instrument --use p -- make", "one of them"),
+        ("build --instrument --sample -- make", "one of them"),
+        ("add", "name the profiles"),
+        ("show --top 3 /bin/sh", "is a binary"),
         ("build --use -- make", "needs a value"),
         ("run --lable x -- true", "unknown option --lable"),
         ("merge a.profraw", "-o"),
@@ -60,6 +63,8 @@ def test_doctor_finds_the_compilers(here):
     assert result["ready"] and any("ld.bfd" in path for path in result["linkers"])
     for name in ("clang 19", "gcc 12"):
         assert found[name]["runtime"] and found[name]["lto"]
+    assert found["clang 19"]["sampling"] == (HELPERS / "plugin-19.so").exists()
+    assert "needs Clang" in found["gcc 12"]["sampling_problem"]
 
 
 def test_doctor_names_what_to_install(here):

@@ -78,6 +78,7 @@ static bool run(Cli *cli, const char *const *argv)
                                                  : MODE_PLAIN,
                             .sample = sample,
                             .lto = lto,
+                            .profile_name = use,
                             .progress = &cli->progress};
     bool ok = use ? load_profile(cli, use, &profile) : store_open(&cli->store, true, &cli->error);
 

@@ -37,8 +37,8 @@ typedef struct {
     bool ends_at_interrupt;
 } Command;
 
-extern const Command bench_command, build_command, diff_command, doctor_command, list_command,
-    merge_command, optimize_command, run_command, show_command;
+extern const Command add_command, bench_command, build_command, diff_command, doctor_command,
+    list_command, merge_command, optimize_command, run_command, show_command;
 
 typedef enum {
     OPERANDS_NONE,

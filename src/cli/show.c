@@ -1,7 +1,9 @@
 #include "cli/cli.h"
 
 #include "base/file.h"
+#include "format/elf.h"
 #include "format/gcc.h"
+#include "report/binary_views.h"
 #include "report/profile_views.h"
 
 enum { FUNCTIONS_SHOWN = 10 };
@@ -44,6 +46,23 @@ static bool show_profile(Cli *cli, const char *path, const char *function, size_
     return ok;
 }
 
+static bool show_binary(Cli *cli, const char *path)
+{
+    Binary binary;
+
+    if (!binary_examine(&cli->arena, path, &binary, &cli->error))
+        return false;
+    /* The file answers what matters, so a store that cannot be read only costs the details. */
+    if (binary.stamp.mode && !(store_open(&cli->store, false, &cli->error) &&
+                               binary_look_up(&cli->store, &cli->arena, &binary, &cli->error))) {
+        progress_tell(&cli->progress, PROGRESS_WARNING, "%s", cli->error.message);
+        binary.build = binary.profile_build = (StoredBuild){0};
+    }
+    text_of_binary(&cli->text, &binary);
+    cli->document = json_of_binary(&binary);
+    return true;
+}
+
 static bool run(Cli *cli, const char *const *argv)
 {
     const char *top = NULL, *function = NULL;
@@ -59,7 +78,13 @@ static bool run(Cli *cli, const char *const *argv)
         !options_count(cli, "--top", top, SIZE_MAX, &most))
         return false;
     if (paths.count != 1)
-        return FAIL_USAGE(&cli->error, "name one profile, or one folder of them");
+        return FAIL_USAGE(&cli->error, "name one profile, one folder of them, or one binary");
+    if (elf_is_file(paths.items[0]))
+        return top || function
+                   ? FAIL_USAGE(&cli->error,
+                                "--top and --function are for profiles, and %s is a binary",
+                                paths.items[0])
+                   : show_binary(cli, paths.items[0]);
     return text_ends_with(paths.items[0], GCNO_SUFFIX)
                ? show_notes(cli, paths.items[0], function)
                : show_profile(cli, paths.items[0], function, most ? most : SIZE_MAX);
@@ -67,10 +92,12 @@ static bool run(Cli *cli, const char *const *argv)
 
 const Command show_command = {
     "show",
-    "Show a profile: its summary, its hottest functions, or one in full",
-    "Usage: hone show [--top N] [--function NAME] [--json] PROFILE\n\n"
+    "Show what is in a profile, or how a binary was built",
+    "Usage: hone show [--top N] [--function NAME] [--json] PROFILE\n"
+    "       hone show [--json] BINARY\n\n"
     "Shows a profile of any format, or the sum of a folder of them. Of a .gcno it shows the\n"
-    "blocks, edges and lines.\n\n"
+    "blocks, edges and lines. Of a program or library, stripped or not, it says whether it is\n"
+    "instrumented, sampled or optimized, and with which profile.\n\n"
     "  --top N           How many functions to list: 10 by default, 0 for all\n"
     "  --function NAME   Every count of this function; the name may be mangled or not, or a "
     "part\n\n"

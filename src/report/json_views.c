@@ -31,6 +31,32 @@ static json_t *json_of_applied(const Build *build)
                      "unprofiled_files", json_count(build->unprofiled), "misses", misses);
 }
 
+static json_t *json_earlier_share(const SampledCode *sampling, double weight)
+{
+    return sampling->earlier_weight > 0 ? json_real(weight / sampling->earlier_weight)
+                                        : json_null();
+}
+
+static json_t *json_of_sampling(const SampledCode *sampling)
+{
+    json_t *list = json_array();
+    Arena arena = {0};
+
+    for (size_t i = 0; i < sampling->left.count; i++) {
+        const LeftFunction *left = &sampling->left.items[i];
+
+        json_array_append_new(list, json_pack("{so so so ss}", "function",
+                                              json_text(readable_name(&arena, left->name)),
+                                              "symbol", json_text(left->name), "share",
+                                              json_earlier_share(sampling, left->earlier_weight),
+                                              "reason", left_reason_text(left->reason)));
+    }
+    arena_free(&arena);
+    return json_pack("{so so so so}", "functions_sampled", json_count(sampling->sampled),
+                     "functions_left", json_count(sampling->left.count), "left_share",
+                     json_earlier_share(sampling, sampling->left_weight), "left", list);
+}
+
 json_t *json_of_build(const BuildRequest *request, const Build *build)
 {
     json_t *linked = json_array();
@@ -39,18 +65,21 @@ json_t *json_of_build(const BuildRequest *request, const Build *build)
         if (build->outputs.items[i].linked && file_exists(build->outputs.items[i].path))
             json_array_append_new(linked, json_text(build->outputs.items[i].path));
 
-    json_t *json =
-        json_pack("{so ss si so so so so so sb}", "build", json_id(build->id), "mode",
-                  build_mode_name(request->mode), "status", build->ended.status, "compiled",
-                  json_count(build->compiled), "files", json_count(build->files), "linked", linked,
-                  "compiler", json_text(build->provenance.compiler), "optimization",
-                  json_text(build->provenance.optimization), "lto", build->provenance.lto);
+    json_t *json = json_pack(
+        "{so ss si so so so so so sb}", "build", json_id(build->id), "mode",
+        build_mode_name(request->mode, request->sample), "status", build->ended.status, "compiled",
+        json_count(build->compiled), "files", json_count(build->files), "linked", linked,
+        "compiler", json_text(build->provenance.compiler), "optimization",
+        json_text(build->provenance.optimization), "lto", build->provenance.lto);
     if (request->mode == MODE_USE) {
         json_object_update_new(json, json_of_applied(build));
         /* Counts either match exactly or are lost: none are carried over an edit. */
-        json_object_update_new(
-            json, json_pack("{sf sf}", "carried", 0.0, "lost", 1 - build->applied.share));
+        json_object_update_new(json, json_pack("{sf sf so}", "carried", 0.0, "lost",
+                                               1 - build->applied.share, "profile_digest",
+                                               json_text(build->profile_digest)));
     }
+    if (request->sample)
+        json_object_update_new(json, json_of_sampling(&build->sampling));
     return json;
 }
 
@@ -73,6 +102,19 @@ json_t *json_of_profile(const ProfileOutcome *outcome)
     return json;
 }
 
+json_t *json_of_addition(const Addition *addition)
+{
+    json_t *files = json_array();
+
+    for (size_t i = 0; i < addition->skipped.count; i++)
+        json_array_append_new(files, json_pack("{so so}", "path",
+                                               json_text(addition->skipped.items[i].path), "reason",
+                                               json_text(addition->skipped.items[i].reason)));
+    return json_pack("{so so so so so}", "added", json_count(addition->added), "updated",
+                     json_count(addition->updated), "unchanged", json_count(addition->unchanged),
+                     "skipped", json_count(addition->skipped.count), "skipped_files", files);
+}
+
 json_t *json_of_runs(const Runs *runs)
 {
     json_t *list = json_array();
@@ -81,12 +123,15 @@ json_t *json_of_runs(const Runs *runs)
         const Run *run = &runs->items[i];
 
         json_array_append_new(
-            list, json_pack("{so so so so so sI sf si so so sf}", "run", json_id(run->id), "build",
-                            json_id(run->build), "label", json_text(run->label), "command",
-                            json_text(run->command), "host", json_text(run->host), "time",
-                            (json_int_t)run->time, "seconds", run->seconds, "status", run->status,
-                            "kind", json_text(run->kind), "functions", json_count(run->functions),
-                            "counts", run->weight));
+            list,
+            json_pack("{so so so so so sI sf si so so sf so so so sb}", "run", json_id(run->id),
+                      "build", json_id(run->build), "label", json_text(run->label), "command",
+                      json_text(run->command), "host", json_text(run->host), "time",
+                      (json_int_t)run->time, "seconds", run->seconds, "status", run->status, "kind",
+                      json_text(run->kind), "functions", json_count(run->functions), "counts",
+                      run->weight, "build_id", json_text(run->build_id), "rate",
+                      run->sampled ? json_real(run->rate) : json_null(), "bursts",
+                      run->sampled ? json_integer(run->bursts) : json_null(), "live", run->live));
     }
     return json_pack("{so}", "runs", list);
 }
@@ -155,11 +200,16 @@ json_t *json_of_inventory(const Inventory *inventory)
         const InstalledCompiler *found = &inventory->compilers.items[i];
 
         json_array_append_new(
-            compilers, json_pack("{so so sb sb sb so}", "compiler",
-                                 json_text(compiler_label(&arena, &found->compiler)), "path",
-                                 json_text(found->compiler.program), "supported", found->supported,
-                                 "runtime", found->has_runtime, "lto", found->lto != LTO_NONE,
-                                 "missing", json_words(&found->missing)));
+            compilers,
+            json_pack("{so so sb sb sb sb so so}", "compiler",
+                      json_text(compiler_label(&arena, &found->compiler)), "path",
+                      json_text(found->compiler.program), "supported", found->supported, "runtime",
+                      found->has_runtime, "lto", found->lto != LTO_NONE, "sampling",
+                      found->plugin == PLUGIN_WORKS, "sampling_problem",
+                      json_text(found->plugin == PLUGIN_WORKS
+                                    ? NULL
+                                    : plugin_explain(&arena, found->plugin, &found->compiler)),
+                      "missing", json_words(&found->missing)));
     }
     arena_free(&arena);
     return json_pack("{sb so so so so}", "ready", inventory->ready, "compilers", compilers,

@@ -2,13 +2,13 @@
 
 #include "analysis/symbols.h"
 #include "base/path.h"
+#include "report/figures.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-#include <time.h>
 
-enum { PROGRAMS_NAMED = 3 };
+enum { PROGRAMS_NAMED = 3, LEFT_NAMED = 5 };
 
 /* Rounds down, so that 100% means all; a share above zero never shows as zero. */
 static void add_share(Buffer *out, double share)
@@ -54,19 +54,63 @@ static Words linked_files(Arena *arena, const Build *build)
     return names;
 }
 
-void text_of_build(Buffer *out, const BuildRequest *request, const Build *build)
+static void add_sampling(Buffer *out, Arena *arena, const SampledCode *sampling)
+{
+    size_t all = sampling->sampled + sampling->left.count;
+    bool weighed = sampling->earlier_weight > 0;
+
+    if (!all)
+        return;
+    buffer_format(out, "Sampling %zu of %zu function%s", sampling->sampled, all, plural(all));
+    if (sampling->left.count && weighed) {
+        buffer_text(out, "; the rest hold ");
+        add_share(out, sampling->left_weight / sampling->earlier_weight);
+        buffer_text(out, " of the profile, and keep their counts from it");
+    }
+    buffer_text(out, sampling->left.count ? ".\nNot sampled:\n" : ".\n");
+    for (size_t i = 0; i < sampling->left.count && i < LEFT_NAMED; i++) {
+        const LeftFunction *left = &sampling->left.items[i];
+
+        if (weighed)
+            buffer_format(out, "  %5.1f%%", 100 * left->earlier_weight / sampling->earlier_weight);
+        buffer_format(out, "  %s: it %s\n", readable_name(arena, left->name),
+                      left_reason_text(left->reason));
+    }
+    if (sampling->left.count > LEFT_NAMED)
+        buffer_format(out, "  and %zu more, which --json lists\n",
+                      sampling->left.count - LEFT_NAMED);
+}
+
+static const char *describe_manner(const BuildRequest *request)
 {
     static const char *const manners[] = {"as usual", "with instrumentation", "with the profile"};
+
+    if (request->sample)
+        return request->mode == MODE_USE ? "with sampling and the profile" : "with sampling";
+    return manners[request->mode];
+}
+
+static const char *step_after_build(const BuildRequest *request)
+{
+    static const char *const steps[] = {"hone build --instrument -- CMD",
+                                        "hone run -- PROGRAM ARGS...",
+                                        "hone bench 'OLD_PROGRAM ARGS' 'NEW_PROGRAM ARGS'"};
+
+    return request->sample
+               ? "run it with HONE_PROFILE_DIR=FOLDER; then hone add FOLDER, hone merge "
+                 "-o PROFILE,\n      and hone build --sample --use PROFILE -- CMD"
+               : steps[request->mode];
+}
+
+void text_of_build(Buffer *out, const BuildRequest *request, const Build *build)
+{
     Arena arena = {0};
     Words linked = linked_files(&arena, build);
     size_t all_linked = linked.count;
 
     if (build->compiled)
         buffer_format(out, "Compiled %zu file%s %s%s (%s, %s)", build->compiled,
-                      plural(build->compiled),
-                      !request->sample   ? manners[request->mode]
-                      : request->profile ? "with sampling and the profile"
-                                         : "with sampling",
+                      plural(build->compiled), describe_manner(request),
                       request->lto ? " and LTO" : "", build->provenance.compiler,
                       build->provenance.optimization);
     if (build->files > build->compiled)
@@ -83,11 +127,8 @@ void text_of_build(Buffer *out, const BuildRequest *request, const Build *build)
                           : "");
     if (request->mode == MODE_USE)
         add_applied(out, &arena, build);
-    buffer_format(out, "Next: %s\n",
-                  request->mode == MODE_PLAIN ? "hone build --instrument -- CMD"
-                  : request->mode == MODE_INSTRUMENT
-                      ? "hone run -- PROGRAM ARGS..."
-                      : "hone bench 'OLD_PROGRAM ARGS' 'NEW_PROGRAM ARGS'");
+    add_sampling(out, &arena, &build->sampling);
+    buffer_format(out, "Next: %s\n", step_after_build(request));
     arena_free(&arena);
 }
 
@@ -122,26 +163,48 @@ void text_of_profile(Buffer *out, const ProfileOutcome *outcome)
     arena_free(&arena);
 }
 
+void text_of_addition(Buffer *out, const Addition *addition)
+{
+    buffer_format(out, "Added %zu run%s", addition->added, plural(addition->added));
+    if (addition->updated)
+        buffer_format(out, " and updated %zu", addition->updated);
+    if (addition->unchanged)
+        buffer_format(out, "; %zu file%s in the store already", addition->unchanged,
+                      addition->unchanged == 1 ? " was" : "s were");
+    if (addition->skipped.count)
+        buffer_format(out, "; skipped %zu", addition->skipped.count);
+    buffer_text(out, ".\nNext: hone merge -o PROFILE\n");
+}
+
+/* A build that another store made is known only by its binary's id. */
+static const char *describe_build(Arena *arena, const Run *run)
+{
+    return run->build ? arena_format(arena, "%" PRId64, run->build)
+                      : arena_format(arena, "%.8s", run->build_id ? run->build_id : "-");
+}
+
 void text_of_runs(Buffer *out, const Runs *runs)
 {
+    Arena arena = {0};
+
     if (!runs->count) {
-        buffer_text(out, "No runs.\nNext: hone run -- PROGRAM ARGS...\n");
+        buffer_text(out, "No runs.\nNext: hone run -- PROGRAM ARGS..., or hone add PATH\n");
         return;
     }
-    buffer_format(out, "%4s %5s  %-16s  %-12s %9s  %s\n", "run", "build", "time", "label", "counts",
-                  "command");
+    buffer_format(out, "%4s %8s  %-16s  %-12s %9s %6s %7s  %s\n", "run", "build", "time", "label",
+                  "counts", "rate", "bursts", "command or file");
     for (size_t i = 0; i < runs->count; i++) {
         const Run *run = &runs->items[i];
-        time_t time = (time_t)run->time;
-        char when[32] = "";
-        struct tm parts;
 
-        if (localtime_r(&time, &parts))
-            strftime(when, sizeof when, "%Y-%m-%d %H:%M", &parts);
-        buffer_format(out, "%4" PRId64 " %5" PRId64 "  %-16s  %-12s %9.3g  %s\n", run->id,
-                      run->build, when, run->label ? run->label : "-", run->weight, run->command);
+        buffer_format(out, "%4" PRId64 " %8s  %-16s  %-12s %9.3g %6s %7s  %s\n", run->id,
+                      describe_build(&arena, run), local_time_text(&arena, run->time),
+                      run->label ? run->label : "-", run->weight,
+                      run->sampled ? arena_format(&arena, "%.3g%%", 100 * run->rate) : "-",
+                      run->sampled ? arena_format(&arena, "%" PRId64, run->bursts) : "-",
+                      run->command);
     }
     buffer_text(out, "Next: hone merge -o PROFILE\n");
+    arena_free(&arena);
 }
 
 static void add_speedup(Buffer *out, const Comparison *comparison)
@@ -218,26 +281,52 @@ void text_of_optimization(Buffer *out, const OptimizeRequest *request, const Opt
     arena_free(&arena);
 }
 
-void text_of_inventory(Buffer *out, const Inventory *inventory)
+static void add_sampling_problems(Buffer *out, Arena *arena, const Inventory *inventory)
 {
-    static const char *const routes[] = {"missing", "yes", "yes, by lld"};
-    Arena arena = {0};
+    bool has_candidate = false;
 
-    buffer_format(out, "%-14s %-16s %-12s %s\n", "Compiler", "Profile runtime", "LTO", "Path");
     for (size_t i = 0; i < inventory->compilers.count; i++) {
         const InstalledCompiler *found = &inventory->compilers.items[i];
 
-        buffer_format(out, "%-14s %-16s %-12s %s\n", compiler_label(&arena, &found->compiler),
+        if (found->plugin == PLUGIN_WRONG_COMPILER)
+            continue;
+        has_candidate = true;
+        if (found->plugin != PLUGIN_WORKS)
+            buffer_format(out, "%s.\n", plugin_explain(arena, found->plugin, &found->compiler));
+    }
+    if (!has_candidate)
+        buffer_text(out, "--sample needs Clang " PLUGIN_RELEASES
+                         ". Install clang-19 and llvm-19-dev, and build Hone again.\n");
+}
+
+void text_of_inventory(Buffer *out, const Inventory *inventory)
+{
+    static const char *const routes[] = {"missing", "yes", "yes, by lld"};
+    static const char *const sampling[] = {[PLUGIN_WORKS] = "yes",
+                                           [PLUGIN_WRONG_COMPILER] = "-",
+                                           [PLUGIN_WRONG_TARGET] = "-",
+                                           [PLUGIN_MISSING] = "no plugin",
+                                           [PLUGIN_DOES_NOT_LOAD] = "cannot load"};
+    Arena arena = {0};
+
+    buffer_format(out, "%-14s %-16s %-12s %-12s %s\n", "Compiler", "Profile runtime", "LTO",
+                  "Sampling", "Path");
+    for (size_t i = 0; i < inventory->compilers.count; i++) {
+        const InstalledCompiler *found = &inventory->compilers.items[i];
+
+        buffer_format(out, "%-14s %-16s %-12s %-12s %s\n", compiler_label(&arena, &found->compiler),
                       !found->supported    ? "not supported"
                       : found->has_runtime ? "yes"
                                            : "missing",
-                      found->supported ? routes[found->lto] : "-", found->compiler.program);
+                      found->supported ? routes[found->lto] : "-", sampling[found->plugin],
+                      found->compiler.program);
     }
     if (!inventory->compilers.count)
         buffer_text(out, "none found\n");
     buffer_format(out, "\nLinkers: %s\n",
                   inventory->linkers.count ? words_join(&arena, &inventory->linkers, ", ")
                                            : "none found");
+    add_sampling_problems(out, &arena, inventory);
     if (inventory->problem)
         buffer_format(out, "Hone's own files: %s\n", inventory->problem);
     if (inventory->missing.count)

@@ -7,7 +7,7 @@
 bool store_add_build(Store *store, StoredBuild *build, Error *error)
 {
     Query query = query_start(store, "INSERT INTO builds VALUES"
-                                     " (NULL, strftime('%s'), ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+                                     " (NULL, strftime('%s'), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
 
     query_text(&query, build->directory);
     query_text(&query, build->command);
@@ -18,29 +18,67 @@ bool store_add_build(Store *store, StoredBuild *build, Error *error)
     query_integer(&query, build->provenance.lto);
     query_text(&query, build->flags);
     query_reference(&query, build->profile);
+    query_text(&query, build->profile_digest);
+    query_text(&query, build->profile_name);
     if (!query_execute(&query, error))
         return false;
     build->id = sqlite3_last_insert_rowid(store->database);
     return true;
 }
 
+#define SELECT_BUILD                                                                               \
+    "SELECT id, time, directory, command, mode, status, compiler, optimization, lto, flags,"       \
+    " profile, profile_digest, profile_name FROM builds"
+
+static bool read_build(Query *query, Arena *arena, StoredBuild *build, Error *error)
+{
+    *build = (StoredBuild){0};
+    if (query_row(query)) {
+        build->id = column_integer(query);
+        build->time = column_integer(query);
+        build->directory = column_text(query, arena);
+        build->command = column_text(query, arena);
+        build->mode = column_text(query, arena);
+        build->status = (int)column_integer(query);
+        build->provenance.compiler = column_text(query, arena);
+        build->provenance.optimization = column_text(query, arena);
+        build->provenance.lto = column_integer(query);
+        build->flags = column_text(query, arena);
+        build->profile = column_integer(query);
+        build->profile_digest = column_text(query, arena);
+        build->profile_name = column_text(query, arena);
+    }
+    return query_finish(query, error);
+}
+
+bool store_get_build(Store *store, Arena *arena, int64_t id, StoredBuild *build, Error *error)
+{
+    Query query = query_start(store, SELECT_BUILD " WHERE id = ?");
+
+    query_integer(&query, id);
+    return read_build(&query, arena, build, error);
+}
+
+bool store_find_optimized(Store *store, Arena *arena, const char *profile_digest,
+                          StoredBuild *build, Error *error)
+{
+    Query query =
+        query_start(store, SELECT_BUILD " WHERE profile_digest = ? ORDER BY id DESC LIMIT 1");
+
+    query_text(&query, profile_digest);
+    return read_build(&query, arena, build, error);
+}
+
 bool store_find_instrumented(Store *store, Arena *arena, const char *program, StoredBuild *build,
                              Error *error)
 {
-    Query query = query_start(store, "SELECT id, compiler, optimization, lto FROM builds"
-                                     " WHERE mode = 'instrument' AND compiler IS NOT NULL"
-                                     " ORDER BY id IN (SELECT build FROM outputs WHERE path = ?)"
-                                     " DESC, id DESC LIMIT 1");
+    Query query = query_start(store, SELECT_BUILD
+                              " WHERE mode IN ('instrument', 'sample') AND compiler IS NOT NULL"
+                              " ORDER BY id IN (SELECT build FROM outputs WHERE path = ?)"
+                              " DESC, id DESC LIMIT 1");
 
-    *build = (StoredBuild){0};
     query_text(&query, path_shorten(store->home, program));
-    if (query_row(&query)) {
-        build->id = column_integer(&query);
-        build->provenance.compiler = column_text(&query, arena);
-        build->provenance.optimization = column_text(&query, arena);
-        build->provenance.lto = column_integer(&query);
-    }
-    return query_finish(&query, error);
+    return read_build(&query, arena, build, error);
 }
 
 bool store_get_outputs(Store *store, Arena *arena, Outputs *outputs, Error *error)

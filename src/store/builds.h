@@ -12,13 +12,20 @@ typedef struct {
     const char *flags; /* the code-generation flags of its compiles, each once */
     int status;
     Provenance provenance;
-    int64_t profile; /* the one it was optimized with, or 0 */
+    int64_t time;                              /* seconds since 1970 */
+    int64_t profile;                           /* the one it was optimized with, or 0 */
+    const char *profile_digest, *profile_name; /* as in its stamps, and as given; may be NULL */
 } StoredBuild;
 
 /* Sets the id. */
 bool store_add_build(Store *store, StoredBuild *build, Error *error);
-/* The instrumented build that wrote `program` or, failing that, the newest. The id is 0 if there
- * is none. Only the id and the provenance are filled. */
+/* The id is 0 if there is none. */
+bool store_get_build(Store *store, Arena *arena, int64_t id, StoredBuild *build, Error *error);
+/* The newest build that applied the profile with this digest, likewise. */
+bool store_find_optimized(Store *store, Arena *arena, const char *profile_digest,
+                          StoredBuild *build, Error *error);
+/* The instrumented or sampled build that wrote `program` or, failing that, the newest. The id is 0
+ * if there is none. */
 bool store_find_instrumented(Store *store, Arena *arena, const char *program, StoredBuild *build,
                              Error *error);
 

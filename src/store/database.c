@@ -60,6 +60,12 @@ void query_real(Query *query, double value)
     note(query, sqlite3_bind_double(query->statement, ++query->bound, value));
 }
 
+void query_bytes(Query *query, Bytes bytes)
+{
+    note(query, sqlite3_bind_blob64(query->statement, ++query->bound, bytes.data, bytes.size,
+                                    SQLITE_STATIC));
+}
+
 void query_packed(Query *query, Bytes bytes)
 {
     size_t room = ZSTD_compressBound(bytes.size);

@@ -19,6 +19,7 @@ void query_integer(Query *query, int64_t value);
 /* 0 becomes NULL. */
 void query_reference(Query *query, int64_t id);
 void query_real(Query *query, double value);
+void query_bytes(Query *query, Bytes bytes);
 /* Compresses with zstd. */
 void query_packed(Query *query, Bytes bytes);
 

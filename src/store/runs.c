@@ -1,7 +1,7 @@
 #include "store/runs.h"
 
+#include "abi/spool.h"
 #include "base/child.h"
-
 #include "store/database.h"
 
 #include <inttypes.h>
@@ -9,11 +9,16 @@
 #include <sys/utsname.h>
 #include <time.h>
 
-static bool insert_run(Store *store, Run *run, Error *error)
-{
-    Query query =
-        query_start(store, "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+#define SELECT_RUNS                                                                                \
+    "SELECT id, build, label, command, host, time, seconds, status, kind, functions, weight,"      \
+    " profile, origin, live, build_id, sampled, rate, bursts FROM runs"
 
+static bool write_run(Store *store, Run *run, Error *error)
+{
+    Query query = query_start(
+        store, "REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+
+    query_reference(&query, run->id);
     query_reference(&query, run->build);
     query_text(&query, run->label);
     query_text(&query, run->command);
@@ -25,58 +30,112 @@ static bool insert_run(Store *store, Run *run, Error *error)
     query_integer(&query, (int64_t)run->functions);
     query_real(&query, run->weight);
     query_integer(&query, run->profile);
+    query_text(&query, run->origin);
+    query_integer(&query, run->live);
+    query_text(&query, run->build_id);
+    query_integer(&query, run->sampled);
+    query_real(&query, run->rate);
+    query_integer(&query, run->bursts);
     if (!query_execute(&query, error))
         return false;
     run->id = sqlite3_last_insert_rowid(store->database);
     return true;
 }
 
-bool store_add_run(Store *store, Run *run, Profile *profile, Error *error)
+static void read_run(Query *query, Arena *arena, Run *run)
 {
-    struct utsname system;
+    run->id = column_integer(query);
+    run->build = column_integer(query);
+    run->label = column_text(query, arena);
+    run->command = column_text(query, arena);
+    run->host = column_text(query, arena);
+    run->time = column_integer(query);
+    run->seconds = column_real(query);
+    run->status = (int)column_integer(query);
+    run->kind = column_text(query, arena);
+    run->functions = (size_t)column_integer(query);
+    run->weight = column_real(query);
+    run->profile = column_integer(query);
+    run->origin = column_text(query, arena);
+    run->live = column_integer(query);
+    run->build_id = column_text(query, arena);
+    run->sampled = column_integer(query);
+    run->rate = column_real(query);
+    run->bursts = column_integer(query);
+}
+
+static bool find_profile_of(Store *store, int64_t run, int64_t *profile, Error *error)
+{
+    Query query = query_start(store, "SELECT profile FROM runs WHERE id = ?");
+
+    query_integer(&query, run);
+    *profile = query_row(&query) ? column_integer(&query) : 0;
+    return query_finish(&query, error);
+}
+
+bool store_put_run(Store *store, Run *run, Profile *profile, Error *error)
+{
     Arena arena = {0};
     ProfileFiles files = {0};
+    int64_t replaced;
 
-    run->host = arena_text(&store->arena, uname(&system) == 0 ? system.nodename : "");
-    run->time = time(NULL);
     run->kind = profile_kind_name(profile->kind);
     run->functions = profile->functions.count;
     run->weight = (double)profile_weight(profile);
+    run->sampled = profile->sampling.files;
+    run->rate = (double)profile->sampling.most_rate / SPOOL_FULL_RATE;
+    run->bursts = (int64_t)profile->sampling.bursts;
 
-    bool ok = profile_encode(&arena, profile, &(ProfileTarget){0}, &files, error) &&
-              store_begin(store, error) &&
-              store_end(store,
-                        store_put_profile(store, &files, &run->profile, error) &&
-                            insert_run(store, run, error),
-                        error);
+    bool ok = find_profile_of(store, run->id, &replaced, error) &&
+              profile_encode(&arena, profile, &(ProfileTarget){0}, &files, error) &&
+              store_put_profile(store, &files, &run->profile, error) &&
+              write_run(store, run, error) &&
+              (!replaced || store_release_profile(store, replaced, error));
     arena_free(&arena);
     return ok;
 }
 
+bool store_add_run(Store *store, Run *run, Profile *profile, Error *error)
+{
+    struct utsname system;
+
+    run->id = 0;
+    run->host = arena_text(&store->arena, uname(&system) == 0 ? system.nodename : "");
+    run->time = time(NULL);
+    return store_begin(store, error) &&
+           store_end(store, store_put_run(store, run, profile, error), error);
+}
+
+bool store_label_run(Store *store, int64_t id, const char *label, Error *error)
+{
+    Query query = query_start(store, "UPDATE runs SET label = ? WHERE id = ?");
+
+    query_text(&query, label);
+    query_integer(&query, id);
+    return query_execute(&query, error);
+}
+
+bool store_find_run(Store *store, Arena *arena, const char *origin, Run *run, Error *error)
+{
+    Query query = query_start(store, SELECT_RUNS " WHERE origin = ?");
+
+    *run = (Run){0};
+    query_text(&query, origin);
+    if (query_row(&query))
+        read_run(&query, arena, run);
+    return query_finish(&query, error);
+}
+
 bool store_list_runs(Store *store, Arena *arena, RunFilter filter, Runs *runs, Error *error)
 {
-    Query query = query_start(store, "SELECT id, build, label, command, host, time, seconds,"
-                                     " status, kind, functions, weight, profile FROM runs"
-                                     " WHERE (?1 IS NULL OR build = ?1)"
-                                     " AND (?2 IS NULL OR label = ?2) ORDER BY id");
+    Query query = query_start(store, SELECT_RUNS " WHERE (?1 IS NULL OR build = ?1)"
+                                                 " AND (?2 IS NULL OR label = ?2) ORDER BY id");
     Run *run;
 
     query_reference(&query, filter.build);
     query_text(&query, filter.label);
-    while (query_row(&query) && (run = ARRAY_ADD(arena, runs))) {
-        run->id = column_integer(&query);
-        run->build = column_integer(&query);
-        run->label = column_text(&query, arena);
-        run->command = column_text(&query, arena);
-        run->host = column_text(&query, arena);
-        run->time = column_integer(&query);
-        run->seconds = column_real(&query);
-        run->status = (int)column_integer(&query);
-        run->kind = column_text(&query, arena);
-        run->functions = (size_t)column_integer(&query);
-        run->weight = column_real(&query);
-        run->profile = column_integer(&query);
-    }
+    while (query_row(&query) && (run = ARRAY_ADD(arena, runs)))
+        read_run(&query, arena, run);
     return query_finish(&query, error) && arena_check(arena, error);
 }
 
@@ -137,7 +196,7 @@ bool store_sum_runs(Store *store, RunFilter filter, const Progress *progress, Pr
                   filter.build || filter.label
                       ? "such runs; `hone list` shows those it has"
                       : "runs; use `hone build --instrument -- CMD` and then `hone run -- CMD`, "
-                        "or name the profiles to merge");
+                        "or `hone add PATH`, or name the profiles to merge");
     if (ok) {
         qsort(runs.items, runs.count, sizeof *runs.items, compare_newest_first);
         ok = sum_runs(store, &runs, progress, &sum, summed, error) &&

@@ -32,6 +32,19 @@ static const char *const migrations[] = {
     "  command TEXT NOT NULL, host TEXT NOT NULL, time INTEGER NOT NULL, seconds REAL NOT NULL,"
     "  status INTEGER NOT NULL, kind TEXT NOT NULL, functions INTEGER NOT NULL,"
     "  weight REAL NOT NULL, profile INTEGER NOT NULL REFERENCES profiles);",
+
+    "CREATE TABLE binaries (build_id BLOB PRIMARY KEY, build INTEGER NOT NULL REFERENCES builds,"
+    "  map BLOB NOT NULL);"
+    "ALTER TABLE builds ADD profile_digest TEXT;"
+    "ALTER TABLE builds ADD profile_name TEXT;"
+    "ALTER TABLE runs ADD origin TEXT;"
+    "ALTER TABLE runs ADD live INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE runs ADD build_id TEXT;"
+    "ALTER TABLE runs ADD sampled INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE runs ADD rate REAL NOT NULL DEFAULT 0;"
+    "ALTER TABLE runs ADD bursts INTEGER NOT NULL DEFAULT 0;"
+    "CREATE UNIQUE INDEX runs_by_origin ON runs (origin);"
+    "CREATE INDEX runs_by_profile ON runs (profile);",
 };
 
 bool store_begin(Store *store, Error *error)
@@ -188,6 +201,22 @@ bool store_put_profile(Store *store, const ProfileFiles *files, int64_t *id, Err
             return false;
     }
     return true;
+}
+
+bool store_release_profile(Store *store, int64_t id, Error *error)
+{
+    Query query = query_start(store, "DELETE FROM profiles WHERE id = ?1"
+                                     " AND NOT EXISTS (SELECT 1 FROM runs WHERE profile = ?1)"
+                                     " AND NOT EXISTS (SELECT 1 FROM builds WHERE profile = ?1)");
+
+    query_integer(&query, id);
+    if (!query_execute(&query, error))
+        return false;
+    if (!sqlite3_changes(store->database))
+        return true;
+    query = query_start(store, "DELETE FROM profile_files WHERE profile = ?");
+    query_integer(&query, id);
+    return query_execute(&query, error);
 }
 
 bool store_get_profile(Store *store, int64_t id, Profile *profile, Error *error)

@@ -31,6 +31,8 @@ bool store_end(Store *store, bool ok, Error *error);
 /* Profiles are kept in the compilers' own formats, once for each content. */
 Digest profile_files_digest(const ProfileFiles *files);
 bool store_put_profile(Store *store, const ProfileFiles *files, int64_t *id, Error *error);
+/* Deletes it unless a run or a build has it. */
+bool store_release_profile(Store *store, int64_t id, Error *error);
 /* Fills an empty profile. */
 bool store_get_profile(Store *store, int64_t id, Profile *profile, Error *error);
 

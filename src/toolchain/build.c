@@ -6,7 +6,9 @@
 #include "format/gcc.h"
 #include "format/provenance.h"
 #include "toolchain/job.h"
+#include "toolchain/linked.h"
 #include "toolchain/stale.h"
+#include "toolchain/stamp.h"
 #include "toolchain/tally.h"
 
 #include <stdlib.h>
@@ -47,10 +49,8 @@ static const char *describe_recipe(Builder *builder)
     Words parts = {0};
 
     words_add_all(arena, &parts,
-                  LIST(build_mode_name(request->mode), request->lto ? "lto" : "",
+                  LIST(build_mode_name(request->mode, request->sample), request->lto ? "lto" : "",
                        arena_text(arena, profile_files_digest(&builder->profile_files).hex)));
-    if (request->sample)
-        words_add(arena, &parts, "sample");
     if (request->sample || request->mode == MODE_INSTRUMENT)
         describe_helpers(builder, &parts);
     for (const char *const *name = LIST("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS");
@@ -98,6 +98,21 @@ static bool check_profile(const Profile *profile, bool sample, Error *error)
                 "0%% of the profile can apply: it holds no counts; train again with `hone run`");
 }
 
+static bool take_profile(Builder *builder, Profile *profile, Error *error)
+{
+    Build *build = builder->build;
+    Digest digest;
+
+    if (!check_profile(profile, builder->request->sample, error) ||
+        !profile_encode(&build->arena, profile, &(ProfileTarget){0}, &builder->profile_files,
+                        error) ||
+        !stamp_digest_profile(profile, &digest, error))
+        return false;
+    builder->exchange.profile_digest = build->profile_digest =
+        arena_text(&build->arena, digest.hex);
+    return true;
+}
+
 static bool prepare(Builder *builder, Error *error)
 {
     const BuildRequest *request = builder->request;
@@ -111,9 +126,7 @@ static bool prepare(Builder *builder, Error *error)
                            .sample = request->sample,
                            .lto = request->lto,
                            .profile_kind = profile ? profile->kind : blank.kind};
-    if ((profile &&
-         !(check_profile(profile, request->sample, error) &&
-           profile_encode(arena, profile, &(ProfileTarget){0}, &builder->profile_files, error))) ||
+    if ((profile && !take_profile(builder, profile, error)) ||
         !path_current(arena, &builder->build->directory, error) ||
         !store_subfolder(builder->store, "compilers", &exchange->compiler_cache, error) ||
         !exchange_create(arena, exchange, &builder->environment, error) ||
@@ -222,13 +235,14 @@ static bool save(Builder *builder, Error *error)
 {
     Build *build = builder->build;
     const Tally *tally = &builder->tally;
-    StoredBuild stored = {
-        .directory = build->directory,
-        .command = shell_join(&build->arena, builder->request->command.argv),
-        .mode = builder->request->sample ? "sample" : build_mode_name(builder->request->mode),
-        .flags = words_join(&build->arena, &build->flags, " "),
-        .status = build->ended.status,
-        .provenance = build->provenance};
+    StoredBuild stored = {.directory = build->directory,
+                          .command = shell_join(&build->arena, builder->request->command.argv),
+                          .mode = build_mode_name(builder->request->mode, builder->request->sample),
+                          .flags = words_join(&build->arena, &build->flags, " "),
+                          .status = build->ended.status,
+                          .provenance = build->provenance,
+                          .profile_digest = build->profile_digest,
+                          .profile_name = builder->request->profile_name};
 
     if ((tally->profile &&
          !store_put_profile(builder->store, &builder->profile_files, &stored.profile, error)) ||
@@ -246,7 +260,9 @@ static bool save(Builder *builder, Error *error)
             if (!save_notes(builder, json_array_get(sightings, j), error))
                 return false;
     }
-    return save_outputs(builder->store, build, error);
+    return save_outputs(builder->store, build, error) &&
+           ((builder->request->mode == MODE_PLAIN && !builder->request->sample) ||
+            linked_read(builder->store, builder->request, build, error));
 }
 
 static const char *read_message(Builder *builder, const char *name)

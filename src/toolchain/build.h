@@ -15,9 +15,23 @@ typedef struct {
     bool lto;
     bool from_scratch;         /* remake even the files that were compiled this very way */
     Profile *profile;          /* for MODE_USE; gets sorted */
+    const char *profile_name;  /* as the user gave it; may be NULL */
     bool differences_intended; /* say nothing of how the training build differed */
     const Progress *progress;
 } BuildRequest;
+
+typedef struct {
+    const char *name;
+    LeftReason reason;
+    double earlier_weight;
+} LeftFunction;
+
+/* The functions in a sampled build's binaries. Weights are counts of the profile it applied. */
+typedef struct {
+    size_t sampled;
+    ARRAY(LeftFunction) left; /* hottest first */
+    double earlier_weight, left_weight;
+} SampledCode;
 
 /* A zeroed Build is empty. */
 typedef struct {
@@ -36,6 +50,8 @@ typedef struct {
     Words foreign;        /* objects that were linked in but not compiled this way */
     Words compiled_twice; /* GCC objects whose versions share one file of counts */
     Applied applied;
+    const char *profile_digest; /* or NULL */
+    SampledCode sampling;
     const char *refusal;   /* why a compiler was not run in a sampled build, or NULL */
     const char *unsampled; /* why one was run as usual, or NULL */
 } Build;

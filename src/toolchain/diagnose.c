@@ -105,7 +105,8 @@ static const char *describe_differences(const Provenance *trained, Build *build)
         words_add(arena, &differences,
                   arena_format(arena, "with %s, and this build uses %s", trained->compiler,
                                now->compiler));
-    if (!levels_within(now->optimization, trained->optimization))
+    if (trained->optimization && *trained->optimization &&
+        !levels_within(now->optimization, trained->optimization))
         words_add(arena, &differences,
                   arena_format(arena, "with %s, and this build uses %s", trained->optimization,
                                now->optimization));
@@ -174,6 +175,11 @@ bool diagnose_success(const BuildRequest *request, Build *build, const char *how
         progress_tell(progress, PROGRESS_WARNING,
                       "this build is not optimized, so a profile cannot speed it up; add -O2, or "
                       "choose the project's release build");
+    if (build->unsampled && !build->sampling.sampled && build->linked)
+        return FAIL(error, "%s", build->unsampled);
+    if (build->unsampled)
+        progress_tell(progress, PROGRESS_WARNING, "some files were compiled as usual: %s",
+                      build->unsampled);
     if (request->mode != MODE_USE)
         return true;
 

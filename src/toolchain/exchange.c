@@ -18,11 +18,11 @@ enum { STEADY_DESCRIPTOR = 173, LISTING_DESCRIPTOR = 174 };
 /* LD_PRELOAD and GCC's -wrapper split their values at these; '%' is special in profile paths. */
 static const char separators[] = " :,%";
 
-const char *build_mode_name(BuildMode mode)
+const char *build_mode_name(BuildMode mode, bool sample)
 {
     static const char *const names[] = {"plain", "instrument", "use"};
 
-    return names[mode];
+    return sample ? "sample" : names[mode];
 }
 
 const char *exchange_path(Arena *arena, const Exchange *exchange, const char *name)
@@ -118,10 +118,12 @@ bool exchange_create(Arena *arena, Exchange *exchange, Words *environment, Error
            folder_create(exchange_path(arena, exchange, "jobs"), error) &&
            folder_create(exchange_path(arena, exchange, "profile"), error) &&
            json_write_file(exchange_path(arena, exchange, "settings.json"),
-                           json_pack("{so si sb sb si so}", "helpers", json_text(exchange->helpers),
-                                     "mode", (int)exchange->mode, "sample", exchange->sample, "lto",
-                                     exchange->lto, "profile_kind", (int)exchange->profile_kind,
-                                     "compiler_cache", json_text(exchange->compiler_cache)),
+                           json_pack("{so si sb sb si so so}", "helpers",
+                                     json_text(exchange->helpers), "mode", (int)exchange->mode,
+                                     "sample", exchange->sample, "lto", exchange->lto,
+                                     "profile_kind", (int)exchange->profile_kind, "profile_digest",
+                                     json_text(exchange->profile_digest), "compiler_cache",
+                                     json_text(exchange->compiler_cache)),
                            error);
 }
 
@@ -139,6 +141,7 @@ bool exchange_open(Arena *arena, Exchange *exchange, Error *error)
     exchange->sample = json_get_flag(settings, "sample");
     exchange->lto = json_get_flag(settings, "lto");
     exchange->profile_kind = (ProfileKind)json_get_integer(settings, "profile_kind");
+    exchange->profile_digest = json_to_text(arena, json_object_get(settings, "profile_digest"));
     exchange->compiler_cache = json_get_text(arena, settings, "compiler_cache");
     json_decref(settings);
     /* The build itself may delete the store, as `git clean` does. */

@@ -25,10 +25,11 @@ typedef struct {
     bool sample; /* with MODE_USE or, in the first round, MODE_PLAIN */
     bool lto;
     ProfileKind profile_kind;
+    const char *profile_digest; /* for the stamp, or NULL */
     const char *compiler_cache;
 } Exchange;
 
-const char *build_mode_name(BuildMode mode);
+const char *build_mode_name(BuildMode mode, bool sample);
 
 /* The folder of the wrapper, the plugins and so on, found from this program's own place. */
 bool helpers_locate(Arena *arena, const char **folder, Error *error);

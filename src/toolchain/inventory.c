@@ -76,6 +76,7 @@ static bool examine(Inventory *inventory, const char *program, const char *scrat
     if (!compiler_identify(arena, program, scratch, NULL, &found->compiler, error))
         return false;
     found->supported = compiler_supported(&found->compiler);
+    found->plugin = plugin_examine(arena, inventory->helpers, &found->compiler, scratch);
     if (!found->supported)
         return true;
     found->has_runtime = compiler_has_runtime(arena, &found->compiler, scratch);
@@ -84,6 +85,8 @@ static bool examine(Inventory *inventory, const char *program, const char *scrat
         words_add(arena, &found->missing, compiler_runtime_package(arena, &found->compiler));
     if (found->lto == LTO_NONE)
         words_add(arena, &found->missing, compiler_lto_package(arena, &found->compiler));
+    if (found->plugin == PLUGIN_MISSING)
+        words_add(arena, &found->missing, plugin_package(arena, &found->compiler));
     for (size_t i = 0; i < found->missing.count; i++)
         words_add_once(arena, &inventory->missing, found->missing.items[i]);
     inventory->ready |= found->has_runtime;
@@ -94,9 +97,13 @@ bool inventory_take(Inventory *inventory, Error *error)
 {
     Arena *arena = &inventory->arena;
     Words compilers = find_compilers(arena);
-    const char *scratch = NULL, *helpers;
-    bool ok = folder_create_temporary(arena, NULL, "hone-trial", &scratch, error);
+    const char *scratch = NULL;
 
+    inventory->helpers = "";
+    if (!helpers_locate(arena, &inventory->helpers, error))
+        inventory->problem = arena_text(arena, error->message);
+
+    bool ok = folder_create_temporary(arena, NULL, "hone-trial", &scratch, error);
     for (size_t i = 0; ok && i < compilers.count; i++)
         ok = examine(inventory, compilers.items[i], scratch, error);
     folder_remove(scratch);
@@ -107,9 +114,6 @@ bool inventory_take(Inventory *inventory, Error *error)
         find_programs(arena, *pattern, &inventory->linkers);
     if (!inventory->ready && !inventory->missing.count)
         words_add_all(arena, &inventory->missing, LIST("clang-19", "libclang-rt-19-dev", "lld-19"));
-    if (!helpers_locate(arena, &helpers, error)) {
-        inventory->problem = arena_text(arena, error->message);
-        inventory->ready = false;
-    }
+    inventory->ready &= !inventory->problem;
     return arena_check(arena, error);
 }

@@ -2,12 +2,13 @@
 #ifndef HONE_TOOLCHAIN_INVENTORY_H
 #define HONE_TOOLCHAIN_INVENTORY_H
 
-#include "toolchain/compiler.h"
+#include "toolchain/plugin.h"
 
 typedef struct {
     Compiler compiler;
     bool supported, has_runtime;
     LtoRoute lto;
+    PluginState plugin;
     Words missing; /* Debian packages */
 } InstalledCompiler;
 
@@ -17,6 +18,7 @@ typedef struct {
     ARRAY(InstalledCompiler) compilers;
     Words linkers;
     Words missing;       /* Debian packages, for all compilers */
+    const char *helpers; /* the folder of Hone's own files */
     const char *problem; /* with Hone's own installation, or NULL */
     bool ready;          /* some compiler can instrument */
 } Inventory;

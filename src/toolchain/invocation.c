@@ -177,6 +177,13 @@ static void take_input(Parser *parser, const char *input, Invocation *invocation
     words_add(parser->arena, &parser->inputs, input);
 }
 
+static void note_linker_option(const char *option, Invocation *invocation)
+{
+    invocation->chooses_build_id |= text_starts_with(option, "--build-id");
+    invocation->has_script |= text_matches(option, LIST("-T*", "--script*"));
+    invocation->partial |= text_matches(option, LIST("-r", "-Ur", "--relocatable"));
+}
+
 static void take_valued(Parser *parser, const char *option, const char *value,
                         Invocation *invocation)
 {
@@ -192,8 +199,8 @@ static void take_valued(Parser *parser, const char *option, const char *value,
         invocation->gcc_wrapper = value;
     else if (text_equal(option, "-target"))
         invocation->target = value;
-    else if (text_equal(option, "-Xlinker"))
-        invocation->chooses_build_id |= text_starts_with(value, "--build-id");
+    else if (text_matches(option, LIST("-Xlinker", "-T")))
+        note_linker_option(text_equal(option, "-T") ? option : value, invocation);
 }
 
 /* Notes the options that decide whether Hone's plugin and objects can be added, and how. */
@@ -208,7 +215,12 @@ static void note_setting(Arena *arena, const char *option, Invocation *invocatio
     else if (text_matches(option, debug_levels))
         invocation->debug_lines = !text_ends_with(option, "0");
     invocation->remarks |= text_starts_with(option, "-Rpass");
-    invocation->chooses_build_id |= text_matches(option, LIST("-Wl*,--build-id*"));
+    invocation->omits_startup |= text_matches(option, LIST("-nostdlib", "-nostartfiles"));
+    if (text_matches(option, LIST("-r", "-T*")))
+        note_linker_option(option, invocation);
+    for (const char *comma = text_starts_with(option, "-Wl,") ? strchr(option, ',') : NULL; comma;
+         comma = strchr(comma + 1, ','))
+        note_linker_option(arena_text_n(arena, comma + 1, strcspn(comma + 1, ",")), invocation);
 }
 
 static void take_option(Parser *parser, const char *option, Invocation *invocation)
@@ -234,7 +246,6 @@ static void take_option(Parser *parser, const char *option, Invocation *invocati
         invocation->lto = !text_equal(option, "-fno-lto");
     parser->query |= text_matches(option, queries);
     note_setting(arena, option, invocation);
-    invocation->partial |= text_matches(option, LIST("-r", "-Wl,-r"));
     invocation->lists_libc |= text_equal(option, "-lc");
     if (text_matches(option, LIST("-[Ofmg]*", "-std=*", "-[DU]?*")) && !strchr(option, '/'))
         words_add(arena, &invocation->flags, option);

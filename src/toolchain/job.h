@@ -44,6 +44,8 @@ void plugin_add_link_flags(Job *job);
 
 /* For each final link of a sampled or instrumented build, by either compiler. */
 bool runtime_add_flags(Job *job, Error *error);
+/* For each final link of any build but a plain one. */
+bool stamp_add_flags(Job *job, Error *error);
 
 /* `hone build` prepares the profile once; each wrapper then adds its flags, runs the compiler,
  * and collects what that made of the profile. */

@@ -1,13 +1,12 @@
 #include "toolchain/plugin.h"
 
+#include "abi/notes.h"
 #include "base/child.h"
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/path.h"
 
 #include <string.h>
-
-#define PLUGIN_RELEASES "19 or 22"
 
 static bool has_plugin_release(const Compiler *compiler)
 {
@@ -62,9 +61,11 @@ PluginState plugin_examine(Arena *arena, const char *helpers, const Compiler *co
         return PLUGIN_WRONG_TARGET;
     if (!file_exists(plugin))
         return PLUGIN_MISSING;
-    words_add_all(arena, &flags, LIST("-c", "-fprofile-generate"));
+    /* The status tells nothing: without the plugin, LLVM takes its option for -h and succeeds. */
+    words_add_all(arena, &flags, LIST("-S", "-o", "-", "-fprofile-generate"));
     plugin_add_load_flags(arena, plugin, "-hone-map", &flags);
-    return passes_trial(arena, compiler, &flags, "", scratch) ? PLUGIN_WORKS : PLUGIN_DOES_NOT_LOAD;
+    return passes_trial(arena, compiler, &flags, MAP_SECTION, scratch) ? PLUGIN_WORKS
+                                                                       : PLUGIN_DOES_NOT_LOAD;
 }
 
 bool plugin_suits_linker(Arena *arena, const char *helpers, const Compiler *compiler,

@@ -4,6 +4,7 @@
 
 #include "toolchain/compiler.h"
 
+#define PLUGIN_RELEASES "19 or 22"
 #define SAMPLED_RUNTIME_NAME "runtime-sampled.o"
 /* Starts the names of the plugin's copies of functions. */
 #define PLUGIN_COPY_PREFIX "__hone_slow."

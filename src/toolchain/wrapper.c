@@ -58,8 +58,10 @@ static bool add_final_link_flags(Job *job, Error *error)
 {
     if (job->exchange.sample)
         plugin_add_link_flags(job);
-    return (!job->exchange.sample && job->exchange.mode != MODE_INSTRUMENT) ||
-           runtime_add_flags(job, error);
+    if ((job->exchange.sample || job->exchange.mode == MODE_INSTRUMENT) &&
+        !runtime_add_flags(job, error))
+        return false;
+    return stamp_add_flags(job, error);
 }
 
 static bool choose_flags(Job *job, Error *error)

@@ -1,0 +1,39 @@
+/* The sections, segments and notes of an ELF file of any class and byte order. */
+#ifndef HONE_FORMAT_ELF_H
+#define HONE_FORMAT_ELF_H
+
+#include "base/buffer.h"
+
+typedef struct {
+    const char *name;
+    uint32_t type;
+    Bytes contents;
+} ElfSection;
+
+typedef struct {
+    Bytes owner; /* with its terminator */
+    uint32_t type;
+    Bytes contents;
+} ElfNote;
+
+/* It points into the file's bytes. */
+typedef struct {
+    ARRAY(ElfSection) sections; /* none if even their headers were stripped */
+    ARRAY(Bytes) loaded;        /* the segments */
+    ARRAY(ElfNote) notes;
+} ElfFile;
+
+bool elf_recognize(Bytes start);
+bool elf_is_file(const char *path);
+bool elf_read(Arena *arena, Bytes bytes, ElfFile *elf, Error *error);
+
+/* These are NULL or empty if there is none. */
+const ElfSection *elf_find_section(const ElfFile *elf, const char *name);
+Bytes elf_find_note(const ElfFile *elf, const char *owner, uint32_t type);
+Bytes elf_build_id(const ElfFile *elf);
+
+/* An object for x86-64 that adds one loaded note to a link and changes nothing else. */
+void elf_write_note_object(const char *section, const char *owner, uint32_t type, Bytes contents,
+                           Buffer *out);
+
+#endif

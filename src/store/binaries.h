@@ -1,0 +1,15 @@
+/* The programs and shared libraries that builds linked, by their GNU build ids. */
+#ifndef HONE_STORE_BINARIES_H
+#define HONE_STORE_BINARIES_H
+
+#include "profile/program_map.h"
+#include "store/store.h"
+
+/* `map` is the plugin's section, and may be empty. */
+bool store_put_binary(Store *store, Bytes build_id, int64_t build, Bytes map, Error *error);
+/* Adds the binary's functions to `map`: none if the store has no map of it. */
+bool store_get_map(Store *store, Bytes build_id, ProgramMap *map, Error *error);
+/* The newest build that linked it, or 0. */
+bool store_find_binary(Store *store, Bytes build_id, int64_t *build, Error *error);
+
+#endif
