@@ -3,6 +3,7 @@
 import math
 import os
 import select
+import shlex
 import signal
 import statistics
 import subprocess
@@ -49,9 +50,9 @@ class Job:
     env: Mapping[str, str] | None = None
 
 
-def time_in_slices(jobs: Sequence[Job]) -> list[float]:
-    """CPU seconds of jobs that take turns on one core, so that all meet the same noise."""
-    core = max(os.sched_getaffinity(0))
+def time_in_slices(jobs: Sequence[Job], cores: int = 1) -> list[float]:
+    """CPU seconds of jobs that take turns on the same cores, so that all meet the same noise."""
+    core_list = ",".join(map(str, sorted(os.sched_getaffinity(0))[-cores:]))
     waiting: dict[int, subprocess.Popen[bytes] | None] = dict.fromkeys(range(len(jobs)))
     seconds = [0.0] * len(jobs)
     try:
@@ -60,7 +61,7 @@ def time_in_slices(jobs: Sequence[Job]) -> list[float]:
                 if process:
                     os.killpg(process.pid, signal.SIGCONT)
                 else:
-                    process = waiting[index] = start(jobs[index], core)
+                    process = waiting[index] = start(jobs[index], core_list)
                 ended = os.pidfd_open(process.pid)
                 finished = select.select([ended], [], [], SLICE_SECONDS)[0]
                 os.close(ended)
@@ -78,9 +79,9 @@ def time_in_slices(jobs: Sequence[Job]) -> list[float]:
     return seconds
 
 
-def start(job: Job, core: int) -> subprocess.Popen[bytes]:
+def start(job: Job, core_list: str) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
-        ["taskset", "-c", str(core), "sh", "-c", job.command],
+        ["taskset", "-c", core_list, "sh", "-c", job.command],
         cwd=job.folder,
         env={**os.environ, **(job.env or {})},
         stdout=subprocess.DEVNULL,
@@ -93,6 +94,11 @@ def wall_seconds(command: str, folder: Path, env: Mapping[str, str] | None = Non
     started = time.perf_counter()
     run(command, folder, env)
     return time.perf_counter() - started
+
+
+def cpu_seconds(command: str, folder: Path, env: Mapping[str, str] | None = None) -> float:
+    run(f"/usr/bin/time -f '%U %S' -o cpu-seconds sh -c {shlex.quote(command)}", folder, env)
+    return sum(map(float, (folder / "cpu-seconds").read_text().split()))
 
 
 def interval(ratios: Sequence[float]) -> tuple[float, float, float]:

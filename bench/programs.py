@@ -10,6 +10,7 @@ from pathlib import Path
 from common import WORK, WORKLOADS, run
 
 DATA = WORK / "data"
+SERVE = WORKLOADS / "serve"
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Program:
     objects: tuple[str, ...]  # patterns for what ./program is linked from
     training: str  # arguments
     real: str
+    handler: str  # compiles its part of the request loop
+    requests: int  # that take about a second
     configure: str = "true"  # run with the build's CC and CXX
     generate: str = "true"  # run once, in the pristine source
     linker: str = "$CC"
@@ -56,6 +59,8 @@ PROGRAMS = {
             libraries="-lm -ldl",
             training=f"{WORKLOADS}/training.lua",
             real=f"{WORKLOADS}/real.lua",
+            handler=f"$CC -Isrc {SERVE}/lua.c",
+            requests=20000,
         ),
         Program(
             "sqlite",
@@ -67,6 +72,8 @@ PROGRAMS = {
             libraries="-lm",
             training=f"{WORKLOADS}/training.sql",
             real=f"{WORKLOADS}/real.sql",
+            handler=f"$CC -I. {SERVE}/sqlite.c",
+            requests=25000,
         ),
         Program(
             "jsoncpp",
@@ -80,6 +87,8 @@ PROGRAMS = {
             linker="$CXX",
             training=f"{DATA}/records.json 6",
             real=f"{DATA}/nested.json 6",
+            handler=f"$CXX -Iinclude {SERVE}/jsoncpp.cc",
+            requests=20000,
         ),
         Program(
             "re2",
@@ -95,6 +104,8 @@ PROGRAMS = {
             libraries="-pthread",
             training=f"{WORKLOADS}/training.patterns {DATA}/prose.txt",
             real=f"{WORKLOADS}/real.patterns {DATA}/requests.log",
+            handler=f"$CXX -I. {SERVE}/re2.cc",
+            requests=40000,
         ),
         Program(
             "bzip2",
@@ -103,6 +114,8 @@ PROGRAMS = {
             objects=("*.o",),
             training=f"-c {DATA}/prose.txt",
             real=f"-c {DATA}/requests.log",
+            handler=f"$CC -I. {SERVE}/bzip2.c",
+            requests=5000,
         ),
     ]
 }

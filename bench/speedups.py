@@ -2,24 +2,16 @@
 
 import argparse
 import json
-import random
 import shlex
 import shutil
 import statistics
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from common import HONE, WORK, Job, interval, print_header, print_row, run, say, time_in_slices
+from layouts import Built, link_layouts
 from programs import PROGRAMS, Program, Toolchain, checkout, toolchain, write_data
-
-
-@dataclass
-class Built:
-    tree: Path
-    env: dict[str, str]
-    prefix: str = ""  # goes before a link command
 
 
 def build_plain(program: Program, tools: Toolchain, folder: Path) -> Built:
@@ -60,24 +52,6 @@ def build_hone_pgo(program: Program, tools: Toolchain, folder: Path, profile: st
     applied = json.loads(run(command, tree, tools.env()))["profile_applied"]
     say(f"  from another folder, {applied:.2%} of the profile applied")
     return Built(tree, tools.env())
-
-
-def link_layouts(program: Program, built: Built, layouts: int) -> None:
-    """Links the same objects in other orders, behind padding of other sizes."""
-    tree = built.tree
-    objects = sorted(str(path) for pattern in program.objects for path in tree.glob(pattern))
-    for layout in range(layouts):
-        pick = random.Random(layout)
-        padding = "".join(
-            f'.section {section},"ax"\n.skip {16 * pick.randint(1, 256)}\n'
-            for section in (".text.unlikely", ".text.hot", ".text")
-        )
-        (tree / "padding.s").write_text(padding + '.section .note.GNU-stack,""\n')
-        order = " ".join(pick.sample(objects, len(objects)))
-        link = f"{program.linker} -O2 padding.s {order} {program.libraries} -o layout-{layout}"
-        # The same settings as in the build command make it the same recipe to Hone.
-        command = shlex.quote(f": {shlex.quote(program.build)}; {link}")
-        run(f"{built.prefix} sh -c {command}", tree, built.env)
 
 
 def time_layouts(
