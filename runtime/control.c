@@ -16,6 +16,17 @@ static bool is_step_due(const Process *process)
     return now.tv_sec * SECOND + now.tv_nsec >= process->next_step;
 }
 
+static bool is_idle_tick(void)
+{
+    this_image.visitors++;
+
+    const Process *process = this_image.process;
+    bool idle =
+        process && !process->stopped && (!process->settings.manual || !is_step_due(process));
+    this_image.visitors--;
+    return idle;
+}
+
 static bool relabel(Process *process, const char *label)
 {
     char *room = process->settings.label;
@@ -51,11 +62,10 @@ static bool serve(Process *process, int request, const char *text)
 
 int hone_sample_control(int request, const char *text)
 {
-    Process *process = this_image.process;
+    Process *process;
     Signals signals;
 
-    if (request == HONE_SAMPLE_TICK && process && !process->stopped &&
-        (!process->settings.manual || !is_step_due(process)))
+    if (request == HONE_SAMPLE_TICK && is_idle_tick())
         return true;
     if (!(process = process_enter(&signals)))
         return false;

@@ -6,9 +6,7 @@
 #include <sys/mman.h>
 
 enum { UNLOCKED, LOCKED, CONTENDED };
-enum { MOST_WAITS_FOR_SEARCHES = 100 };
-
-static Window window;
+enum { MOST_WAITS = 100 };
 
 void process_lock(Process *process)
 {
@@ -27,10 +25,13 @@ void process_unlock(Process *process)
 
 Process *process_enter(Signals *signals)
 {
-    Process *process = this_image.process;
+    this_image.visitors++;
 
-    if (!process || process->stopped || SYSTEM(getpid) != process->pid)
+    Process *process = this_image.process;
+    if (!process || process->stopped || SYSTEM(getpid) != process->pid) {
+        this_image.visitors--;
         return NULL;
+    }
     *signals = system_block_signals();
     process_lock(process);
     if (!process->stopped)
@@ -42,6 +43,7 @@ Process *process_enter(Signals *signals)
 void process_exit(Process *process, Signals signals)
 {
     process_unlock(process);
+    this_image.visitors--;
     system_restore_signals(signals);
 }
 
@@ -85,6 +87,7 @@ static void start_child(void)
         if (image->set_burst)
             image->set_burst(false);
         image->searches = 0;
+        image->visitors = image == &this_image;
         spool_end(process, image, false);
     }
     take_identity(process);
@@ -122,9 +125,8 @@ static bool join(void)
         this_image.process = NULL;
         return false;
     }
-    this_image.window = &window;
+    values_start();
     this_image.timer_main = timer_main;
-    this_image.salt = system_random();
     this_image.serial = process->images_joined++;
 
     Image *_Atomic *end = &process->images;
@@ -137,6 +139,15 @@ static bool join(void)
     return true;
 }
 
+bool image_is_wanted(void)
+{
+    int saved = errno;
+    bool wanted = settings_ask_for_profile() || image_look_around();
+
+    errno = saved;
+    return wanted;
+}
+
 bool image_join(void)
 {
     int saved = errno;
@@ -146,11 +157,11 @@ bool image_join(void)
     return joined;
 }
 
-/* A search that began before the image was unlinked may still be reading it. */
-static void wait_for_searches(Image *image)
+static bool wait_for_zero(_Atomic int *threads)
 {
-    for (int waits = 0; image->searches && waits < MOST_WAITS_FOR_SEARCHES; waits++)
-        system_wait(&image->searches, image->searches, MILLISECOND);
+    for (int waits = 0; *threads && waits < MOST_WAITS; waits++)
+        system_wait(threads, *threads, MILLISECOND);
+    return !*threads;
 }
 
 static void unlink_this_image(Process *process)
@@ -161,6 +172,24 @@ static void unlink_this_image(Process *process)
         place = &(*place)->next;
     *place = this_image.next;
     this_image.process = NULL;
+}
+
+/* At exit, unlike at dlclose, other threads may still be running this image's code. What they
+ * might touch is given back only once they have gone. */
+static void let_go(Process *process, Signals signals)
+{
+    bool last = !process->images, quiet = wait_for_zero(&this_image.searches);
+
+    /* A search that began before the image was unlinked may still be reading it. */
+    for (Image *image = process->images; image; image = image->next)
+        quiet &= wait_for_zero(&image->searches);
+    if (quiet && this_image.targets_mapped)
+        SYSTEM(munmap, this_image.targets, this_image.targets_mapped);
+    process->stopped = last;
+    process->pinned |= !quiet || (!last && this_image.visitors > 1);
+    process_exit(process, signals);
+    if (last && wait_for_zero(&this_image.visitors) && !process->pinned)
+        SYSTEM(munmap, process, sizeof *process);
 }
 
 void image_leave(void)
@@ -182,13 +211,6 @@ void image_leave(void)
     schedule_account(process);
     spool_end(process, &this_image, true);
     unlink_this_image(process);
-    for (Image *image = process->images; image; image = image->next)
-        wait_for_searches(image);
     timer_start(process);
-    /* The struct itself stays, as at exit other threads may be about to use it. */
-    if (!process->images) {
-        process->stopped = true;
-        SYSTEM(madvise, process->stack, sizeof process->stack, MADV_DONTNEED);
-    }
-    process_exit(process, signals);
+    let_go(process, signals);
 }

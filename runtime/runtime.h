@@ -8,6 +8,7 @@
 #ifndef HONE_RUNTIME_RUNTIME_H
 #define HONE_RUNTIME_RUNTIME_H
 
+#include "abi/exact.h"
 #include "abi/notes.h"
 #include "abi/sampled.h"
 #include "abi/spool.h"
@@ -42,10 +43,17 @@ typedef struct Process Process;
 typedef struct {
     long descriptor;
     uint64_t size, most;
+    char *buffer;
+    size_t buffered; /* the last of `size` */
     bool failed;
 } Draft;
 
+enum { DRAFT_BUFFER_BYTES = 32 * 1024 };
+
 void draft_add(Draft *draft, const void *bytes, size_t size);
+/* Real blocks, since a mapped hole on a full disk would be SIGBUS. */
+void draft_add_zeros(Draft *draft, size_t size);
+void draft_flush(Draft *draft);
 
 enum { MOST_VALUES = 1 << 18, SPOOL_NAME_BYTES = 96 };
 
@@ -59,10 +67,12 @@ typedef struct Image {
     /* Set by the part of the runtime that knows the kind, before image_join(). */
     SpoolKind kind;
     void *counters;
-    size_t counters_size; /* whole pages that hold nothing else */
-    size_t value_sites;   /* a rough count, to size the table */
+    size_t counters_size;        /* whole pages that hold nothing else */
+    size_t value_sites;          /* a rough count, to size the table */
+    size_t (*count_sites)(void); /* or this, to put that work off until there is a file */
     CallTarget *targets;
     size_t target_count;
+    size_t targets_mapped; /* in bytes, if they are to be unmapped when it leaves */
     uint64_t description_shift;
     void (*describe)(Draft *draft);
     void (*set_burst)(bool on); /* NULL if it always counts */
@@ -74,10 +84,13 @@ typedef struct Image {
     const uint8_t *build, *stamp;
     size_t build_size, stamp_size;
     Window *window;
-    _Atomic size_t value_count; /* a power of two; 0 until it has had a file */
+    _Atomic size_t value_count;   /* a power of two; 0 until it has had a file */
+    _Atomic uint64_t *keys;       /* a private word for each entry of the table */
+    _Atomic size_t values_listed; /* GCC: how many entries are taken */
     uint64_t salt;
     _Atomic bool targets_sorted;
     _Atomic int searches;        /* this image's threads that are going through the other images */
+    _Atomic int visitors;        /* and those that are using the Process */
     char name[SPOOL_NAME_BYTES]; /* of its live file without the suffix, or empty */
 } Image;
 
@@ -96,16 +109,31 @@ extern Image this_image;
 #define AS_TEXT_EXPANDED(text) #text
 
 /* Makes a section of counters start and end on a page, given that the runtime is linked first.
- * The section NAME_end follows it. */
+ * The section NAME_end follows it, and by pointing to the padding keeps --gc-sections off it. */
 #define PAD_SECTION(name)                                                                          \
     __asm__(".pushsection " name ", \"aw\", @progbits\n"                                           \
             ".balign 4096\n"                                                                       \
+            "1:\n"                                                                                 \
             ".popsection\n"                                                                        \
             ".pushsection " name "_end, \"awR\", @progbits\n"                                      \
             ".balign 4096\n"                                                                       \
-            ".quad 0\n"                                                                            \
+            ".quad 1b - .\n"                                                                       \
             ".popsection")
 
+#define LINKER_SYMBOL(name) __asm__(name) __attribute__((weak, visibility("hidden")))
+
+/* Declares wrap_NAME and real_NAME, for a symbol that abi/exact.h lists. */
+#define WRAPPED(result, name, symbol, ...)                                                         \
+    result wrap_##name(__VA_ARGS__) __asm__("__wrap_" symbol);                                     \
+    result real_##name(__VA_ARGS__) __asm__("__real_" symbol)
+
+static inline bool image_has_counter(const Image *image, const uint64_t *counter)
+{
+    return (uintptr_t)counter - (uintptr_t)image->counters < image->counters_size;
+}
+
+/* Whether image_join() could succeed. Makes no system call. */
+bool image_is_wanted(void);
 /* Takes the counters from `start` to `stop`, if the linker left them alone on their pages. */
 bool image_claim_counters(char *start, const char *stop, const char *next_section);
 /* Reads this image's notes, and returns the Process of another image or NULL. */
@@ -113,6 +141,20 @@ Process *image_look_around(void);
 /* For the kind's first constructor and last destructor. They take the lock. */
 bool image_join(void);
 void image_leave(void);
+
+/* Exact instrumentation. None of these needs the lock. */
+
+/* Whether this image's counts go to the spool, and not to the compiler's runtime. */
+extern bool exact_spooled;
+
+/* Joins if a file can be made. `start_stock` is for a later exact_hand_over(). */
+bool exact_join(void (*start_stock)(void));
+/* Seals the counts so far, and leaves the rest to the compiler's runtime. */
+void exact_hand_over(void);
+/* For a program that asks the compiler's runtime to write or to reset its counts. Those that it
+ * asked to have written outlast the next reset. */
+void exact_note_write(void);
+void exact_reset(bool whole_process);
 
 /* The process */
 
@@ -136,6 +178,7 @@ enum { TIMER_STACK_BYTES = 64 * 1024 };
 
 struct Process {
     _Alignas(16) char stack[TIMER_STACK_BYTES];
+    _Alignas(16) char scratch[DRAFT_BUFFER_BYTES];
     _Atomic int lock;
     long pid;
     _Atomic bool stopped; /* for good: no more system calls */
@@ -143,6 +186,7 @@ struct Process {
     Image *_Atomic images;
     uint64_t id, images_joined, period, flags;
     unsigned suspensions;
+    bool pinned; /* an image left while one of its threads was still here */
     Settings settings;
     Schedule schedule;
     Timer timer;
@@ -166,6 +210,8 @@ bool spool_begin(Process *process, Image *image);
 /* Takes the image's file away, and leaves it counters that nobody reads. */
 void spool_end(Process *process, Image *image, bool seal);
 bool spool_is_switched_off(const Process *process);
+/* The most that a new file may take. Reads the folder to its end. */
+uint64_t budget_for_file(Process *process, long folder);
 
 /* Bursts and periods */
 
@@ -201,9 +247,13 @@ bool privileges_follow(Watch *watch, long pid);
 
 /* Value sites */
 
+/* Gives this_image its table. */
+void values_start(void);
 void values_sort_targets(Image *image);
 /* These need no lock. They are false if the value found no room. */
 bool values_count_target(uint64_t site, uintptr_t address);
 bool values_count_size(uint64_t site, uint64_t size);
+/* For GCC's sites, and needs no lock. False if the site is in no image that joined. */
+bool value_lists_count(uint64_t *site, uint64_t value, bool atomic);
 
 #endif

@@ -1,10 +1,8 @@
 /* Making and sealing files. No descriptor stays open, and nothing but a failed draft is removed. */
 #include "runtime.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -50,67 +48,6 @@ bool spool_is_switched_off(const Process *process)
     text_append(path, sizeof path, process->settings.folder);
     text_append(path, sizeof path, "/" SPOOL_OFF_NAME);
     return SYSTEM(newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) == 0;
-}
-
-static uint64_t bytes_used(long folder)
-{
-    _Alignas(struct dirent64) char entries[2048];
-    uint64_t used = 0;
-
-    for (long size; (size = SYSTEM(getdents64, folder, entries, sizeof entries)) > 0;)
-        for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen) {
-            const char *name = ((struct dirent64 *)(entries + at))->d_name;
-            struct stat status = {0};
-
-            if (text_has_suffix(name, SPOOL_SEALED_SUFFIX) ||
-                text_has_suffix(name, SPOOL_LIVE_SUFFIX) ||
-                text_has_suffix(name, SPOOL_DRAFT_SUFFIX))
-                SYSTEM(newfstatat, folder, name, &status, AT_SYMLINK_NOFOLLOW);
-            used += (uint64_t)status.st_size;
-        }
-    return used;
-}
-
-/* Writing past the host's limit on a file's size would send it SIGXFSZ. */
-static uint64_t bytes_allowed(const Process *process, long folder)
-{
-    uint64_t used = bytes_used(folder), budget = process->settings.budget;
-    uint64_t left = used < budget ? budget - used : 0;
-    struct rlimit limit = {0};
-
-    SYSTEM(prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
-    return limit.rlim_cur < left ? limit.rlim_cur : left;
-}
-
-void draft_add(Draft *draft, const void *bytes, size_t size)
-{
-    draft->failed |= size > draft->most - draft->size;
-    for (const char *next = bytes; size && !draft->failed;) {
-        long written = SYSTEM(pwrite64, draft->descriptor, next, size, draft->size);
-
-        draft->failed = written <= 0;
-        next += written;
-        size -= (size_t)written;
-        draft->size += (uint64_t)written;
-    }
-}
-
-/* Real blocks, since a mapped hole on a full disk would be SIGBUS. */
-static void draft_add_zeros(Draft *draft, size_t size)
-{
-    static char zeros[4 * SPOOL_PAGE];
-
-    draft->failed |= size > draft->most - draft->size;
-    if (draft->failed || !size)
-        return;
-    if (SYSTEM(fallocate, draft->descriptor, 0, draft->size, size) == 0) {
-        draft->size += size;
-        return;
-    }
-    for (size_t part; size; size -= part) {
-        part = size < sizeof zeros ? size : sizeof zeros;
-        draft_add(draft, zeros, part);
-    }
 }
 
 static size_t choose_value_count(const Image *image)
@@ -166,8 +103,10 @@ static void write_draft(const Process *process, const Image *image, Draft *draft
     header.description.size = draft->size - header.description.offset;
     header.stamp = (SpoolPart){draft->size, image->stamp_size};
     draft_add(draft, image->stamp, image->stamp_size);
+    draft_flush(draft);
     draft->size = 0;
     draft_add(draft, &header, sizeof header);
+    draft_flush(draft);
 }
 
 /* A failed mapping may take the old one with it, so it is first tried elsewhere. */
@@ -190,6 +129,7 @@ static void map_image(Image *image, long descriptor)
 
     map_over(image->counters, image->counters_size, descriptor, window_size(value_count));
     map_over(image->window, window_size(value_count), descriptor, 0);
+    image->values_listed = 0;
     image->value_count = value_count;
 }
 
@@ -218,7 +158,7 @@ static bool change_suffix(long folder, const char *stem, const char *from, const
 static bool begin_in(Process *process, Image *image, long folder)
 {
     char stem[SPOOL_NAME_BYTES] = {0};
-    Draft draft = {.most = bytes_allowed(process, folder)};
+    Draft draft = {.most = budget_for_file(process, folder), .buffer = process->scratch};
     size_t mapped = window_size(choose_value_count(image)) + image->counters_size;
 
     if (draft.most < mapped)
@@ -252,6 +192,9 @@ bool spool_begin(Process *process, Image *image)
 {
     long folder = open_folder(process);
 
+    if (image->count_sites)
+        image->value_sites = image->count_sites();
+    image->count_sites = NULL;
     if (folder == -ENOENT) {
         create_folders(process);
         folder = open_folder(process);
@@ -266,9 +209,11 @@ bool spool_begin(Process *process, Image *image)
 
 void spool_end(Process *process, Image *image, bool seal)
 {
+    if (seal && !*image->name)
+        return;
     map_image(image, -1);
 
-    long folder = seal && *image->name ? open_folder(process) : -1;
+    long folder = seal ? open_folder(process) : -1;
     if (folder >= 0) {
         change_suffix(folder, image->name, SPOOL_LIVE_SUFFIX, SPOOL_SEALED_SUFFIX);
         SYSTEM(close, folder);

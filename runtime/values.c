@@ -7,6 +7,14 @@ enum { MOST_PROBES = 64, LARGEST_EXACT_SIZE = 8, LARGEST_RANGED_SIZE = 512 };
 
 /* What each entry of the table was made for. */
 static _Atomic uint64_t keys[MOST_VALUES];
+static Window window;
+
+void values_start(void)
+{
+    this_image.window = &window;
+    this_image.keys = keys;
+    this_image.salt = system_random();
+}
 
 static void sift_down(CallTarget *targets, size_t parent, size_t count)
 {
@@ -57,11 +65,10 @@ static uint64_t search_image(const Image *image, uintptr_t address)
 
 static uint64_t find_id(uintptr_t address)
 {
-    uint64_t id = search_image(&this_image, address);
-
     this_image.searches++;
 
     const Process *process = this_image.process;
+    uint64_t id = process ? search_image(&this_image, address) : 0;
     for (const Image *image = process ? process->images : NULL; image && !id; image = image->next)
         id = search_image(image, address);
     this_image.searches--;
@@ -72,12 +79,13 @@ static bool count_value(uint64_t site, uint64_t key, bool is_address)
 {
     size_t count = atomic_load_explicit(&this_image.value_count, memory_order_acquire);
     /* The salt keeps an entry's place from telling anything of the address. */
-    uint64_t hash = ((key ^ this_image.salt) + (site << 40)) * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash =
+        ((key ^ this_image.salt) + (site << 40 | site >> 24)) * UINT64_C(0x9e3779b97f4a7c15);
 
     hash = (hash ^ hash >> 32) * UINT64_C(0xbf58476d1ce4e5b9) >> 32;
     for (size_t probe = 0; count && probe < MOST_PROBES; probe++) {
         size_t index = (hash + probe) & (count - 1);
-        SpoolValue *entry = &this_image.window->values[index];
+        SpoolValue *entry = &window.values[index];
         uint64_t taken = __atomic_load_n(&entry->site, __ATOMIC_RELAXED);
 
         if (!taken && __atomic_compare_exchange_n(&entry->site, &taken, site, false,

@@ -9,7 +9,7 @@ from raw_profile import uleb128
 
 FULL_RATE = 10**9
 THREADED, BAD_SETTING = 1, 2
-HEADER = struct.Struct("<8s23Q64s256s")
+HEADER = struct.Struct("<8s23Q64s256sQ")
 FIELDS = "magic version kind flags process image period pid started elapsed sampled bursts rate"
 
 # A loop: entry, 2, 3 (its head), 4 (its body) and back to 3, exit. The counters are the body's and
@@ -74,7 +74,7 @@ def sampled_file(
     places = [(HEADER.size + sum(map(len, parts[:i])), len(parts[i])) for i in range(4)]
     fields = [1, 1, flags, process, 0, 0, 7, 0, elapsed, elapsed * rate // FULL_RATE, 5, rate, 1]
     fields += [*sum(places, ()), shift, 2]
-    return HEADER.pack(b"\x89HONE\r\n\x1a", *fields, b"\xab\xcd", b"") + b"".join(parts)
+    return HEADER.pack(b"\x89HONE\r\n\x1a", *fields, b"\xab\xcd", b"", 0) + b"".join(parts)
 
 
 def map_contents(functions):
@@ -91,5 +91,5 @@ def map_piece(plain):
 
 
 def read_header(path):
-    *fields, label = HEADER.unpack_from(path.read_bytes())
+    *fields, label, _ = HEADER.unpack_from(path.read_bytes())
     return dict(zip(FIELDS.split(), fields), label=label.rstrip(b"\0").decode())

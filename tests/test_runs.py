@@ -34,7 +34,7 @@ def test_run_keeps_the_programs_streams_and_status_and_leaves_no_litter(here, cc
 def test_a_run_without_counts_says_why(here, cc):
     assert "--instrument" in here.hone("run -- true", status=1).stderr
     here.copy("single").hone(f"build --instrument -- {TALLY}")
-    assert "signal 9" in here.hone("run -- ./tally die", status=137).stderr
+    assert "signal 9" in here.hone("run -- sh -c 'kill -9 $$'", status=137).stderr
     here.hone("run -- ./absent", status=127)
     assert here.json("list")["runs"] == []
     assert "no runs" in here.hone("merge -o profile", status=1).stderr

@@ -6,8 +6,6 @@
 RUNTIME_NOTE(1);
 PAD_SECTION(COUNTERS_SECTION);
 
-#define LINKER_SYMBOL(name) __asm__(name) __attribute__((weak, visibility("hidden")))
-
 extern uint64_t counters_start[] LINKER_SYMBOL("__start_" COUNTERS_SECTION);
 extern char counters_stop[] LINKER_SYMBOL("__stop_" COUNTERS_SECTION);
 extern char after_counters[] LINKER_SYMBOL("__start_" COUNTERS_SECTION "_end");
@@ -72,6 +70,42 @@ static void set_burst(bool on)
                              __ATOMIC_RELAXED);
 }
 
+static uint64_t read_number(const char **next)
+{
+    uint64_t number = 0;
+
+    for (unsigned shift = 0;; shift += 7) {
+        uint8_t byte = (uint8_t)*(*next)++;
+
+        number |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return number;
+    }
+}
+
+/* A record starts with a name, a hash, traits and the numbers of counters, calls and sizes. */
+static size_t count_sites(void)
+{
+    size_t sites = 0;
+
+    for (const char *record = records_start; record < records_stop;) {
+        uint32_t size = *(const uint32_t *)record;
+        const char *next = record + 2 * sizeof size;
+
+        record = size ? next + (size + 3) / sizeof size * sizeof size : record + sizeof size;
+        if (!size)
+            continue;
+
+        uint64_t name_size = read_number(&next);
+        next += name_size;
+        for (int skipped = 0; skipped < 3; skipped++)
+            read_number(&next);
+        sites += read_number(&next);
+        sites += read_number(&next);
+    }
+    return sites;
+}
+
 static void describe(Draft *draft)
 {
     draft_add(draft, records_start, (size_t)(records_stop - records_start));
@@ -80,13 +114,10 @@ static void describe(Draft *draft)
 /* Priorities up to 100 are for the implementation, so this precedes the program's own. */
 __attribute__((constructor(1))) static void start(void)
 {
-    /* Programs have about one value site for every 16 counters. */
-    enum { COUNTERS_PER_SITE = 16 };
-
     if (!image_claim_counters((char *)counters_start, counters_stop, after_counters))
         return;
     this_image.kind = SPOOL_SAMPLED;
-    this_image.value_sites = this_image.counters_size / sizeof(uint64_t) / COUNTERS_PER_SITE;
+    this_image.count_sites = count_sites;
     this_image.targets = targets_start;
     this_image.target_count = (size_t)(targets_stop - targets_start);
     this_image.description_shift = (uintptr_t)records_start - (uintptr_t)counters_start;

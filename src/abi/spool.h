@@ -63,6 +63,7 @@ typedef struct {
     uint64_t build_size;
     uint8_t build[SPOOL_BUILD_BYTES]; /* the image's GNU build id */
     char label[SPOOL_LABEL_BYTES];
+    uint64_t values_dropped; /* for want of room, in the kinds whose sites do not count that */
 } SpoolHeader;
 
 /* Entries with the same site and value add up. */
@@ -71,5 +72,12 @@ typedef struct {
     uint64_t value; /* a size, or a function's id; never an address */
     uint64_t count;
 } SpoolValue;
+
+/* The number of one of Clang's own sites, from its record's offset and its index in the function.
+ */
+#define SPOOL_LLVM_SITE(record, site) (((uint64_t)(record) << 16) + (site) + 1)
+
+/* A site of GCC's is three counters, and its number is the index of the first plus one. */
+enum { SPOOL_GCC_SITE_WORDS = 3, SPOOL_GCC_VALUES_PER_SITE = 32 };
 
 #endif

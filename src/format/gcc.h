@@ -43,5 +43,7 @@ uint32_t gcc_version_with_minor(uint32_t version, int minor);
 /* A path as one file name, the way -fprofile-use=FOLDER looks for it, and back. */
 const char *gcc_mangle(Arena *arena, const char *path);
 const char *gcc_unmangle(Arena *arena, const char *name);
+/* The name under which that looks for the counts that a program writes to `counts_path`. */
+const char *gcc_stock_name(Arena *arena, const UnitPaths *paths, const char *counts_path);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "format/gcc.h"
 
+#include <limits.h>
 #include <string.h>
 
 enum { OLDEST_RELEASE = 11, NEWEST_RELEASE = 16 };
@@ -22,6 +23,18 @@ bool gcc_has_checksum(uint32_t version)
     return gcc_version_major(version) >= 12;
 }
 
+bool gcc_check_version(const Cursor *cursor, uint32_t version)
+{
+    int release = gcc_version_major(version);
+
+    if (release < OLDEST_RELEASE || release > NEWEST_RELEASE)
+        return CURSOR_FAIL_AT(cursor, cursor->at - 4,
+                              "wanted a file of GCC %d to %d, found one of GCC %d%s",
+                              OLDEST_RELEASE, NEWEST_RELEASE, release,
+                              release > NEWEST_RELEASE ? "; upgrade Hone" : "");
+    return true;
+}
+
 bool gcc_read_header(Cursor *cursor, const char magic[4], GccHeader *header)
 {
     Bytes start;
@@ -33,13 +46,8 @@ bool gcc_read_header(Cursor *cursor, const char magic[4], GccHeader *header)
     if (!bytes_start_with(start, magic, 4))
         return CURSOR_FAIL_AT(cursor, 0, "wanted GCC's magic number %.4s, found other bytes",
                               magic);
-
-    int release = gcc_version_major(header->version);
-    if (release < OLDEST_RELEASE || release > NEWEST_RELEASE)
-        return CURSOR_FAIL_AT(cursor, 4, "wanted a file of GCC %d to %d, found one of GCC %d%s",
-                              OLDEST_RELEASE, NEWEST_RELEASE, release,
-                              release > NEWEST_RELEASE ? "; upgrade Hone" : "");
-    return cursor_u32(cursor, "the stamp", &header->stamp) &&
+    return gcc_check_version(cursor, header->version) &&
+           cursor_u32(cursor, "the stamp", &header->stamp) &&
            (!gcc_has_checksum(header->version) ||
             cursor_u32(cursor, "the checksum", &header->checksum));
 }
@@ -91,6 +99,18 @@ const char *gcc_mangle(Arena *arena, const char *path)
 const char *gcc_unmangle(Arena *arena, const char *name)
 {
     return replace_in_path(arena, name, "#", "/", "^", "..");
+}
+
+const char *gcc_stock_name(Arena *arena, const UnitPaths *paths, const char *counts_path)
+{
+    const char *name = counts_path, *below_root = counts_path + strspn(counts_path, "/");
+
+    if (paths->source && *paths->stem == '/')
+        return below_root;
+    if (paths->source)
+        name = arena_format(arena, "%s/%s" GCDA_SUFFIX, paths->directory, paths->stem);
+    name = gcc_mangle(arena, name);
+    return strlen(name) <= NAME_MAX ? name : below_root;
 }
 
 const char *gcc_companion(Arena *arena, const char *gcda_path, const char *suffix)

@@ -17,6 +17,18 @@ typedef struct {
     size_t zero_bytes; /* a negative length stands for this many bytes of zeros */
 } GccRecord;
 
+enum { GCDA_TAG_COUNT = 10 };
+
+/* What one of GCC's kinds of counter is to a Function. */
+typedef struct {
+    bool holds_values;
+    int kind; /* a ValueKind if so, else a CounterKind */
+} GcdaTag;
+
+GcdaTag gcda_tag(size_t index);
+
+/* For a version that was just read. */
+bool gcc_check_version(const Cursor *cursor, uint32_t version);
 /* GCC 11 counts lengths in words, later releases in bytes. */
 size_t gcc_length_unit(uint32_t version);
 bool gcc_has_checksum(uint32_t version);

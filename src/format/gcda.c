@@ -20,10 +20,7 @@ enum {
 static const char magic[4] = "adcg";
 
 /* GCC's counter kinds, in the order of their tags. */
-static const struct {
-    bool holds_values;
-    int kind;
-} tags[] = {
+static const GcdaTag tags[GCDA_TAG_COUNT] = {
     {false, COUNTERS_FLOW},      {false, COUNTERS_INTERVAL},  {false, COUNTERS_POWER_OF_TWO},
     {true, VALUES_OPERAND},      {true, VALUES_CALL_TARGET},  {false, COUNTERS_AVERAGE},
     {false, COUNTERS_ALIGNMENT}, {false, COUNTERS_FIRST_RUN}, {false, COUNTERS_CONDITIONS},
@@ -38,6 +35,11 @@ typedef struct {
     bool in_function;
     size_t zero_bytes, most_zero_bytes;
 } Contents;
+
+GcdaTag gcda_tag(size_t index)
+{
+    return tags[index];
+}
 
 bool gcda_recognize(Bytes bytes)
 {

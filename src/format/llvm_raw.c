@@ -80,6 +80,19 @@ static bool read_names(Reader *reader)
              FAIL_MEMORY(reader->error)));
 }
 
+bool llvm_raw_read_names(const RawImage *image, size_t file_size, Batch *batch)
+{
+    Reader reader = {.batch = batch,
+                     .error = image->names.error,
+                     .name_budget = llvm_name_budget(file_size),
+                     .image = *image,
+                     .digests = raw_digests(image)};
+    bool ok = read_names(&reader);
+
+    arena_free(&reader.scratch);
+    return ok;
+}
+
 static int compare_vtables(const void *left, const void *right)
 {
     const RawVtable *a = left, *b = right;

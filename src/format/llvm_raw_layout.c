@@ -52,21 +52,23 @@ bool llvm_is_raw_file(const char *path)
            llvm_raw_recognize((Bytes){magic, file_peek(path, magic, sizeof magic)});
 }
 
-static bool read_version(Cursor *cursor, RawImage *image, Profile *head)
+static size_t padded(size_t size)
+{
+    return (size + 7) / 8 * 8;
+}
+
+bool raw_image_read_version(Cursor *cursor, RawImage *image, Profile *head)
 {
     /* Several releases share a raw version. For 10 this gives the newest, which claims least. */
     static const unsigned dialects[] = {[5] = 6, [6] = 7, [7] = 7, [8] = 7, [9] = 11, [10] = 13};
-    size_t target = find_target(cursor_rest(cursor));
     uint64_t word;
 
-    if (target == COUNT_OF(targets))
-        return CURSOR_FAIL(cursor, "wanted another raw profile or the end, found other bytes");
-    image->pointer_size = targets[target].pointer_size;
-    cursor->big_endian = targets[target].big_endian;
-    if (!cursor_skip(cursor, 8, "the magic number") || !cursor_u64(cursor, "the version", &word) ||
+    if (!cursor_u64(cursor, "the version", &word) ||
         !llvm_check_version(cursor, "raw", (uint32_t)word, OLDEST_VERSION, NEWEST_VERSION))
         return false;
     image->version = (uint32_t)word;
+    image->record_size = padded(image->version < FIRST_WITH_BITMAPS ? 24 + 3 * image->pointer_size
+                                                                    : 32 + 4 * image->pointer_size);
     head->formats.raw |= 1U << image->version;
 
     Profile own = {0};
@@ -77,6 +79,17 @@ static bool read_version(Cursor *cursor, RawImage *image, Profile *head)
     if (!head->dialect || dialects[image->version] < head->dialect)
         head->dialect = dialects[image->version];
     return true;
+}
+
+static bool read_magic(Cursor *cursor, RawImage *image)
+{
+    size_t target = find_target(cursor_rest(cursor));
+
+    if (target == COUNT_OF(targets))
+        return CURSOR_FAIL(cursor, "wanted another raw profile or the end, found other bytes");
+    image->pointer_size = targets[target].pointer_size;
+    cursor->big_endian = targets[target].big_endian;
+    return cursor_skip(cursor, 8, "the magic number");
 }
 
 static bool read_header(Cursor *cursor, RawImage *image, Header *header)
@@ -109,11 +122,6 @@ static bool read_header(Cursor *cursor, RawImage *image, Header *header)
     return true;
 }
 
-static size_t padded(size_t size)
-{
-    return (size + 7) / 8 * 8;
-}
-
 static size_t vtable_size(const RawImage *image)
 {
     return padded(8 + image->pointer_size + 4);
@@ -125,10 +133,9 @@ bool raw_image_read(Cursor *cursor, RawImage *image, Profile *head)
     Cursor ids;
 
     *image = (RawImage){0};
-    if (!read_version(cursor, image, head) || !read_header(cursor, image, &header))
+    if (!read_magic(cursor, image) || !raw_image_read_version(cursor, image, head) ||
+        !read_header(cursor, image, &header))
         return false;
-    image->record_size = padded(image->version < FIRST_WITH_BITMAPS ? 24 + 3 * image->pointer_size
-                                                                    : 32 + 4 * image->pointer_size);
     image->record_count = header.record_count;
     image->vtable_count = header.vtable_count;
     if (!cursor_take(cursor, header.binary_ids_size, 1, "binary ids", &ids) ||

@@ -36,6 +36,10 @@ typedef struct {
 
 /* Gives `head` the image's kind and binary ids, and leaves the cursor at the value data. */
 bool raw_image_read(Cursor *cursor, RawImage *image, Profile *head);
+/* For records that come without the rest of a raw profile. The pointer size must be set. */
+bool raw_image_read_version(Cursor *cursor, RawImage *image, Profile *head);
+/* Teaches the batch's catalog the names of the image's functions. */
+bool llvm_raw_read_names(const RawImage *image, size_t file_size, Batch *batch);
 RawDigests raw_digests(const RawImage *image);
 /* These cannot fail for an index below the image's count. */
 RawRecord raw_record(const RawImage *image, size_t index);

@@ -7,11 +7,11 @@
 #include "format/llvm.h"
 #include "format/spool.h"
 
-static bool is_gcda(Bytes bytes)
+static bool is_gcc(Bytes bytes)
 {
     Error ignored;
 
-    return gcda_recognize(bytes) && profile_check_start(bytes, &ignored);
+    return spool_is_gcc(bytes) || (gcda_recognize(bytes) && profile_check_start(bytes, &ignored));
 }
 
 static bool stage_llvm(Bytes bytes, Batch *batch, Error *error)
@@ -27,8 +27,10 @@ static bool stage_llvm(Bytes bytes, Batch *batch, Error *error)
     return llvm_text_read(bytes, batch, error);
 }
 
-static bool decode_gcda(const ProfileFile *file, Profile *profile, Error *error)
+static bool decode_gcc(const ProfileFile *file, Profile *profile, Error *error)
 {
+    if (spool_recognize(file->counts))
+        return spool_read_gcc(file->counts, profile, error);
     return gcda_read(file->counts, file->name, profile, error) &&
            (!file->map.size || gcc_map_read(file->map, profile, error));
 }
@@ -38,8 +40,8 @@ bool profile_decode(const ProfileFile *file, const Progress *progress, Profile *
 {
     Sum sum = {0};
 
-    if (is_gcda(file->counts))
-        return decode_gcda(file, profile, error);
+    if (is_gcc(file->counts))
+        return decode_gcc(file, profile, error);
 
     bool sound = stage_llvm(file->counts, sum_begin(&sum, "the profile"), error);
     bool ok = sum_end(&sum, sound, WEIGHT_ONE, progress, error) &&
@@ -51,7 +53,7 @@ bool profile_decode(const ProfileFile *file, const Progress *progress, Profile *
 bool profile_decode_into(const ProfileFile *file, const char *input, Weight weight,
                          const Progress *progress, Sum *sum, Error *error)
 {
-    if (!is_gcda(file->counts)) {
+    if (!is_gcc(file->counts)) {
         bool sound =
             stage_llvm(file->counts, sum_begin(sum, input), error) || FAIL_IN(error, "%s", input);
 
@@ -59,7 +61,7 @@ bool profile_decode_into(const ProfileFile *file, const char *input, Weight weig
     }
 
     Profile one = {0};
-    bool ok = (decode_gcda(file, &one, error) || FAIL_IN(error, "%s", input)) &&
+    bool ok = (decode_gcc(file, &one, error) || FAIL_IN(error, "%s", input)) &&
               sum_add_profile(sum, &one, input, weight, error);
     profile_free(&one);
     return ok;
@@ -95,10 +97,10 @@ static bool read_gcda(const Source *source, Bytes counts, const Progress *progre
     const char *notes_path = gcc_companion(&arena, source->path, GCNO_SUFFIX);
     bool ok = arena_check(&arena, error) &&
               (!file_exists(map_path) || file_read(&arena, map_path, &file.map, error)) &&
-              (decode_gcda(&file, profile, error) || FAIL_IN(error, "%s", source->path));
+              (decode_gcc(&file, profile, error) || FAIL_IN(error, "%s", source->path));
 
-    if (ok && profile->functions.count && !profile->functions.items[0].name &&
-        file_exists(notes_path))
+    if (ok && !profile->formats.spool && profile->functions.count &&
+        !profile->functions.items[0].name && file_exists(notes_path))
         ok = name_from_notes(notes_path, progress, profile, error);
     arena_free(&arena);
     return ok;
@@ -122,7 +124,7 @@ bool profile_read_gcda(const char *path, Profile *profile, Error *error)
 static bool read_open_input(const Source *source, Input *input, const Progress *progress, Sum *sum,
                             Error *error)
 {
-    if (!is_gcda(input->bytes)) {
+    if (!is_gcc(input->bytes)) {
         bool sound = stage_llvm(input->bytes, sum_begin(sum, source->path), error) ||
                      FAIL_IN(error, "%s", source->path);
 

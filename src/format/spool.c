@@ -26,12 +26,12 @@ static const struct {
 };
 
 static const char values_dropped[] =
-    "some call targets or sizes found no room, and `hone show` says how many; a shorter "
-    "HONE_PROFILE_PERIOD empties the table more often";
+    "some call targets or other values found no room in the file's table and were dropped; a "
+    "shorter HONE_PROFILE_PERIOD empties it more often";
 
 typedef struct {
     SpoolPart values, counters, description, stamp;
-    uint64_t description_shift;
+    uint64_t description_shift, values_dropped;
 } Layout;
 
 bool spool_recognize(Bytes bytes)
@@ -102,7 +102,8 @@ static bool read_header(Cursor *cursor, SpoolIdentity *identity, Layout *layout)
     if (!check_known(cursor, offsetof(SpoolHeader, version), "a version", version, SPOOL_VERSION) ||
         !check_known(cursor, offsetof(SpoolHeader, kind), "a kind", kind, SPOOL_GCC) ||
         !cursor_bytes(cursor, SPOOL_BUILD_BYTES, "the build id", &build) ||
-        !cursor_bytes(cursor, SPOOL_LABEL_BYTES, "the label", &label))
+        !cursor_bytes(cursor, SPOOL_LABEL_BYTES, "the label", &label) ||
+        !cursor_u64(cursor, "the header", &layout->values_dropped))
         return false;
     if (build_size > SPOOL_BUILD_BYTES || identity->rate > SPOOL_FULL_RATE)
         return CURSOR_FAIL_AT(cursor, offsetof(SpoolHeader, rate),
@@ -189,6 +190,8 @@ static bool open_spool(Bytes bytes, Spool *spool, Profile *head)
     spool->counter_budget = bytes.size;
     spool->counters.count = layout.counters.size / sizeof(uint64_t);
     head->formats.spool = true;
+    head->sampling.values_dropped = layout.values_dropped;
+    head->raced = spool->identity.flags & SPOOL_THREADED && spool->identity.kind != SPOOL_SAMPLED;
     if (spool->identity.build_size)
         profile_add_binary_id(head, (Bytes){spool->identity.build, spool->identity.build_size});
     return cursor_u64_array(&counters, &spool->arena, spool->counters.count, "the counters",
@@ -211,6 +214,16 @@ bool spool_locate(Spool *spool, size_t record, uint64_t at, uint64_t count, uint
                               "wanted at most one counter for each byte of the file, found more");
     spool->counter_budget -= count;
     *counters = spool->counters.items + first;
+    return true;
+}
+
+bool spool_allow_sites(Spool *spool, size_t record, uint64_t count)
+{
+    if (count > spool->counter_budget)
+        return CURSOR_FAIL_AT(
+            &spool->description, record,
+            "wanted at most one value site for each byte of the file, found more");
+    spool->counter_budget -= count;
     return true;
 }
 
@@ -267,25 +280,40 @@ bool spool_is_wild(Counters counters, const char *name, Batch *batch)
     return false;
 }
 
-static void note_troubles(const Spool *spool, Batch *batch)
+static bool close_spool(Spool *spool, bool sound, Profile *head)
 {
     for (size_t i = 0; i < COUNT_OF(troubles); i++)
         if (spool->identity.flags & troubles[i].flag)
-            words_add(&batch->head.arena, &batch->notices, troubles[i].text);
-    if (batch->head.sampling.values_dropped)
-        words_add(&batch->head.arena, &batch->notices, values_dropped);
+            notices_add(&head->arena, &head->notices, (Notice){troubles[i].text, NULL, 1});
+    if (head->sampling.values_dropped)
+        notices_add(&head->arena, &head->notices, (Notice){values_dropped, NULL, 1});
+    arena_free(&spool->arena);
+    return sound && arena_check(&head->arena, spool->error);
+}
+
+bool spool_is_gcc(Bytes bytes)
+{
+    SpoolIdentity identity;
+    Error ignored;
+
+    return spool_recognize(bytes) && spool_read_identity(bytes, &identity, &ignored) &&
+           identity.kind == SPOOL_GCC;
+}
+
+bool spool_read_gcc(Bytes bytes, Profile *profile, Error *error)
+{
+    Spool spool = {.error = error};
+    bool sound = open_spool(bytes, &spool, profile) && spool_read_objects(&spool, profile);
+
+    return close_spool(&spool, sound, profile);
 }
 
 bool spool_read(Bytes bytes, Batch *batch, Error *error)
 {
     Spool spool = {.error = error};
-    bool ok = open_spool(bytes, &spool, &batch->head) &&
-              check_known(&spool.description, offsetof(SpoolHeader, kind), "a kind",
-                          spool.identity.kind, SPOOL_SAMPLED) &&
-              spool_read_sampled(&spool, batch);
+    bool sound = open_spool(bytes, &spool, &batch->head) &&
+                 (spool.identity.kind == SPOOL_SAMPLED ? spool_read_sampled(&spool, batch)
+                                                       : spool_read_llvm(&spool, batch));
 
-    if (ok)
-        note_troubles(&spool, batch);
-    arena_free(&spool.arena);
-    return ok;
+    return close_spool(&spool, sound, &batch->head);
 }

@@ -28,7 +28,9 @@ const char *spool_present_path(Arena *arena, const char *path);
 
 /* The file's first sizeof(SpoolHeader) bytes are enough. */
 bool spool_read_identity(Bytes bytes, SpoolIdentity *identity, Error *error);
-/* For the kinds that hold LLVM's counters. */
+/* Whether it is for spool_read_gcc(), which fills an empty profile, and not for spool_read(). */
+bool spool_is_gcc(Bytes bytes);
+bool spool_read_gcc(Bytes bytes, Profile *profile, Error *error);
 bool spool_read(Bytes bytes, Batch *batch, Error *error);
 
 #endif

@@ -62,20 +62,6 @@ static bool find_counters(Reader *reader, size_t offset, uint64_t at, Record *re
     return record->counters || FAIL_MEMORY(spool->error);
 }
 
-/* It has no counters in the file to bound its number of sites. */
-static bool admit_left(Reader *reader, size_t offset, const MappedFunction *function)
-{
-    Spool *spool = reader->spool;
-
-    if (site_count(function) > spool->counter_budget)
-        return CURSOR_FAIL_AT(
-            &spool->description, offset,
-            "wanted at most one value site for each byte of the file, found more");
-    spool->counter_budget -= site_count(function);
-    reader->batch->head.sampling.functions_left++;
-    return true;
-}
-
 /* `at` is where its counters are. Each object that has an inline function brings a record. */
 static bool add_record(Reader *reader, Cursor contents, uint64_t at)
 {
@@ -95,7 +81,8 @@ static bool add_record(Reader *reader, Cursor contents, uint64_t at)
     if (!record || !table_add(arena, seen, key, 0))
         return FAIL_MEMORY(contents.error);
     record->function = function;
-    return function.left ? admit_left(reader, offset, &function)
+    reader->batch->head.sampling.functions_left += function.left != LEFT_NOT;
+    return function.left ? spool_allow_sites(reader->spool, offset, site_count(&function))
                          : find_counters(reader, offset, at, record);
 }
 

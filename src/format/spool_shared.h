@@ -19,6 +19,8 @@ typedef struct {
 
 /* Finds a function's counters, `at` bytes into the part. `record` is its offset, for the error. */
 bool spool_locate(Spool *spool, size_t record, uint64_t at, uint64_t count, uint64_t **counters);
+/* For value sites that have no counters to bound their number. */
+bool spool_allow_sites(Spool *spool, size_t record, uint64_t count);
 /* The values of one site. Returns how many. */
 size_t spool_site_values(const Spool *spool, uint64_t site, const SpoolValue **values);
 /* Gives a site of LLVM's its values, and `dropped` executions whose values found no room. */
@@ -28,5 +30,7 @@ void spool_stage_site(const Spool *spool, uint64_t number, uint64_t dropped, Val
 bool spool_is_wild(Counters counters, const char *name, Batch *batch);
 
 bool spool_read_sampled(Spool *spool, Batch *batch);
+bool spool_read_llvm(Spool *spool, Batch *batch);
+bool spool_read_objects(Spool *spool, Profile *profile);
 
 #endif

@@ -277,7 +277,7 @@ void batch_undo(Batch *batch)
 void batch_clear(Batch *batch)
 {
     profile_free(&batch->head);
-    batch->warnings = batch->notices = (Words){0};
+    batch->warnings = (Words){0};
     batch->counts.size = batch->spans.size = batch->values.size = 0;
     batch->counts_kept = batch->values_kept = 0;
     batch->lasting_input = NULL;

@@ -42,7 +42,6 @@ typedef struct {
     const char *input; /* its name, for messages */
     Profile head;      /* all but the functions; its arena also serves as the reader's scratch */
     Words warnings;
-    Words notices; /* constant warnings, told once for all the inputs that have them */
     Buffer counts, spans, values;
     size_t counts_kept, values_kept; /* in bytes, of the functions that are closed */
     size_t first_new_entry;

@@ -14,7 +14,7 @@ void notices_add(Arena *arena, Notices *notices, Notice notice)
     if (!known && !(known = ARRAY_ADD(arena, notices)))
         return;
     if (!known->inputs || text_compare(notice.example, known->example) < 0)
-        known->example = arena_text(arena, notice.example);
+        known->example = notice.example ? arena_text(arena, notice.example) : NULL;
     known->text = notice.text;
     known->inputs += notice.inputs;
 }

@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *text;    /* a constant */
-    const char *example; /* of the inputs, the first by name */
+    const char *example; /* of the inputs, the first by name; NULL until it is in a sum */
     size_t inputs;
 } Notice;
 

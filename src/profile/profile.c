@@ -195,6 +195,7 @@ bool profile_add_unit(Profile *profile, const Unit *unit, size_t *index, Error *
         return FAIL_MEMORY(error);
     *added = *unit;
     added->name = keep(&profile->arena, unit->name);
+    added->counts_path = keep(&profile->arena, unit->counts_path);
     added->paths = unit_paths_copy(&profile->arena, &unit->paths);
     profile->sorted = false;
     return arena_check(&profile->arena, error);

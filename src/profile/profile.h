@@ -9,6 +9,7 @@
 
 #include "base/buffer.h"
 #include "base/table.h"
+#include "profile/notices.h"
 #include "profile/sampling.h"
 
 #include <hone/hone.h>
@@ -110,7 +111,8 @@ typedef struct {
     uint32_t counter_tags; /* a bit for each of GCC's counter kinds that the object has */
     uint32_t record_count; /* with the empty ones, of functions that another object counted */
     uint64_t runs, sum_max;
-    bool mixed; /* in a sum: the counts came from different compiles */
+    bool mixed;              /* in a sum: the counts came from different compiles */
+    const char *counts_path; /* where the program would write it; NULL unless fresh from a run */
 } Unit;
 
 /* How a build was made. `compiler` is NULL when nothing is known. */
@@ -150,6 +152,9 @@ typedef struct {
     Formats formats;
     Provenance provenance;
     Sampling sampling;
+    /* These two last only from the runtime's files to the profile that is first made of them. */
+    bool raced;      /* threads may have lost updates, and flow has not been restored */
+    Notices notices; /* told when a sum is finished */
     ARRAY(Unit) units;
     ARRAY(Function) functions;
     ARRAY(Symbol) symbols;

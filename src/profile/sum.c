@@ -68,12 +68,19 @@ static bool add_head(Sum *sum, const Profile *more, const char *input, bool olde
     head->formats.indexed |= more->formats.indexed;
     head->formats.text |= more->formats.text;
     head->formats.spool |= more->formats.spool;
+    head->raced |= more->raced;
     sampling_add(&head->sampling, &more->sampling);
     if (more->dialect && (!head->dialect || more->dialect < head->dialect))
         head->dialect = more->dialect;
     if (older ? !head->provenance.compiler
               : compare_provenance(&more->provenance, &head->provenance) > 0)
         profile_set_provenance(head, &more->provenance);
+    for (size_t i = 0; i < more->notices.count; i++) {
+        Notice notice = more->notices.items[i];
+
+        notice.example = notice.example ? notice.example : input;
+        notices_add(&head->arena, &head->notices, notice);
+    }
     for (size_t i = 0; i < more->symbols.count; i++)
         profile_add_symbol(head, more->symbols.items[i]);
     for (size_t i = 0; i < more->binary_ids.count; i++)
@@ -112,9 +119,6 @@ bool sum_end(Sum *sum, bool sound, Weight weight, const Progress *progress, Erro
         ok = FAIL_MEMORY(error);
     for (size_t i = 0; ok && i < batch->warnings.count; i++)
         progress_tell(progress, PROGRESS_WARNING, "%s: %s", batch->input, batch->warnings.items[i]);
-    for (size_t i = 0; ok && i < batch->notices.count; i++)
-        notices_add(&sum->head.arena, &sum->notices,
-                    (Notice){batch->notices.items[i], batch->input, 1});
     batch_clear(batch);
     return ok;
 }
@@ -309,8 +313,6 @@ static bool absorb(Sum *sum, const Sum *other, Arena *scratch, Error *error)
             return false;
         totals_absorb(&sum->largest_counts, units[i], &other->largest_counts, i, 1, COUNTERS_FLOW);
     }
-    for (size_t i = 0; i < other->notices.count; i++)
-        notices_add(&sum->head.arena, &sum->notices, other->notices.items[i]);
     return (absorb_functions(sum, other, units, entries) &&
             traces_absorb(&sum->traces, &other->traces)) ||
            FAIL_MEMORY(error);

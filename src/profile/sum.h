@@ -7,7 +7,6 @@
 
 #include "base/progress.h"
 #include "profile/batch.h"
-#include "profile/notices.h"
 #include "profile/traces.h"
 
 /* A zeroed Sum is empty. */
@@ -17,7 +16,6 @@ typedef struct {
     Catalog catalog;
     Batch batch;
     TraceSample traces;
-    Notices notices;
     Totals largest_counts;   /* GCC's sum_max, for each unit */
     Table known_ids;         /* for sum_add_older() */
     size_t known_id_entries; /* how many entries that covers */

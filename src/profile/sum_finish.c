@@ -267,7 +267,8 @@ bool sum_finish(Sum *sum, const Progress *progress, Profile *profile, Error *err
     bool ok = make_functions(sum, progress, error) &&
               (traces_copy_to(&sum->traces, head) || FAIL_MEMORY(error));
     if (ok) {
-        notices_tell(&sum->notices, progress);
+        notices_tell(&head->notices, progress);
+        head->notices = (Notices){0};
         warn_of_losses(sum, progress);
         warn_of_scattered_runs(head, progress);
         arena_absorb(&head->arena, &sum->catalog.name_arena);

@@ -26,6 +26,9 @@ static void add_mode_flags(Job *job)
                       ? LIST("-fprofile-generate")
                       : LIST("-fprofile-use", "-fprofile-correction", "-fprofile-partial-training",
                              "-Wno-missing-profile", "-Wno-coverage-mismatch"));
+    /* It lets the linker put the counters on pages of their own, for the runtime. */
+    if (job->exchange.mode == MODE_INSTRUMENT && job_targets_x86_64(job))
+        words_add(job->arena, &job->flags, "-fdata-sections");
     for (size_t i = 0; i < COUNT_OF(optimizer_warnings); i++)
         words_add(job->arena, &job->flags,
                   arena_format(job->arena, "-Wno-error=%s", optimizer_warnings[i]));

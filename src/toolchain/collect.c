@@ -5,56 +5,25 @@
 #include "format/gcc.h"
 #include "format/spool.h"
 #include "store/builds.h"
+#include "toolchain/complete.h"
 
-#include <limits.h>
 #include <string.h>
 
-/* The name under which stock GCC's -fprofile-use=FOLDER looks for these counts. */
-static const char *stock_name(Arena *arena, const UnitPaths *paths, const char *counts_path)
-{
-    const char *name = counts_path;
-
-    if (paths->source && *paths->stem == '/')
-        return counts_path + 1;
-    if (paths->source)
-        name = arena_format(arena, "%s/%s" GCDA_SUFFIX, paths->directory, paths->stem);
-    name = gcc_mangle(arena, name);
-    return strlen(name) <= NAME_MAX ? name : counts_path + 1;
-}
-
-/* Gives a .gcda the names and paths that its build noted. */
-static bool name_counts(Store *store, const char *counts_path, Profile *one, Error *error)
-{
-    Unit *unit = &one->units.items[0];
-    ProgramMap map = {0};
-    UnitPaths paths;
-    bool ok = store_get_notes(store, counts_path, unit->stamp, &paths, &map, error) &&
-              program_map_name_functions(&map, one, 0, error);
-
-    if (ok) {
-        unit->name = stock_name(&one->arena, &paths, counts_path);
-        if (paths.source)
-            unit->paths = (UnitPaths){arena_text(&one->arena, paths.directory),
-                                      arena_text(&one->arena, paths.source),
-                                      arena_text(&one->arena, paths.stem)};
-    }
-    program_map_free(&map);
-    return ok && arena_check(&one->arena, error);
-}
-
-static bool read_counts(Store *store, const char *folder, const char *path,
-                        const Progress *progress, Sum *sum, Error *error)
+static bool read_counts(const char *folder, const char *path, const Progress *progress, Sum *sum,
+                        Error *error)
 {
     static const char input[] = "one process";
     Arena arena = {0};
     Profile one = {0};
-    ProfileFile file = {.name = ""};
+    const char *counts_path = path + strlen(folder);
+    ProfileFile file = {.name = gcc_stock_name(&arena, &(UnitPaths){0}, counts_path)};
     bool ok = file_read(&arena, path, &file.counts, error), decoded = true;
 
     if (ok && gcda_recognize(file.counts)) {
         decoded = profile_decode(&file, progress, &one, error) || FAIL_IN(error, input);
-        ok = decoded && name_counts(store, path + strlen(folder), &one, error) &&
-             sum_add_profile(sum, &one, input, WEIGHT_ONE, error);
+        if (decoded)
+            one.units.items[0].counts_path = counts_path;
+        ok = decoded && sum_add_profile(sum, &one, input, WEIGHT_ONE, error);
     } else if (ok) {
         ok = decoded = profile_decode_into(&file, input, WEIGHT_ONE, progress, sum, error);
     }
@@ -81,7 +50,8 @@ bool collect_counts(Store *store, const Child *command, const Progress *progress
         arena_free(&arena);
         return false;
     }
-    /* A file per process, since Clang's runtime distorts call targets when it merges. */
+    /* The compilers' own runtimes count where Hone's is absent or finds no room. Clang's gets a
+     * file per process, since it distorts call targets when it merges. */
     child.environment = LIST(arena_format(&arena, "LLVM_PROFILE_FILE=%s/%%p-%%m.profraw", folder),
                              arena_format(&arena, "GCOV_PREFIX=%s", folder), "GCOV_PREFIX_STRIP",
                              arena_format(&arena, "HONE_PROFILE_DIR=%s", folder));
@@ -90,8 +60,9 @@ bool collect_counts(Store *store, const Child *command, const Progress *progress
               folder_list(&arena, folder, (FolderFilter){0}, &paths, error);
     for (size_t i = 0; ok && i < paths.count; i++)
         if (!text_ends_with(paths.items[i], SPOOL_DRAFT_SUFFIX))
-            ok = read_counts(store, folder, paths.items[i], progress, &sum, error);
-    ok = ok && sum_finish(&sum, progress, profile, error);
+            ok = read_counts(folder, paths.items[i], progress, &sum, error);
+    ok = ok && sum_finish(&sum, progress, profile, error) &&
+         complete_counts(store, progress, profile, error);
     if (!ok && error->code == ERROR_MISMATCH)
         error_prefix(error, "the command ran programs of different builds");
     sum_free(&sum);
@@ -105,13 +76,13 @@ static bool explain_no_counts(Arena *arena, const ChildResult *ended, const Stor
 {
     if (ended->signal)
         return FAIL(error,
-                    "the command %s before it wrote a profile; counts are written when a "
-                    "program returns from main or calls exit",
+                    "the command %s and left no profile; counts outlive that only in a program "
+                    "that has Hone's runtime (see docs/runtime.md)",
                     child_describe(arena, ended));
     return FAIL(error, "the command wrote no profile. %s",
                 build->id ? "Check that it runs the program from the instrumented build, with "
-                            "its environment intact, and that the program ends by exit or by "
-                            "returning from main, not by _exit or a signal"
+                            "its environment intact. A sampled program that ends before its first "
+                            "burst writes nothing; HONE_SAMPLE=always counts all of it"
                           : "Build the program with `hone build --instrument -- CMD` first");
 }
 
