@@ -69,7 +69,7 @@ def test_without_a_working_plugin_only_sampling_is_lost(here, installed, plugin,
 
 
 @pytest.mark.parametrize("cc, lto", [("clang-19", ""), ("clang-22", "--lto")])
-def test_the_production_loop(here, cc, lto):
+def test_the_production_loop(here, there, cc, lto):
     need_plugin(cc)
     here.copy("single")
     first = here.hone(f"build --sample {lto} -- {TALLY} -Werror")
@@ -81,13 +81,15 @@ def test_the_production_loop(here, cc, lto):
     here.hone("add spool")
     (run,) = here.json("list")["runs"]
     assert (run["build"], run["build_id"], run["rate"]) == (1, shown["build_id"], 1)
-    here.hone("merge -o profile")
+    assert "hone build --sample --use profile" in here.hone("merge -o profile").stdout
 
     second = here.json(f"build --sample --use profile {lto} -- {TALLY}")
     assert (second["mode"], second["profile_applied"], second["files"]) == ("sample", 1, 1)
     assert (second["unprofiled_files"], second["left_share"]) == (0, 0)
     shown = here.json("show tally")
     assert (shown["built"], shown["profile_digest"]) == ("sampled", second["profile_digest"])
+    there.copy("single").hone(f"build --sample --use {here / 'profile'} {lto} -- {TALLY}")
+    assert there.bytes("tally") == here.bytes("tally")
 
 
 LEFT = """

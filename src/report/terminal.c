@@ -1,6 +1,7 @@
 #include "report/views.h"
 
 #include "analysis/symbols.h"
+#include "api/handles.h"
 #include "base/path.h"
 #include "report/figures.h"
 
@@ -85,9 +86,11 @@ static const char *describe_manner(const BuildRequest *request)
 {
     static const char *const manners[] = {"as usual", "with instrumentation", "with the profile"};
 
-    if (request->sample)
-        return request->mode == MODE_USE ? "with sampling and the profile" : "with sampling";
-    return manners[request->mode];
+    if (!request->sample)
+        return manners[request->mode];
+    if (request->mode != MODE_USE)
+        return "with sampling";
+    return request->lto ? "with the profile, sampling" : "with the profile and sampling";
 }
 
 static const char *step_after_build(const BuildRequest *request)
@@ -141,6 +144,8 @@ void text_of_profile(Buffer *out, const ProfileOutcome *outcome)
 
     bool usable =
         summary.kind != HONE_KIND_LLVM_FRONT_END && !(summary.traits & HONE_TRAIT_BYTE_COVERAGE);
+    const char *use =
+        outcome->profile->profile.sampling.files ? "build --sample --use" : "build --use";
     if (outcome->run)
         buffer_format(out, "Stored run %" PRId64, outcome->run->id);
     else
@@ -156,7 +161,7 @@ void text_of_profile(Buffer *out, const ProfileOutcome *outcome)
                       outcome->indexed_version
                           ? arena_format(&arena, " (indexed version %u)", outcome->indexed_version)
                           : "",
-                      usable ? "build --use" : "show", shell_quote(&arena, outcome->output),
+                      usable ? use : "show", shell_quote(&arena, outcome->output),
                       usable ? " -- CMD" : "");
     else
         buffer_text(out, "Next: more runs, or hone merge -o PROFILE\n");
