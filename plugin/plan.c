@@ -124,19 +124,19 @@ static bool wants_check(const Sampler *sampler, const Shape *shape, uint32_t hea
 {
     const Loop *loop = &shape->loops[header];
     double rare = rare_share * (double)sampler->weight;
+    /* What was rare may be a main loop in production. */
+    bool may_grow = !loop->outer && (loop->calls || loop->has_inner);
 
-    /* It may be hot in production. A straight loop is spared: it has least to tell, and a check
-     * would keep it from being vectorized. */
+    /* With no profile at all, only straight loops are spared: they have least to tell, and a check
+     * would keep them from being vectorized. */
     if (!shape->counts)
-        return loop->calls || loop->branches > 1;
+        return sampler->weight ? may_grow : loop->calls || loop->branches > 1;
 
     double trips = (double)shape->counts[header];
     double per_visit = loop->work / at_least_one(loop->visits);
     double per_trip = loop->work / at_least_one(trips);
-    if (per_visit >= least_loop_work && per_visit * per_trip * per_trip >= loop_bar)
-        return true;
-    return (loop->calls || loop->has_inner) && trips <= rare &&
-           (double)shape->counts[BLOCK_ENTRY] <= rare;
+    return (per_visit >= least_loop_work && per_visit * per_trip * per_trip >= loop_bar) ||
+           (may_grow && trips <= rare && (double)shape->counts[BLOCK_ENTRY] <= rare);
 }
 
 /* The loops around a switch get one too. Otherwise they could be entered through it, in their

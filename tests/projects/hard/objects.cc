@@ -110,7 +110,7 @@ Counter count_by_threes()
         co_yield value;
 }
 
-unsigned resume(unsigned rounds)
+__attribute__((noinline)) unsigned resume(unsigned rounds)
 {
     Counter counter = count_by_threes();
     unsigned sum = 0;
