@@ -1,6 +1,7 @@
 """Adding files to the store."""
 
 import sqlite3
+import struct
 import subprocess
 
 import pytest
@@ -9,11 +10,15 @@ from support import HONE, ROOT, both_families
 
 TALLY = "$CC -O2 tally.c -o tally"
 LABEL_OFFSET = 256
+ECHO = """#include <unistd.h>
+__attribute__((noinline)) static void answer(char *byte) { write(1, byte, 1); }
+int main(void) { for (char byte; read(0, &byte, 1) == 1;) answer(&byte); }
+"""
 
 
 def write(folder, name, count, label=b"", **header):
     contents = bytearray(sampled_file([Sampled("work", (count, 0))], **header))
-    contents[LABEL_OFFSET : LABEL_OFFSET + len(label)] = label  # noqa: E203
+    struct.pack_into("256s", contents, LABEL_OFFSET, label)
     (folder / name).parent.mkdir(exist_ok=True)
     (folder / name).write_bytes(contents)
 
@@ -52,6 +57,26 @@ def test_a_run_is_tied_to_the_build_that_linked_its_binary(here):
     assert listed(here, "build_id") == [here.json("show tally")["build_id"]]
     here.hone("merge -o merged")
     assert here.json("show merged")["optimization"] == "-O2"
+
+
+@both_families
+def test_a_running_program_is_added_as_it_goes(here, there, cc):
+    (here / "echo.c").write_text(ECHO)
+    here.hone("build --instrument -- $CC -O2 echo.c -o echo")
+    environment = {**here.env, "HONE_PROFILE_DIR": str(here / "spool")}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([here / "echo"], env=environment, bufsize=0, **pipes) as program:
+        for outcome in ((1, 0, 0, 0), (0, 1, 0, 0)):
+            program.stdin.write(b"x")
+            program.stdout.read(1)
+            assert add(here, "spool") == outcome
+        assert listed(here, "live") == [True]
+    assert add(here, "spool") == (0, 1, 0, 0)
+    assert (listed(here, "live"), listed(here, "build")) == ([False], [1])
+    here.hone("merge -o merged")
+    assert here.json("show --function answer merged")["matches"][0]["counters"][0] == 2
+    (there / "echo.c").write_text(ECHO)
+    assert there.use(here / "merged", "$CC -O2 echo.c")["profile_applied"] == 1
 
 
 def test_only_a_later_state_replaces_a_spool_file(here):

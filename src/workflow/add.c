@@ -12,6 +12,7 @@
 #include "format/spool.h"
 #include "store/binaries.h"
 #include "store/builds.h"
+#include "toolchain/complete.h"
 
 #include <inttypes.h>
 
@@ -179,6 +180,8 @@ static bool add_contents(Adder *adder, Arrival *arrival, const char *listed, Err
         return keep_stored(adder, &arrival->stored, error);
     if (!decode(adder, arrival, bytes, error))
         return skip(adder, listed, error);
+    if (!complete_counts(adder->store, adder->progress, &arrival->profile, error))
+        return false;
     return is_later(arrival) ? save(adder, arrival, error)
                              : keep_stored(adder, &arrival->stored, error);
 }
