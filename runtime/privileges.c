@@ -17,7 +17,7 @@ enum { INHERITABLE, PERMITTED, IN_EFFECT, BOUNDING, SET_COUNT };
 typedef struct {
     uint64_t users[ID_COUNT], groups[ID_COUNT], others[MOST_GROUPS], capabilities[SET_COUNT];
     size_t other_count;
-    uint64_t no_new_privileges, seccomp_mode, filters;
+    uint64_t no_new_privileges, seccomp_mode, filters, threads;
     bool ended;
 } Credentials;
 
@@ -58,6 +58,7 @@ static bool read_status(long descriptor, Credentials *found)
     for (size_t i = 0; i < SET_COUNT; i++)
         read_numbers(field(status, sets[i]), 16, &found->capabilities[i], 1);
     read_numbers(field(status, "NoNewPrivs:"), 10, &found->no_new_privileges, 1);
+    read_numbers(field(status, "Threads:"), 10, &found->threads, 1);
     read_numbers(field(status, "Seccomp:"), 10, &found->seccomp_mode, 1);
     read_numbers(field(status, "Seccomp_filters:"), 10, &found->filters, 1);
     return read_numbers(field(status, "Uid:"), 10, found->users, ID_COUNT) == ID_COUNT &&
@@ -161,7 +162,9 @@ static bool follow(Watch *watch, long pid)
     }
     watch->privileged = own.capabilities[PERMITTED] || own.users[REAL] != own.users[SAVED] ||
                         own.groups[REAL] != own.groups[SAVED];
-    if (!holds_more(&own, &host))
+    /* The main thread is counted until the whole process ends. */
+    watch->alone = host.ended && host.threads <= 2;
+    if (watch->alone || !holds_more(&own, &host))
         return true;
     if (!seen || host.ended)
         return false;

@@ -185,7 +185,8 @@ static void let_go(Process *process, Signals signals)
         quiet &= wait_for_zero(&image->searches);
     if (quiet && this_image.targets_mapped)
         SYSTEM(munmap, this_image.targets, this_image.targets_mapped);
-    process->stopped = last;
+    if (last)
+        process->stopped = true;
     process->pinned |= !quiet || (!last && this_image.visitors > 1);
     process_exit(process, signals);
     if (last && wait_for_zero(&this_image.visitors) && !process->pinned)

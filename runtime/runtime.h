@@ -239,6 +239,7 @@ void timer_notify(Process *process);
 typedef struct {
     long host_status, own_status; /* descriptors */
     bool keeps_open, privileged;
+    bool alone; /* the host's threads all ended behind libc's back, and only this one is left */
 } Watch;
 
 void privileges_watch(Watch *watch, bool own_descriptors);

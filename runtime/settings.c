@@ -86,7 +86,8 @@ bool settings_read(Settings *settings)
         (int64_t)read_decimal(settings, "HONE_PROFILE_PERIOD", 0, most, 600 * billion);
     settings->period_is_set = variable("HONE_PROFILE_PERIOD");
     settings->budget =
-        read_decimal(settings, "HONE_PROFILE_BUDGET_MB", 0, most, 1024 * billion) / 1000;
+        read_decimal(settings, "HONE_PROFILE_BUDGET_MB", 0, most, SPOOL_USUAL_BUDGET_MB * billion) /
+        1000;
     if (mode && text_is(mode, "always"))
         settings->rate = SPOOL_FULL_RATE;
     else if (mode && text_is(mode, "manual"))

@@ -45,6 +45,8 @@ void timer_main(void *argument)
             if (!privileges_follow(&watch, process->pid)) {
                 process_flag(process, SPOOL_CONFINED);
                 process_stop(process, false);
+            } else if (watch.alone) {
+                process_stop(process, true);
             }
             next_check = now + (watch.privileged ? between_privileged_checks : between_checks);
         }

@@ -5,7 +5,7 @@ import shutil
 
 from kinds import collect
 from raw_profile import Function, Target
-from spool_file import BRANCH, THREADED, Sampled, map_contents, map_piece, sampled_file
+from spool_file import BRANCH, THREADED, Sampled, compacted, map_contents, map_piece, sampled_file
 from support import GCCS
 
 READERS = ["raw", "indexed", "text", "gcda", "gcno", "hmap", "spool", "map"]
@@ -59,6 +59,14 @@ def write_sampled_seeds(folder):
     (folder / "map" / "pieces").write_bytes(map_piece(map_contents(functions)) * 2)
 
 
+def write_exact_seeds(folder):
+    for cc in filter(shutil.which, ("clang-14", "clang-19", "gcc-11", "gcc-12")):
+        folder.hone(f"build --instrument -- {cc} -O2 tally.c -o tally")
+        folder.sh(f"HONE_PROFILE_DIR=runs/{cc} ./tally idle")
+        for path in (folder / "runs" / cc).glob("*"):
+            (folder / "spool" / cc).write_bytes(compacted(path.read_bytes()))
+
+
 def write_seeds(folder):
     """Into a folder for each reader."""
     for reader in READERS:
@@ -66,3 +74,4 @@ def write_seeds(folder):
     write_llvm_seeds(folder)
     write_gcc_seeds(folder)
     write_sampled_seeds(folder)
+    write_exact_seeds(folder)

@@ -53,6 +53,12 @@ class Sampled:
         )
 
 
+def assembled(header, parts):
+    for i, part in enumerate(parts):
+        header[14 + 2 * i : 16 + 2 * i] = HEADER.size + sum(map(len, parts[:i])), len(part)
+    return HEADER.pack(*header) + b"".join(parts)
+
+
 def sampled_file(
     functions, rate=FULL_RATE, flags=0, process=1, elapsed=10**9, stamp=b"", copies=1
 ):
@@ -70,11 +76,17 @@ def sampled_file(
             description += struct.pack("<Ii", len(record), at - shift - len(description))
             description += record + bytes(-len(record) % 4 + 4)
     parts = [struct.pack(f"<{len(words)}Q", *words) for words in (values, counters)]
-    parts += [description, stamp]
-    places = [(HEADER.size + sum(map(len, parts[:i])), len(parts[i])) for i in range(4)]
-    fields = [1, 1, flags, process, 0, 0, 7, 0, elapsed, elapsed * rate // FULL_RATE, 5, rate, 1]
-    fields += [*sum(places, ()), shift, 2]
-    return HEADER.pack(b"\x89HONE\r\n\x1a", *fields, b"\xab\xcd", b"", 0) + b"".join(parts)
+    header = [b"\x89HONE\r\n\x1a", 1, 1, flags, process, 0, 0, 7, 0, elapsed]
+    header += [elapsed * rate // FULL_RATE, 5, rate, 1, *[0] * 8, shift, 2, b"\xab\xcd", b"", 0]
+    return assembled(header, [*parts, description, stamp])
+
+
+def compacted(data):
+    """The same counts without the free entries and the padding, small enough to fuzz."""
+    header = list(HEADER.unpack_from(data))
+    values, *rest = (data[at : at + size] for at, size in zip(header[14:22:2], header[15:22:2]))
+    used = [values[at : at + 24] for at in range(0, len(values), 24) if any(values[at : at + 8])]
+    return assembled(header, [b"".join(used), *rest])
 
 
 def map_contents(functions):

@@ -1,6 +1,7 @@
 """Counts that the compilers' own runtimes lose or distort, in each kind of build."""
 
 import re
+import sys
 
 import pytest
 from hosts import FLAGS, build, calls, function, install, targets
@@ -71,9 +72,25 @@ def test_targets_that_find_no_room_are_reported(here, mode):
     assert "found no room" in here.hone("merge -o out spool").stderr
 
 
+# A race needs two processors and luck, so this takes half of contend()'s calls away for certain.
+LOSE_UPDATES = """
+import array, os, pathlib
+[path] = pathlib.Path(os.environ["HONE_PROFILE_DIR"]).iterdir()
+with path.open("r+b") as file:
+    words = array.array("Q", file.read(path.stat().st_size // 8 * 8))
+    at = next(i for i in range(512, len(words)) if all(1e6 < n < 2e7 for n in words[i : i + 3]))
+    words[at] //= 2
+    file.seek(0)
+    file.write(words)
+"""
+
+
 @every_kind
 def test_threads_that_race_give_a_profile_with_sound_flow(here, cc, mode):
-    install(here, mode).hone("run -o out -- ./host threads")
+    (install(here, mode) / "lose.py").write_text(LOSE_UPDATES)
+    here.hone(f"run -o out -- sh -c './host threads && {sys.executable} lose.py'")
+    entries, *branches = function(here, "out", "contend")["counters"]
+    assert entries >= max(branches) > 1e6
     assert here.use("out", f"$CC {FLAGS} -Werror host.c -o fast")["profile_applied"] == 1
 
 
@@ -136,13 +153,7 @@ def test_the_compilers_runtime_counts_where_hones_cannot(here, cc):
     here.hone(f"run -o half -- env HONE_PROFILE_BUDGET_MB={budget} ./host work fork work")
     assert targets(here, "half", "serve") == {"common": 180, "rare": 20}
 
-    build(
-        here,
-        "instrument",
-        "$CC -O2 -nodefaultlibs manager.c -lgcov -lc".replace(
-            "-lgcov", "-lgcov" if "gcc" in cc else ""
-        ),
-    )
+    build(here, "instrument", f"$CC -O2 -nodefaultlibs manager.c {'-lgcov' * ('gcc' in cc)} -lc")
     assert b"HONE_PROFILE_DIR" not in here.bytes("a.out")
     here.hone("run -o odd -- ./a.out")
     assert calls(here, "odd")

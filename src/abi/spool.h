@@ -27,6 +27,7 @@ enum {
     SPOOL_BUILD_BYTES = 64,
     SPOOL_LABEL_BYTES = 256,
     SPOOL_FULL_RATE = 1000000000,
+    SPOOL_USUAL_BUDGET_MB = 1024,
 };
 
 typedef enum {

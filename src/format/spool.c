@@ -191,7 +191,9 @@ static bool open_spool(Bytes bytes, Spool *spool, Profile *head)
     spool->counters.count = layout.counters.size / sizeof(uint64_t);
     head->formats.spool = true;
     head->sampling.values_dropped = layout.values_dropped;
-    head->raced = spool->identity.flags & SPOOL_THREADED && spool->identity.kind != SPOOL_SAMPLED;
+    /* A process that met a sudden end had no chance to tell of its threads. */
+    head->raced = spool->identity.kind != SPOOL_SAMPLED &&
+                  (spool->identity.flags & SPOOL_THREADED || !spool->identity.elapsed_ns);
     if (spool->identity.build_size)
         profile_add_binary_id(head, (Bytes){spool->identity.build, spool->identity.build_size});
     return cursor_u64_array(&counters, &spool->arena, spool->counters.count, "the counters",

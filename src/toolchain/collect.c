@@ -7,6 +7,7 @@
 #include "store/builds.h"
 #include "toolchain/complete.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static bool read_counts(const char *folder, const char *path, const Progress *progress, Sum *sum,
@@ -36,6 +37,27 @@ static bool read_counts(const char *folder, const char *path, const Progress *pr
     return ok;
 }
 
+/* A sampled process that finds no room has nowhere to say so. */
+static void warn_if_full(const Words *paths, const Progress *progress)
+{
+    const char *setting = getenv("HONE_PROFILE_BUDGET_MB");
+    double megabytes = setting && *setting ? strtod(setting, NULL) : SPOOL_USUAL_BUDGET_MB;
+    double used = 0, largest = 0;
+    struct stat status;
+
+    for (size_t i = 0; i < paths->count; i++) {
+        if (!spool_has_suffix(paths->items[i]) || stat(paths->items[i], &status) != 0)
+            continue;
+        used += (double)status.st_size;
+        largest = (double)status.st_size > largest ? (double)status.st_size : largest;
+    }
+    if (used + largest > megabytes * 1e6)
+        progress_tell(progress, PROGRESS_WARNING,
+                      "the counts filled their %g MB, so later processes may have left none; raise "
+                      "HONE_PROFILE_BUDGET_MB",
+                      megabytes);
+}
+
 bool collect_counts(Store *store, const Child *command, const Progress *progress, Profile *profile,
                     ChildResult *ended, Error *error)
 {
@@ -63,6 +85,8 @@ bool collect_counts(Store *store, const Child *command, const Progress *progress
             ok = read_counts(folder, paths.items[i], progress, &sum, error);
     ok = ok && sum_finish(&sum, progress, profile, error) &&
          complete_counts(store, progress, profile, error);
+    if (ok && profile->sampling.files)
+        warn_if_full(&paths, progress);
     if (!ok && error->code == ERROR_MISMATCH)
         error_prefix(error, "the command ran programs of different builds");
     sum_free(&sum);

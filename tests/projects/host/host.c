@@ -120,14 +120,14 @@ static void show_threads(const char *field)
     closedir(tasks);
 }
 
-/* From here on, any system call but the last is fatal. */
-static void enter_sandbox(void)
+/* From here on, any system call but the last gets this verdict. */
+static void enter_sandbox(unsigned verdict)
 {
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, verdict),
     };
 
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
@@ -179,13 +179,15 @@ static int act(const char *action, const char *value)
     ON("kill") return raise(SIGKILL);
     ON("crash") return raise(SIGSEGV);
     ON("exit") _exit(0);
+    ON("vanish") return (int)syscall(SYS_exit, 0);
     ON("exec") return execl("/bin/true", "true", (char *)NULL);
     ON("fork") return split(), 0;
     ON("show") return show_threads(value), 0;
     ON("shell") return system(value);
     ON("setuid") return setuid((uid_t)number);
     ON("unshare") return unshare(CLONE_NEWUSER);
-    ON("sandbox") return enter_sandbox(), 0;
+    ON("sandbox") return enter_sandbox(SECCOMP_RET_KILL_PROCESS), 0;
+    ON("filter") return enter_sandbox(SECCOMP_RET_ALLOW), 0;
     ON("suspend") return !hone_sample_suspend();
     ON("resume") return !hone_sample_resume();
     ON("flush") return !hone_sample_flush();
