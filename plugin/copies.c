@@ -48,8 +48,9 @@ void copies_finish(Arena *arena, const Subject *subject)
                                         "warn-stack-size", "patchable-function-entry");
          *name; name++)
         remove_attribute(copy, *name);
-    add_attribute(copy, "cold");
-    if (!has_attribute(copy, "optnone")) {
+    /* Bursts see less of the code that counting slows down most, so hot copies are kept fast. */
+    if (!subject->hot && !has_attribute(copy, "optnone")) {
+        add_attribute(copy, "cold");
         add_attribute(copy, "optsize");
         add_attribute(copy, "minsize");
     }

@@ -13,6 +13,8 @@ static const double unseen_work = 40;
 static const double loop_bar = 5e7, least_loop_work = 2000;
 /* Code that holds less than this share of the counts can afford any check. */
 static const double rare_share = 1e-4;
+/* A check in a loop of so few trips adds little, unless they outlast a burst. */
+static const double few = 8, burst_work = 3e5;
 static const double guessed_trips = 10;
 
 /* Loops go by the number of their header, and 0 is none. */
@@ -20,7 +22,7 @@ typedef struct {
     uint32_t outer;
     double work, visits;
     size_t branches;
-    bool exists, calls, has_inner, checked;
+    bool exists, calls, walks, has_inner, checked;
 } Loop;
 
 typedef struct {
@@ -74,6 +76,18 @@ static double work_of_call(Sampler *sampler, Value call)
     return callee->work;
 }
 
+static bool steps_through_array(Value instruction)
+{
+    for (int i = 0; LLVMIsAGetElementPtrInst(instruction) && i < LLVMGetNumOperands(instruction);
+         i++) {
+        Value operand = LLVMGetOperand(instruction, (unsigned)i);
+
+        if (LLVMIsAPHINode(LLVMIsACastInst(operand) ? LLVMGetOperand(operand, 0) : operand))
+            return true;
+    }
+    return false;
+}
+
 /* Adds to each loop around the block, and to loop 0, which stands for the function. */
 static void add_block(Sampler *sampler, Shape *shape, uint32_t number)
 {
@@ -82,6 +96,7 @@ static void add_block(Sampler *sampler, Shape *shape, uint32_t number)
     bool calls = false;
 
     EACH_INSTRUCTION (instruction, block) {
+        shape->loops[shape->loop_of[number]].walks |= steps_through_array(instruction);
         if (is_real_call(instruction)) {
             work += work_of_call(sampler, instruction);
             calls = true;
@@ -120,23 +135,32 @@ static double at_least_one(double count)
     return count > 1 ? count : 1;
 }
 
+static bool is_rare(const Sampler *sampler, double count)
+{
+    return count <= rare_share * (double)sampler->weight;
+}
+
 static bool wants_check(const Sampler *sampler, const Shape *shape, uint32_t header)
 {
     const Loop *loop = &shape->loops[header];
-    double rare = rare_share * (double)sampler->weight;
+    double per_visit = loop->work / at_least_one(loop->visits);
     /* What was rare may be a main loop in production. */
     bool may_grow = !loop->outer && (loop->calls || loop->has_inner);
 
-    /* With no profile at all, only straight loops are spared: they have least to tell, and a check
-     * would keep them from being vectorized. */
+    /* With no profile at all, only a straight walk over an array is spared: it soon ends, and a
+     * check would keep it from being vectorized. */
+    if (!sampler->weight)
+        return loop->calls || loop->branches > 1 || !loop->walks;
     if (!shape->counts)
-        return sampler->weight ? may_grow : loop->calls || loop->branches > 1;
+        return may_grow && per_visit >= heavy_work;
 
-    double trips = (double)shape->counts[header];
-    double per_visit = loop->work / at_least_one(loop->visits);
+    double trips = (double)shape->counts[header], calls = (double)shape->counts[BLOCK_ENTRY];
     double per_trip = loop->work / at_least_one(trips);
-    return (per_visit >= least_loop_work && per_visit * per_trip * per_trip >= loop_bar) ||
-           (may_grow && trips <= rare && (double)shape->counts[BLOCK_ENTRY] <= rare);
+    if (may_grow && is_rare(sampler, trips) && is_rare(sampler, calls) &&
+        (calls <= few || per_visit >= heavy_work))
+        return true;
+    return per_visit >= least_loop_work && per_visit * per_trip * per_trip >= loop_bar &&
+           (trips >= few * loop->visits || per_visit >= burst_work);
 }
 
 /* The loops around a switch get one too. Otherwise they could be entered through it, in their
@@ -193,6 +217,7 @@ static void plan_subject(Sampler *sampler, Subject *subject)
         subject->heavy |=
             subject->work >= heavy_work && !has_attribute(subject->function, "alwaysinline");
     }
+    subject->hot = !is_rare(sampler, (double)subject->mapped.earlier_weight);
     subject->merged |= subject->mapped.switches.count > 0;
     subject->state = PLANNED;
     arena_free(&arena);

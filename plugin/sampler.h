@@ -38,6 +38,7 @@ typedef struct {
     Value dispatch; /* the copy's computed goto, or NULL */
     bool merged;    /* both versions are one function */
     bool heavy;     /* it runs long, so slow callers check again */
+    bool hot;
     EntryCheck check;
     double work; /* instructions in one call, its callees' included */
     enum { UNPLANNED, PLANNING, PLANNED } state;

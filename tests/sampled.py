@@ -8,7 +8,7 @@ from support import PROJECTS, sibling
 SETTINGS = {
     "off": "HONE_SAMPLE=off",
     "always": "HONE_SAMPLE=always",
-    "toggling": "HONE_SAMPLE_RATE=0.5 HONE_SAMPLE_BURST_US=1",
+    "toggling": "HONE_SAMPLE_RATE=0.5 HONE_SAMPLE_BURST_US=20",
     "flipping": "HONE_SAMPLE=always FLIP=1",
 }
 

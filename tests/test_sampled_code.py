@@ -9,9 +9,8 @@ from generated import check_generated_program
 from sampled import SETTINGS, build_sampled, read_functions, sample, train_with_stock_tools
 from support import HONE, need, release
 
-C_SOURCES = "constructs.c elsewhere.c"
 PROGRAMS = {
-    "c": f"$CC {C_SOURCES}",
+    "c": "$CC constructs.c elsewhere.c",
     "c++": "$CXX -std=c++20 -pthread objects.cc",
 }
 both_clangs = pytest.mark.parametrize("cc", ["clang-19", "clang-22"])
@@ -86,3 +85,130 @@ def test_generated_programs(hard, seeds):
     need("csmith")
     checked = [seed for seed in seeds if check_generated_program(hard, seed)]
     assert len(checked) > len(seeds) / 2
+
+
+def functions_in_full(folder, profile):
+    for function in folder.json(f"show --top 0 {profile}")["hottest"]:
+        yield from folder.json(f"show --function '{function['symbol']}' {profile}")["matches"]
+
+
+def clangs_own_counts(folder, command, profile):
+    """By function: the counts of its blocks and of its edges, sorted."""
+    flags = f"-fprofile-use={profile} -mllvm -pgo-view-raw-counts=text"
+    listing = folder.sh(f"{command} {flags} -o viewed").stderr
+    functions = {}
+    for dump in listing.split("Dump Function ")[1:]:
+        blocks = re.findall(r"BB: (?!FakeNode).*Count=(\d+)", dump)
+        edges = re.findall(r"Edge \d+: \d+-->\d+ ?[^-]*Count=(\d+)", dump)
+        functions[dump.split()[0]] = sorted(map(int, blocks)), sorted(map(int, edges))
+    return functions
+
+
+@pytest.mark.parametrize(
+    "cc, language, mode", [("clang-19", "c++", "--instrument"), ("clang-22", "c", "--sample")]
+)
+def test_the_map_gives_the_counts_that_clang_derives(hard, language, mode):
+    command = f"{PROGRAMS[language]} -O2"
+    hard.hone(f"build {mode} -- {command} -o program")
+    hard.sh(f"HONE_SAMPLE=always {HONE} run -o app.profdata -- ./program")
+    ours = {
+        function["symbol"]: (
+            sorted(block["count"] for block in function["blocks"][2:]),
+            sorted(edge["count"] for edge in function["edges"]),
+        )
+        for function in functions_in_full(hard, "app.profdata")
+    }
+    assert len(ours) > 15
+    clangs = clangs_own_counts(hard, command, "app.profdata")
+    assert ours.keys() == clangs.keys()
+    # A coroutine is entered once and left often, so its flow cannot add up.
+    assert all(ours[name] == clangs[name] for name in ours if "count_by_threes" not in name)
+
+
+def test_blocks_are_shown_with_their_lines(hard):
+    hard.train(f"{PROGRAMS['c']} -O1 -g -o program", "./program 90", "app.profdata")
+    shown = hard.hone("show --function point app.profdata").stdout
+    line = (hard / "constructs.c").read_text().split("choose_step(i)")[0].count("\n") + 1
+    assert re.search(rf" 90  constructs.c:{line}  to \d+ \(100%\)", shown)
+
+
+@both_clangs
+def test_bursts_give_a_profile_like_the_exact_one_that_stock_clang_takes(hard):
+    command = f"{PROGRAMS['c']} -O2"
+    train_with_stock_tools(hard, command, 200000)
+    summary = build_sampled(hard, command, "stock.profdata")
+    assert "with_named_label" in str(summary)
+    hard.sh("HONE_PROFILE_DIR=spool HONE_SAMPLE_RATE=0.3 ./sampled 5000000")
+    hard.hone("merge -o bursts.profdata spool")
+    assert hard.json("diff stock.profdata bursts.profdata")["overlap"] > 0.5
+    hard.sh(f"{command} -fprofile-use=bursts.profdata -Werror -o rebuilt")
+    assert hard.use("bursts.profdata", f"{command} -o rebuilt")["profile_applied"] == 1
+
+    for function in functions_in_full(hard, "bursts.profdata"):
+        for number, block in list(enumerate(function["blocks"]))[2:]:
+            entered = sum(edge["count"] for edge in function["edges"] if edge["to"] == number)
+            assert entered == block["count"], function["function"]
+        assert function["blocks"][0]["count"] > 0
+
+
+def test_a_single_long_call_is_sampled(hard):
+    (hard / "long.c").write_text(
+        "int main(void) {\n"
+        "    volatile unsigned state = 1;\n"
+        "    for (long i = 0; i < 50000000; i++)\n"
+        "        if (i % 4) state += 3; else state ^= state >> 2;\n"
+        "}\n"
+    )
+    build_sampled(hard, "$CC -O2 long.c")
+    hard.sh("HONE_PROFILE_DIR=spool HONE_SAMPLE_RATE=0.2 ./sampled")
+    [main] = hard.json("show --function main spool")["matches"]
+    seldom, often = sorted(main["counters"])[-2:]
+    assert 0 < often < 30000000
+    assert seldom / often == pytest.approx(1 / 3, rel=0.05)
+
+
+def test_bursts_keep_to_a_function_that_replaces_another(hard):
+    (hard / "library.c").write_text(
+        "__attribute__((noinline)) int answer(void) { return 1; }\n"
+        "__attribute__((weak)) int more(void) { return 10; }\n"
+        "int ask(void) { return answer() + more(); }\n"
+    )
+    (hard / "main.c").write_text(
+        "int ask(void);\n"
+        "int answer(void) { return 2; }\n"
+        "int more(void) { return 20; }\n"
+        "int main(void) { return ask(); }\n"
+    )
+    flags = "-O2 -fPIC -fsemantic-interposition"
+    hard.hone(f"build --sample -- $CC {flags} -shared library.c -o library.so")
+    hard.hone(f"build --sample -- $CC {flags} main.c ./library.so -o sampled")
+    hard.sh("HONE_PROFILE_DIR=spool HONE_SAMPLE=always ./sampled", status=22)
+    hard.hone("merge -o app.profdata spool")
+    assert names_of(read_functions(hard, "app.profdata")) == {"main", "ask", "answer", "more"}
+
+
+def test_code_that_needs_inlining_to_compile_still_compiles(hard):
+    (hard / "constants.c").write_text(
+        'extern void broken(void) __attribute__((error("not a constant")));\n'
+        "static inline __attribute__((always_inline)) int shift(int value, int by) {\n"
+        '    __asm__("shl %1, %0" : "+r"(value) : "i"(by));\n'
+        "    return value;\n"
+        "}\n"
+        "static int spread(int value) {\n"
+        "    for (int by = 1; by < 3; by++) {\n"
+        "        if (!__builtin_constant_p(by)) broken();\n"
+        "        value += shift(value, by);\n"
+        "    }\n"
+        "    return value;\n"
+        "}\n"
+        "int main(int argc, char **argv) { return spread(argc); }\n"
+    )
+    build_sampled(hard, "$CC -O2 constants.c")
+    hard.sh("HONE_PROFILE_DIR=spool HONE_SAMPLE=always ./sampled", status=15)
+
+
+def test_the_plugin_alone_says_what_it_lacks(hard):
+    plugin = Path(HONE).parent.parent / "libexec/hone/plugin-19.so"
+    command = f"$CC -O2 -c elsewhere.c -fplugin={plugin} -fpass-plugin={plugin}"
+    result = hard.sh(f"{command} -mllvm -hone-sample=missing", status=1)
+    assert "needs -fprofile-use" in result.stderr

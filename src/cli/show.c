@@ -4,7 +4,8 @@
 #include "format/elf.h"
 #include "format/gcc.h"
 #include "report/binary_views.h"
-#include "report/profile_views.h"
+#include "report/flow_views.h"
+#include "store/binaries.h"
 
 enum { FUNCTIONS_SHOWN = 10 };
 
@@ -25,6 +26,23 @@ static bool show_notes(Cli *cli, const char *path, const char *function)
     return ok;
 }
 
+/* The profile answers what matters, so a store that cannot be read only costs the blocks. */
+static void show_flows(Cli *cli, const Profile *profile, const Showing *showing)
+{
+    ProgramMap map = {0};
+    bool ok = store_open(&cli->store, false, &cli->error);
+
+    for (size_t i = 0; ok && i < profile->binary_ids.count; i++)
+        ok = store_get_map(&cli->store, profile->binary_ids.items[i], &map, &cli->error);
+    if (!ok)
+        progress_tell(&cli->progress, PROGRESS_WARNING, "%s", cli->error.message);
+    else if (cli->json)
+        json_add_flows(cli->document, showing, &map);
+    else
+        text_of_flows(&cli->text, showing, &map);
+    program_map_free(&map);
+}
+
 static bool show_profile(Cli *cli, const char *path, const char *function, size_t most)
 {
     hone_options options = cli_profile_options(cli);
@@ -42,6 +60,9 @@ static bool show_profile(Cli *cli, const char *path, const char *function, size_
         cli->document = json_of_showing(&showing);
     else if (ok)
         text_of_showing(&cli->text, &showing);
+    if (ok && function && profile->profile.kind == PROFILE_LLVM_IR &&
+        profile->profile.binary_ids.count)
+        show_flows(cli, &profile->profile, &showing);
     hone_profile_free(profile);
     return ok;
 }

@@ -73,9 +73,6 @@ void plugin_add_compile_flags(Job *job, const char *option)
     plugin_add_load_flags(job->arena,
                           plugin_path(job->arena, job->exchange.helpers, &job->compiler), option,
                           &job->flags);
-    /* Asking for remarks, though of no pass, makes Clang track the lines that the map needs. */
-    if (!job->invocation.debug_lines && !job->invocation.remarks)
-        words_add(job->arena, &job->flags, "-Rpass=^$");
 }
 
 void plugin_add_link_flags(Job *job)

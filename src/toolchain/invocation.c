@@ -85,9 +85,6 @@ static const char *const profile_flags[] = {"-fprofile-generate*",
                                             "-fprofile-note=*",
                                             NULL};
 
-static const char *const debug_levels[] = {
-    "-g", "-g[0-3]", "-ggdb", "-ggdb[0-3]", "-gdwarf", "-gdwarf-?", "-gline-tables-only", NULL};
-
 static const char *const source_names[] = {"*.[cCimM]", "*.cc", "*.cp", "*.cxx",  "*.cpp", "*.CPP",
                                            "*.c++",     "*.ii", "*.mm", "*.cppm", NULL};
 static const char *const source_languages[] = {
@@ -212,9 +209,6 @@ static void note_setting(Arena *arena, const char *option, Invocation *invocatio
         invocation->narrow = !text_equal(option, "-m64");
     else if (text_matches(option, LIST("-fuse-ld=*", "--ld-path=*")))
         words_add(arena, &invocation->linker_choice, option);
-    else if (text_matches(option, debug_levels))
-        invocation->debug_lines = !text_ends_with(option, "0");
-    invocation->remarks |= text_starts_with(option, "-Rpass");
     invocation->omits_startup |= text_matches(option, LIST("-nostdlib", "-nostartfiles"));
     if (text_matches(option, LIST("-r", "-T*")))
         note_linker_option(option, invocation);

@@ -28,7 +28,6 @@ typedef struct {
     Words linker_choice;     /* -fuse-ld and --ld-path */
     bool lto, lists_libc, chooses_build_id;
     bool has_script, omits_startup; /* -T, and -nostdlib or the like */
-    bool debug_lines, remarks;      /* -g and -Rpass, either of which makes Clang track lines */
     bool partial;                   /* -r: the runtime belongs to the final link */
 } Invocation;
 
