@@ -212,3 +212,10 @@ def test_the_plugin_alone_says_what_it_lacks(hard):
     command = f"$CC -O2 -c elsewhere.c -fplugin={plugin} -fpass-plugin={plugin}"
     result = hard.sh(f"{command} -mllvm -hone-sample=missing", status=1)
     assert "needs -fprofile-use" in result.stderr
+
+
+def test_a_stock_profile_does_not_make_the_second_build_stale(hard):
+    train_with_stock_tools(hard, f"{PROGRAMS['c']} -O2", 100)
+    command = "make CFLAGS=-O2 constructs.o elsewhere.o"
+    hard.hone(f"build --sample --use stock.profdata -- {command}")
+    assert "up to date" in hard.hone(f"build --sample --use stock.profdata -- {command}").stdout
