@@ -67,7 +67,8 @@ int hone_sample_control(int request, const char *text)
 
     if (request == HONE_SAMPLE_TICK && is_idle_tick())
         return true;
-    if (!(process = process_enter(&signals)))
+    process = process_enter(&signals);
+    if (!process)
         return false;
 
     bool ok = serve(process, request, text);

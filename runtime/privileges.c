@@ -38,9 +38,11 @@ static size_t read_numbers(const char *text, unsigned base, uint64_t *numbers, s
 {
     size_t count = 0;
 
-    while (count < most && *text && *text++ != '\n' &&
-           text_read_number(&text, base, &numbers[count]))
-        count++;
+    for (; count < most && *text && *text != '\n'; count++) {
+        text++;
+        if (!text_read_number(&text, base, &numbers[count]))
+            break;
+    }
     return count;
 }
 

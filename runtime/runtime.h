@@ -16,7 +16,13 @@
 #include "text.h"
 
 #include <limits.h>
+#include <linux/limits.h>
 #include <stdatomic.h>
+
+/* Constructors with priorities up to 100 are for the implementation, which this is part of. */
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wprio-ctor-dtor"
+#endif
 
 /* Settings */
 

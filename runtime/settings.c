@@ -35,9 +35,9 @@ static bool parse_decimal(const char *text, uint64_t *billionths)
     if ((*text != '.' && !text_read_number(&text, 10, &whole)) || whole > billion)
         return false;
     *billionths = whole * billion;
-    if (*text == '.')
-        for (uint64_t place = billion / 10; *++text >= '0' && *text <= '9'; place /= 10)
-            *billionths += place * (uint64_t)(*text - '0');
+    text += *text == '.';
+    for (uint64_t place = billion / 10; *text >= '0' && *text <= '9'; place /= 10)
+        *billionths += place * (uint64_t)(*text++ - '0');
     if (*text == '%')
         *billionths /= 100;
     return text_is(text, "") || text_is(text, "%");

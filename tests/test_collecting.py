@@ -95,7 +95,7 @@ def test_threads_that_race_give_a_profile_with_sound_flow(here, cc, mode):
 
 
 def all_counts(folder, path):
-    """Each function's counters. Call targets differ, as only Hone's runtime crosses libraries."""
+    """Each function's total. Call targets differ, as only Hone's runtime crosses libraries."""
     hottest = folder.json(f"show --top 0 {path}")["hottest"]
     return sorted((function["id"], function["hash"], function["counts"]) for function in hottest)
 
@@ -108,6 +108,8 @@ def test_counts_equal_those_of_the_compilers_own_runtime(here, cc):
     here.sh("LLVM_PROFILE_FILE=stock/%m.profraw GCOV_PREFIX=stock ./a.out")
     assert spool_files(here) == [".hraw", ".hraw"] and not (here / "twice").exists()
     assert all_counts(here, "spool") == all_counts(here, "stock")
+    difference = here.json("diff stock spool")
+    assert (difference["manhattan"], difference["overlap"]) == (0, 1)
 
 
 @both_families
@@ -157,6 +159,14 @@ def test_the_compilers_runtime_counts_where_hones_cannot(here, cc):
     assert b"HONE_PROFILE_DIR" not in here.bytes("a.out")
     here.hone("run -o odd -- ./a.out")
     assert calls(here, "odd")
+
+
+@pytest.mark.parametrize("cc", ["gcc-12"])
+def test_an_object_that_gcc_instrumented_without_hone_is_counted_too(here, cc):
+    here.copy("host").sh("$CC -O2 -fprofile-generate -c plug.c")
+    build(here, "instrument", f"$CC {FLAGS} host.c plug.o -o host")
+    here.hone("run -o out -- ./host work")
+    assert calls(here, "out") == 10 and here.json("show out")["objects"] == 2
 
 
 @both_families

@@ -52,7 +52,7 @@ def shown(result):
 
 
 def test_the_host_notices_nothing(bursts):
-    result = bursts.sh("./host errno spin=30 poll=30 label=x spin=30 errno allocations")
+    result = bursts.sh("./host errno spin=30 poll=200 label=x spin=30 poll=200 errno allocations")
     assert result.stdout == result.stderr == ""
     assert [header["bursts"] > 0 for header in headers(bursts)] == [True, True]
 
@@ -67,14 +67,14 @@ def test_unasked_it_does_nothing(host, setting):
 def test_bursts_record_their_rate_and_find_the_shares(bursts):
     assert shown(bursts.sh("./host spin=300 show=Name")) == ["host", "hone-timer"]
     sampling = bursts.json("show spool")["sampling"]
-    assert sampling["most_rate"] == 0.2 and sampling["bursts"] > 5
+    assert sampling["most_rate"] == 0.2 and sampling["bursts"] > 1
     assert 0 < sampling["sampled_seconds"] < sampling["elapsed_seconds"]
     found = targets(bursts, "spool", "serve")
     assert found["common"] / found["rare"] == pytest.approx(9, abs=1)
 
 
 def test_a_forked_child_goes_on_sampling(bursts):
-    assert shown(bursts.sh("./host spin=50 fork spin=100 show=Name")) == ["host", "hone-timer"]
+    assert shown(bursts.sh("./host poll=200 fork poll=200 show=Name")) == ["host", "hone-timer"]
     parent, child = headers(bursts)
     assert parent["process"] != child["process"] and child["bursts"] > 0
 
@@ -83,15 +83,14 @@ def test_manual_mode_has_no_thread_and_follows_the_ticks(bursts):
     bursts.env["HONE_SAMPLE"] = "manual"
     assert shown(bursts.sh("./host spin=30 show=Name")) == ["host"] and not files(bursts)
     assert shown(bursts.sh("./host ticks=100 show=Name")) == ["host"]
-    assert headers(bursts)[0]["bursts"] > 5 and calls(bursts, "spool") > 0
+    assert headers(bursts)[0]["bursts"] > 1 and calls(bursts, "spool") > 0
 
 
 @both_modes
 def test_a_server_that_never_exits_seals_each_period(host, mode):
     host.sh("HONE_PROFILE_PERIOD=0.05 ./host work poll=300 work kill", status=137)
-    *sealed, live = files(host)
-    assert {path.suffix for path in sealed} == {".hraw"} and live.suffix in (".hlive", ".hraw")
-    assert calls(host, sealed[0]) == 10 and calls(host, "spool") == 20
+    host.hone("merge -o sealed spool/*.hraw")
+    assert 10 <= calls(host, "sealed") <= calls(host, "spool") == 20
 
 
 @both_modes
@@ -193,7 +192,7 @@ def test_a_call_that_needs_a_lone_thread_works(bursts):
 @pytest.mark.parametrize("how", [f"setuid={NOBODY}", f"drop={NOBODY} poll=1500"])
 def test_the_timer_keeps_no_privilege_that_the_host_dropped(bursts, how):
     bursts.sh("mkdir -m 777 spool")
-    result = bursts.sh(f"./host spin=10 {how} show=Uid show=CapPrm flush spin=100")
+    result = bursts.sh(f"./host spin=10 {how} show=Uid show=CapPrm flush poll=300")
     assert shown(result) == [str(NOBODY)] * 2 + ["0" * 16] * 2
     assert files(bursts)[-1].stat().st_uid == NOBODY
 

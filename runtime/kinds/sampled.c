@@ -63,7 +63,7 @@ void release_timer(void)
 
 static void set_burst(bool on)
 {
-    burst_page[0] = on;
+    burst_page[0] = (char)on;
     for (const LabelTable *table = tables_start; table < tables_stop; table++)
         for (size_t i = 0; i < table->count; i++)
             __atomic_store_n(&table->live[i], on ? table->slow[i] : table->fast[i],
@@ -111,7 +111,6 @@ static void describe(Draft *draft)
     draft_add(draft, records_start, (size_t)(records_stop - records_start));
 }
 
-/* Priorities up to 100 are for the implementation, so this precedes the program's own. */
 __attribute__((constructor(1))) static void start(void)
 {
     if (!image_claim_counters((char *)counters_start, counters_stop, after_counters))

@@ -92,7 +92,7 @@ static bool read_header(Cursor *cursor, SpoolIdentity *identity, Layout *layout)
                                 &build_size};
     Bytes build, label;
 
-    *identity = (SpoolIdentity){0};
+    memset(identity, 0, sizeof *identity);
     if (!spool_recognize(cursor_rest(cursor)))
         return CURSOR_FAIL(cursor, "wanted a file of Hone's runtime, found other bytes");
     cursor->at += sizeof SPOOL_MAGIC - 1;
@@ -140,6 +140,9 @@ static int compare_values(const void *left, const void *right)
 
 static bool read_values(Cursor table, Spool *spool)
 {
+    spool->values.items = arena_alloc(&spool->arena, 1, sizeof(SpoolValue));
+    if (!spool->values.items)
+        return FAIL_MEMORY(spool->error);
     while (cursor_left(&table)) {
         SpoolValue value, *kept;
 
@@ -150,12 +153,12 @@ static bool read_values(Cursor table, Spool *spool)
         /* The process may have been between taking an entry and counting in it. */
         if (!value.site || !value.count)
             continue;
-        if (!(kept = ARRAY_ADD(&spool->arena, &spool->values)))
+        kept = ARRAY_ADD(&spool->arena, &spool->values);
+        if (!kept)
             return FAIL_MEMORY(spool->error);
         *kept = value;
     }
-    if (spool->values.count)
-        qsort(spool->values.items, spool->values.count, sizeof(SpoolValue), compare_values);
+    qsort(spool->values.items, spool->values.count, sizeof(SpoolValue), compare_values);
     return true;
 }
 
@@ -243,7 +246,7 @@ size_t spool_site_values(const Spool *spool, uint64_t site, const SpoolValue **v
     }
     for (end = first; end < spool->values.count && spool->values.items[end].site == site;)
         end++;
-    *values = end > first ? &spool->values.items[first] : NULL;
+    *values = spool->values.items + first;
     return end - first;
 }
 

@@ -112,7 +112,7 @@ static bool read_name(Reader *reader, Unit *unit)
 static bool read_unit(Reader *reader)
 {
     Cursor *cursor = reader->cursor;
-    Unit unit = {.runs = !reader->spool->identity.period};
+    Unit unit = {.runs = 1};
     size_t offset = cursor->at, index;
 
     if (!cursor_u32(cursor, "GCC's version", &unit.version) ||

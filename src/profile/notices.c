@@ -11,7 +11,9 @@ void notices_add(Arena *arena, Notices *notices, Notice notice)
     for (size_t i = 0; i < notices->count; i++)
         if (text_equal(notices->items[i].text, notice.text))
             known = &notices->items[i];
-    if (!known && !(known = ARRAY_ADD(arena, notices)))
+    if (!known)
+        known = ARRAY_ADD(arena, notices);
+    if (!known)
         return;
     if (!known->inputs || text_compare(notice.example, known->example) < 0)
         known->example = notice.example ? arena_text(arena, notice.example) : NULL;

@@ -1,5 +1,5 @@
 /* Does what its arguments say, one after another. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
@@ -107,6 +107,8 @@ static void show_threads(const char *field)
     DIR *tasks = opendir("/proc/self/task");
     char line[300];
 
+    if (!tasks)
+        exit(6);
     for (struct dirent *task; (task = readdir(tasks));) {
         snprintf(line, sizeof line, "/proc/self/task/%s/status", task->d_name);
         FILE *status = *task->d_name == '.' ? NULL : fopen(line, "r");
@@ -138,19 +140,19 @@ static void enter_sandbox(unsigned verdict)
 #ifndef ALONE
 static size_t allocations;
 
-void *__libc_malloc(size_t size);
-void *__libc_calloc(size_t count, size_t size);
+void *libc_malloc(size_t size) __asm__("__libc_malloc");
+void *libc_calloc(size_t count, size_t size) __asm__("__libc_calloc");
 
 void *malloc(size_t size)
 {
     allocations++;
-    return __libc_malloc(size);
+    return libc_malloc(size);
 }
 
 void *calloc(size_t count, size_t size)
 {
     allocations++;
-    return __libc_calloc(count, size);
+    return libc_calloc(count, size);
 }
 
 /* Each side calls the other through a pointer. */
