@@ -100,9 +100,10 @@ def by_layout(rows: Sequence[list[float]]) -> list[float]:
     return [statistics.geometric_mean(column) for column in zip(*rows)]
 
 
-def in_pairs(cases: list[Case], variants: list[str]) -> None:
+def build_all(cases: list[Case], variants: list[str]) -> None:
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda w: w[0].build(w[1]), [(c, v) for c in cases for v in variants]))
+        for build in [pool.submit(case.build, variant) for case in cases for variant in variants]:
+            build.result()
 
 
 def report_costs(cases: list[Case], times: list[Ratios]) -> None:
@@ -154,10 +155,10 @@ def report_servers(cases: list[Case], repeats: int) -> None:
 
 def measure(cases: list[Case], seconds: float, repeats: int) -> None:
     say("building")
-    in_pairs(cases, ["sampled", "pgo", "llvm", "plain"])
+    build_all(cases, ["sampled", "pgo", "llvm", "plain"])
     say("collecting bursts")
     bursts = [case.collect(seconds) for case in cases]
-    in_pairs(cases, ["rebuilt"])
+    build_all(cases, ["rebuilt"])
     say("timing")
     variants = ["on", "off", "llvm", "plain", "rebuilt"]
     times = []
