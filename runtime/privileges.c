@@ -162,8 +162,9 @@ static bool follow(Watch *watch, long pid)
         read_capabilities(pid, &host);
         read_capabilities(0, &own);
     }
-    watch->privileged = own.capabilities[PERMITTED] || own.users[REAL] != own.users[SAVED] ||
-                        own.groups[REAL] != own.groups[SAVED];
+    watch->filtered = !seen || own.seccomp_mode;
+    watch->permitted = own.capabilities[PERMITTED];
+    watch->in_effect = own.capabilities[IN_EFFECT];
     /* The main thread is counted until the whole process ends. */
     watch->alone = host.ended && host.threads <= 2;
     if (watch->alone || !holds_more(&own, &host))
@@ -171,7 +172,20 @@ static bool follow(Watch *watch, long pid)
     if (!seen || host.ended)
         return false;
     take_over(&own, &host);
+    watch->permitted &= host.capabilities[PERMITTED];
+    watch->in_effect &= host.capabilities[IN_EFFECT];
     return read_status(watch->own_status, &own) && !holds_more(&own, &host);
+}
+
+bool privileges_were_dropped(const Watch *watch, long pid)
+{
+    Credentials host;
+
+    if (!watch->permitted)
+        return false;
+    read_capabilities(pid, &host);
+    return watch->permitted & ~host.capabilities[PERMITTED] ||
+           watch->in_effect & ~host.capabilities[IN_EFFECT];
 }
 
 bool privileges_follow(Watch *watch, long pid)

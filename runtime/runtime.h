@@ -244,11 +244,14 @@ void timer_notify(Process *process);
 /* What the timer knows of its own privileges. */
 typedef struct {
     long host_status, own_status; /* descriptors */
-    bool keeps_open, privileged;
+    bool keeps_open, filtered;
     bool alone; /* the host's threads all ended behind libc's back, and only this one is left */
+    uint64_t permitted, in_effect; /* its capabilities */
 } Watch;
 
 void privileges_watch(Watch *watch, bool own_descriptors);
+/* A quick test, which sees root giving up but not every loss. */
+bool privileges_were_dropped(const Watch *watch, long pid);
 /* Drops what the host has dropped. False if that cannot be done. */
 bool privileges_follow(Watch *watch, long pid);
 

@@ -4,12 +4,13 @@
 #include "runtime.h"
 
 #include <linux/close_range.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <time.h>
 
 enum { MOST_WAITS_FOR_END = 10000 };
 
-static const int64_t between_checks = SECOND, between_privileged_checks = 20 * MILLISECOND;
+static const int64_t between_checks = SECOND, between_privileged_checks = 40 * MILLISECOND;
 
 static bool may_touch_files(const Process *process, int64_t now)
 {
@@ -19,6 +20,25 @@ static bool may_touch_files(const Process *process, int64_t now)
         if (!*image->name)
             return true;
     return false;
+}
+
+/* From Linux 6.12 on, this lets the thread end a burst on time while all cores are busy. Filters
+ * for services often kill a process for such a call. */
+static void ask_for_short_slices(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } settings = {0};
+
+    if (SYSTEM(sched_getattr, 0, &settings, sizeof settings) == 0 &&
+        settings.policy == SCHED_OTHER) {
+        settings.runtime = MILLISECOND / 10;
+        SYSTEM(sched_setattr, 0, &settings);
+    }
 }
 
 void timer_main(void *argument)
@@ -41,23 +61,23 @@ void timer_main(void *argument)
         if (timer->ending)
             return;
         process_lock(process);
-        if (!process->stopped && (now >= next_check || may_touch_files(process, now))) {
+        if (!process->stopped && (now >= next_check || may_touch_files(process, now) ||
+                                  privileges_were_dropped(&watch, process->pid))) {
             if (!privileges_follow(&watch, process->pid)) {
                 process_flag(process, SPOOL_CONFINED);
                 process_stop(process, false);
             } else if (watch.alone) {
                 process_stop(process, true);
             }
-            next_check = now + (watch.privileged ? between_privileged_checks : between_checks);
+            if (!next_check && !watch.filtered)
+                ask_for_short_slices();
+            next_check = now + between_checks;
         }
         if (!process->stopped)
             schedule_step(process);
 
-        int64_t wake = process->next_step;
-        if (!process->schedule.bursting || process->settings.rate == SPOOL_FULL_RATE)
-            wake = wake < next_check + between_privileged_checks
-                       ? wake
-                       : next_check + between_privileged_checks;
+        int64_t latest = now + (watch.permitted ? between_privileged_checks : between_checks);
+        int64_t wake = process->next_step < latest ? process->next_step : latest;
         process_unlock(process);
         if (process->stopped)
             return;
