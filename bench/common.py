@@ -3,7 +3,6 @@
 import math
 import os
 import select
-import shlex
 import signal
 import statistics
 import subprocess
@@ -94,11 +93,6 @@ def wall_seconds(command: str, folder: Path, env: Mapping[str, str] | None = Non
     started = time.perf_counter()
     run(command, folder, env)
     return time.perf_counter() - started
-
-
-def cpu_seconds(command: str, folder: Path, env: Mapping[str, str] | None = None) -> float:
-    run(f"/usr/bin/time -f '%U %S' -o cpu-seconds sh -c {shlex.quote(command)}", folder, env)
-    return sum(map(float, (folder / "cpu-seconds").read_text().split()))
 
 
 def interval(ratios: Sequence[float]) -> tuple[float, float, float]:

@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from common import HONE, WORK, cpu_seconds, run
+from common import HONE, WORK, Job, run, time_in_slices, wall_seconds
 from layouts import Built, link_layouts
 from programs import SERVE, Program, Toolchain, checkout
 
@@ -53,11 +53,9 @@ class Case:
         run(f"LLVM_PROFILE_FILE=exact.profraw ./program {self.program.real} >/dev/null", tree)
         run(f"{HONE} merge -o {self.exact} exact.profraw", tree)
 
-    def build(self, variant: str) -> None:
+    def prepare(self, variant: str) -> Built:
         """All profiles are applied by Hone, which gives the compiler's own flag the same counts."""
         tree = self.folder / variant
-        if variant in self.reuse and (tree / "build-seconds").exists():
-            return
         options = {
             "pgo": f"--use {self.exact}",
             "sampled": f"--sample --use {self.exact}",
@@ -67,14 +65,26 @@ class Case:
         if self.lto:
             flags += " -flto=thin -fuse-ld=lld -Wno-unused-command-line-argument"
             flags += f" -Wl,--thinlto-cache-dir={tree}/lto-cache"
-        prefix = f"{HONE} build {options} --" if options else ""
-        built = Built(tree, self.tools.env(flags), prefix)
+        built = Built(tree, self.tools.env(flags), f"{HONE} build {options} --" if options else "")
         checkout(self.program, tree, built.env)
-        seconds = cpu_seconds(f"{prefix} sh -c {shlex.quote(self.program.build)}", tree, built.env)
-        link_layouts(self.program, built, self.layouts)
-        if variant in ("pgo", "sampled", "llvm"):
-            self.link_servers(built)
-        (tree / "build-seconds").write_text(str(seconds))
+        return built
+
+    def build(self, *variants: str) -> None:
+        """Variants that are built together take turns on a core, so that their times compare."""
+        if all(v in self.reuse and (self.folder / v / "build-seconds").exists() for v in variants):
+            return
+        builds = [self.prepare(variant) for variant in variants]
+        command = f"sh -c {shlex.quote(self.program.build)}"
+        jobs = [Job(f"{built.prefix} {command}", built.tree, built.env) for built in builds]
+        if len(jobs) > 1:
+            times = time_in_slices(jobs)
+        else:
+            times = [wall_seconds(jobs[0].command, jobs[0].folder, jobs[0].env)]
+        for variant, built, seconds in zip(variants, builds, times):
+            link_layouts(self.program, built, self.layouts)
+            if variant in ("pgo", "sampled", "llvm"):
+                self.link_servers(built)
+            (built.tree / "build-seconds").write_text(str(seconds))
 
     def link_servers(self, built: Built) -> None:
         handler = f"{self.program.handler} -O2 -c -o handler.obj"

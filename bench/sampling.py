@@ -100,10 +100,17 @@ def by_layout(rows: Sequence[list[float]]) -> list[float]:
     return [statistics.geometric_mean(column) for column in zip(*rows)]
 
 
-def build_all(cases: list[Case], variants: list[str]) -> None:
-    with ThreadPoolExecutor(2) as pool:
-        for build in [pool.submit(case.build, variant) for case in cases for variant in variants]:
-            build.result()
+def build_each(cases: list[Case], *groups: list[str]) -> None:
+    for case in cases:
+        for group in groups:
+            case.build(*group)
+
+
+def build_all(cases: list[Case]) -> None:
+    with ThreadPoolExecutor(1) as pool:
+        timed = pool.submit(build_each, cases, ["pgo", "sampled"])
+        build_each(cases, ["llvm"], ["plain"])
+        timed.result()
 
 
 def report_costs(cases: list[Case], times: list[Ratios]) -> None:
@@ -155,10 +162,11 @@ def report_servers(cases: list[Case], repeats: int) -> None:
 
 def measure(cases: list[Case], seconds: float, repeats: int) -> None:
     say("building")
-    build_all(cases, ["sampled", "pgo", "llvm", "plain"])
+    build_all(cases)
     say("collecting bursts")
     bursts = [case.collect(seconds) for case in cases]
-    build_all(cases, ["rebuilt"])
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda case: case.build("rebuilt"), cases))
     say("timing")
     variants = ["on", "off", "llvm", "plain", "rebuilt"]
     times = []

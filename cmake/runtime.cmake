@@ -12,7 +12,7 @@ function(add_runtime_part name)
   add_library(${name} OBJECT ${ARGN})
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
   target_compile_options(${name} PRIVATE
-    -O2 -g0 -fno-lto -ffreestanding -fno-stack-protector -U_FORTIFY_SOURCE -fcf-protection)
+    -Os -g0 -fno-lto -ffreestanding -fno-stack-protector -U_FORTIFY_SOURCE -fcf-protection)
 endfunction()
 
 add_runtime_part(hone-runtime-core ${RUNTIME_SOURCES})
