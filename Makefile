@@ -3,6 +3,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 FUZZ_FLAGS ?=
+PYTEST_FLAGS ?=
 # The interpreter that Debian's python3-* packages belong to.
 PYTHON ?= /usr/bin/python3
 
@@ -21,7 +22,7 @@ test:
 	scripts/install-packages build test
 	$(MAKE) all CMAKE_FLAGS='-DHONE_TESTS=ON $(CMAKE_FLAGS)'
 	cd $(BUILD) && ctest --output-on-failure
-	HONE=$(abspath $(BUILD))/bin/hone $(PYTHON) -m pytest -n $(JOBS) tests
+	HONE=$(abspath $(BUILD))/bin/hone $(PYTHON) -m pytest -n $(JOBS) $(PYTEST_FLAGS) tests
 
 lint:
 	scripts/install-packages build test lint

@@ -8,7 +8,7 @@ from raw_profile import Function, Target
 from spool_file import BRANCH, THREADED, Sampled, compacted, map_contents, map_piece, sampled_file
 from support import GCCS
 
-READERS = ["raw", "indexed", "text", "gcda", "gcno", "hmap", "spool", "map"]
+READERS = ["raw", "indexed", "text", "gcda", "gcno", "hmap", "spool", "map", "elf"]
 
 
 def write_llvm_seeds(folder):
@@ -67,6 +67,13 @@ def write_exact_seeds(folder):
             (folder / "spool" / cc).write_bytes(compacted(path.read_bytes()))
 
 
+def write_elf_seeds(folder):
+    for stamp in (folder / ".hone" / "compilers").glob("stamp-*.o"):
+        shutil.copy(stamp, folder / "elf")
+    folder.sh("echo 'int f;' | $CC -xc - -shared -nostdlib -s -Wl,--build-id,-n -o elf/library")
+    folder.sh("echo 'int f;' | $CC -xc - -c --target=powerpc-linux -o elf/narrow")
+
+
 def write_seeds(folder):
     """Into a folder for each reader."""
     for reader in READERS:
@@ -75,3 +82,4 @@ def write_seeds(folder):
     write_gcc_seeds(folder)
     write_sampled_seeds(folder)
     write_exact_seeds(folder)
+    write_elf_seeds(folder)

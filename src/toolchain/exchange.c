@@ -1,6 +1,7 @@
 #include "toolchain/exchange.h"
 
 #include "base/clock.h"
+#include "base/digest.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "toolchain/names.h"
@@ -148,6 +149,20 @@ bool exchange_open(Arena *arena, Exchange *exchange, Error *error)
     if (!file_is_folder(exchange->compiler_cache))
         exchange->compiler_cache = NULL;
     return arena_check(arena, error);
+}
+
+bool exchange_keep_input(Arena *arena, const Exchange *exchange, const char *prefix,
+                         const char *suffix, Bytes contents, const char **path, Error *error)
+{
+    /* Older than any link, but not the time that marks a stale file. */
+    const int64_t long_ago_ns = 1000000000;
+
+    *path = arena_format(arena, "%s/%s-%s%s",
+                         exchange->compiler_cache ? exchange->compiler_cache : exchange->folder,
+                         prefix, digest_bytes(contents).hex, suffix);
+    return arena_check(arena, error) &&
+           (file_exists(*path) ||
+            (file_write(*path, contents, error) && file_set_modified(*path, long_ago_ns, error)));
 }
 
 bool exchange_add_job(Arena *arena, const Exchange *exchange, const char **job, Error *error)

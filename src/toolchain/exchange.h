@@ -40,6 +40,11 @@ bool exchange_create(Arena *arena, Exchange *exchange, Words *environment, Error
 bool exchange_open(Arena *arena, Exchange *exchange, Error *error);
 const char *exchange_path(Arena *arena, const Exchange *exchange, const char *name);
 
+/* Writes a file for a link to read. It lasts beyond the build and looks old, or a build system that
+ * learns the linker's inputs would link again each time. */
+bool exchange_keep_input(Arena *arena, const Exchange *exchange, const char *prefix,
+                         const char *suffix, Bytes contents, const char **path, Error *error);
+
 /* Jobs sort by the time they began. */
 bool exchange_add_job(Arena *arena, const Exchange *exchange, const char **job, Error *error);
 /* Adds the contents of the files called `name` below `folder` to the JSON array `records`. */

@@ -103,12 +103,15 @@ static bool find_linker(const Job *job, Linker *linker, Error *error)
 
 static bool gather_gcc_counters(Job *job, Linker linker, Error *error)
 {
-    const char *path = path_join(job->arena, job->folder, "counters.ld");
     bool gold = linker == LINKER_GOLD;
+    const char *path;
 
+    if (!exchange_keep_input(job->arena, &job->exchange, "counters", ".ld",
+                             bytes_of_text(gold ? gcc_ordering : gcc_script), &path, error))
+        return false;
     words_add_all(job->arena, &job->flags,
                   LIST("-Xlinker", gold ? "--section-ordering-file" : "-T", "-Xlinker", path));
-    return file_write(path, bytes_of_text(gold ? gcc_ordering : gcc_script), error);
+    return true;
 }
 
 static bool add_companion(Job *job, Error *error)

@@ -1,11 +1,7 @@
 /* Adding the stamp to a link. */
 #include "toolchain/job.h"
 
-#include "base/file.h"
 #include "toolchain/stamp.h"
-
-/* Older than any link, but not the time that marks a stale file. */
-static const int64_t long_ago_ns = 1000000000;
 
 /* A link that compiles nothing often has no -O, and then the level is not known. */
 static const char *known_optimization(const Invocation *invocation)
@@ -31,15 +27,12 @@ bool stamp_add_flags(Job *job, Error *error)
                    .provenance = {.compiler = compiler_label(arena, &job->compiler),
                                   .optimization = known_optimization(invocation),
                                   .lto = invocation->lto || exchange->lto}};
-    Bytes object = stamp_object(arena, &stamp);
-    /* It has to last: a build system that learns the linker's inputs would otherwise link again. */
-    const char *path = arena_format(
-        arena, "%s/stamp-%s.o", exchange->compiler_cache ? exchange->compiler_cache : job->folder,
-        digest_bytes(object).hex);
+    const char *path;
 
+    if (!exchange_keep_input(arena, exchange, "stamp", ".o", stamp_object(arena, &stamp), &path,
+                             error))
+        return false;
     /* As an input of the driver, it would change the names that GCC gives to files of counts. */
     words_add_all(arena, &job->leading, LIST("-Xlinker", path));
-    return arena_check(arena, error) &&
-           (file_exists(path) ||
-            (file_write(path, object, error) && file_set_modified(path, long_ago_ns, error)));
+    return true;
 }

@@ -3,6 +3,7 @@
 #include "fuzz.h"
 
 #include "analysis/compare.h"
+#include "format/elf.h"
 #include "format/gcc.h"
 #include "format/llvm.h"
 #include "format/llvm_map.h"
@@ -153,6 +154,19 @@ static void check_map_contents(Bytes plain)
     free(packed);
 }
 
+static void check_binary(Bytes bytes)
+{
+    Arena arena = {0};
+    ElfFile elf;
+    Error error = {0};
+
+    if (elf_read(&arena, bytes, &elf, &error))
+        require(elf_build_id(&elf).size <= bytes.size, "the build id lies outside", &error);
+    else
+        check_refusal(&error);
+    arena_free(&arena);
+}
+
 /* The counts that a .hmap is tried on: GCC 12, the stamp 1, and the function 7 with one count. */
 static const uint32_t small_gcda[] = {0x67636461, 0x4232322a, 1,          0, 0x01000000, 12, 7,
                                       0,          0,          0x01a10000, 8, 5,          0,  0};
@@ -171,6 +185,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (text_equal(READER, "gcno"))
         check_notes(bytes);
+    if (text_equal(READER, "elf") && elf_recognize(bytes))
+        check_binary(bytes);
     if (text_equal(READER, "map")) {
         check_map(bytes);
         check_map_contents(bytes);
