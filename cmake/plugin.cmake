@@ -15,7 +15,7 @@ add_library(hone-plugin-base OBJECT
   src/format/llvm_map_write.c)
 target_compile_options(hone-plugin-base PRIVATE -ffunction-sections)
 set_target_properties(hone-plugin-base PROPERTIES POSITION_INDEPENDENT_CODE ON
-                                                  C_VISIBILITY_PRESET hidden)
+                      C_VISIBILITY_PRESET hidden EXPORT_COMPILE_COMMANDS OFF)
 
 foreach(release 19 22)
   find_program(LLVM_${release}_CONFIG NAMES llvm-config-${release} llvm-config)

@@ -14,12 +14,8 @@ void map_emit(LLVMModuleRef module, const ProgramMap *map)
         return;
     llvm_map_write(map, &piece);
     buffer_text(&assembly, ".pushsection " MAP_SECTION ",\"\",%progbits\n.ascii \"");
-    for (size_t i = 0; i < piece.size; i++) {
-        unsigned byte = piece.data[i];
-
-        buffer_add(&assembly, (char[]){'\\', '0' + byte / 64, '0' + byte / 8 % 8, '0' + byte % 8},
-                   4);
-    }
+    for (size_t i = 0; i < piece.size; i++)
+        buffer_format(&assembly, "\\%03o", piece.data[i]);
     buffer_text(&assembly, "\"\n.popsection\n");
     if (map->arena.exhausted || piece.exhausted || assembly.exhausted)
         shim_out_of_memory();

@@ -14,7 +14,7 @@ SETTINGS = {
 
 
 def build_sampled(folder, command, profile=None):
-    folder.sh(f"$CC -O2 -c {PROJECTS}/hard/flipper.c")
+    folder.sh(f"$CC -O2 -D_GNU_SOURCE -c {PROJECTS}/hard/flipper.c")
     option = f"--use {profile}" if profile else ""
     command += " -fverify-intermediate-code flipper.o -o sampled"
     return folder.json(f"build --sample {option} -- {command}")

@@ -29,10 +29,19 @@ static bool read_count(Cursor *cursor, const char *what, uint32_t *count)
     return read_below(cursor, cursor_left(cursor), what, count);
 }
 
+static bool allocate(Cursor *cursor, Arena *arena, void *items_address, size_t *count,
+                     size_t number, size_t size)
+{
+    void *items = arena_alloc(arena, number, size);
+
+    memcpy(items_address, &items, sizeof items);
+    *count = items ? number : 0;
+    return items || FAIL_MEMORY(cursor->error);
+}
+
 /* Gives an ARRAY that many zeroed items. */
 #define ALLOCATE(cursor, arena, array, number)                                                     \
-    (((array)->items = arena_alloc(arena, (array)->count = (number), sizeof *(array)->items)) ||   \
-     FAIL_MEMORY((cursor)->error))
+    allocate(cursor, arena, &(array)->items, &(array)->count, number, sizeof *(array)->items)
 
 static bool read_text(Cursor *cursor, Arena *arena, const char *what, const char **text)
 {

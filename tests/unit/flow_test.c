@@ -28,7 +28,7 @@ static void make_graph(Graph *graph, uint64_t seed)
         if (next_random(&seed) % 2)
             graph->edges[count++] = (MappedEdge){block, target, .counted = true};
     }
-    graph->function = (MappedFunction){.block_count = blocks, .edges = {graph->edges, count}};
+    graph->function = (MappedFunction){.block_count = blocks, .edges = {graph->edges, count, 0}};
     graph->seed = seed;
 }
 
@@ -139,7 +139,7 @@ TEST(the_change_goes_where_counts_are_large)
 {
     MappedEdge edges[] = {{.from = 0, .to = 2}, {.from = 2, .to = 4}, {.from = 4, .to = 3},
                           {.from = 2, .to = 3}, {.from = 3, .to = 1}, {.from = 2, .to = 1}};
-    MappedFunction function = {.block_count = 5, .edges = {edges, COUNT_OF(edges)}};
+    MappedFunction function = {.block_count = 5, .edges = {edges, COUNT_OF(edges), 0}};
     int64_t counts[] = {1003, 1000, 1000, 0, 1005, 3};
     Arena arena = {0};
 

@@ -19,7 +19,8 @@ static unsigned add_up(int count, ...)
 
     va_start(arguments, count);
     for (int i = 0; i < count; i++)
-        sum = i % 2 ? mix(sum, va_arg(arguments, unsigned)) : sum + va_arg(arguments, double);
+        sum = i % 2 ? mix(sum, va_arg(arguments, unsigned))
+                    : sum + (unsigned)va_arg(arguments, double);
     va_end(arguments);
     return sum;
 }
@@ -29,7 +30,7 @@ static unsigned variadic(unsigned rounds)
     unsigned sum = 0;
 
     for (unsigned i = 0; i < rounds; i++)
-        sum ^= add_up(i % 5, 1.5, i, 2.5, sum % 1000);
+        sum ^= add_up((int)(i % 5), 1.5, i, 2.5, sum % 1000);
     return sum;
 }
 
@@ -188,14 +189,17 @@ static __attribute__((noinline)) const void *whence(void)
     return __builtin_return_address(0);
 }
 
-/* Each version of the loop calls from a place of its own, but never from a third. */
+/* A gate between the two would make every call seem to come from one place. */
 static unsigned look_back(unsigned rounds)
 {
-    unsigned near = 0;
+    unsigned apart = 0;
 
-    for (unsigned i = 0; i < rounds; i++)
-        near += whence() != whence();
-    return near;
+    for (unsigned i = 0; i < rounds; i++) {
+        const void *first = whence();
+
+        apart += whence() != first;
+    }
+    return apart;
 }
 
 static __attribute__((noinline)) unsigned with_named_label(unsigned value)

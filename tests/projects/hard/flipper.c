@@ -1,6 +1,5 @@
 /* Begins or ends a burst at random, every few instructions, which no timer could. With FLIP in the
  * environment, the processor traps after each of the program's first instructions. */
-#define _GNU_SOURCE
 #include <signal.h>
 #include <stdlib.h>
 #include <ucontext.h>
