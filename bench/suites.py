@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import shlex
 import shutil
 from dataclasses import dataclass, replace
@@ -15,6 +16,10 @@ SETTINGS = {
     "Toggling": {"HONE_SAMPLE_RATE": "0.5", "HONE_SAMPLE_BURST_US": "10"},
 }
 RE2_TESTS = "$(make -pn 2>/dev/null | sed -n 's/^TESTS = //p')"
+# SQLite tests what happens without permission, so it must not run as root.
+WITHOUT_ROOT = (
+    "" if os.getuid() else "chown -R 65534 . && setpriv --reuid=65534 --regid=65534 --clear-groups"
+)
 LUA_SCRIPTS = f"for script in {WORKLOADS}/*.lua; do src/lua $script; done"
 
 
@@ -33,7 +38,7 @@ SUITES = {
     ),
     "sqlite": Suite(
         "make -j2 testfixture",
-        "./testfixture test/extraquick.test",
+        f"{WITHOUT_ROOT} ./testfixture test/extraquick.test",
         "./configure --disable-shared CFLAGS=-O2",
     ),
     "jsoncpp": Suite(

@@ -2,10 +2,14 @@
  *
  * A short function needs one for callers in other files, but not where it is inlined, and the check
  * must not keep it from being inlined. So until inlining is over it is a phantom: llvm.is.constant
- * of the byte's address. The inliner takes that for true and charges nothing for the other path,
- * and no other pass decides it before the end. */
+ * of the byte's address plus a number that names the function. The inliner takes that for true and
+ * charges nothing for the other path, and no other pass decides it before the end. */
 #include "sampler.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* It holds the function's number. */
 static const char phantom_attribute[] = "hone-phantom-check";
 static const char phantom_name[] = "llvm.is.constant";
 
@@ -31,13 +35,24 @@ static Value build_real(LLVMBuilderRef builder, Value byte)
     return LLVMBuildIsNull(builder, load, "");
 }
 
-static Value build_phantom(LLVMBuilderRef builder, Value byte)
+/* The argument of the function's own phantom, or NULL. */
+static Value own_mark(Value function, Value byte)
+{
+    Arena arena = {0};
+    const char *text = text_attribute(&arena, function, phantom_attribute);
+    Value number = text ? constant_64(context_of(byte), strtoull(text, NULL, 10)) : NULL;
+
+    arena_free(&arena);
+    return number ? LLVMConstGEP2(LLVMGlobalGetValueType(byte), byte, &number, 1) : NULL;
+}
+
+static Value build_phantom(LLVMBuilderRef builder, Value function, Value byte)
 {
     unsigned id = LLVMLookupIntrinsicID(phantom_name, strlen(phantom_name));
     LLVMTypeRef type = LLVMTypeOf(byte);
 
     return build_call(builder, LLVMGetIntrinsicDeclaration(LLVMGetGlobalParent(byte), id, &type, 1),
-                      &byte);
+                      (Value[]){own_mark(function, byte)});
 }
 
 void checks_branch(Block block, EntryCheck check, Block fast, Block slow)
@@ -45,12 +60,11 @@ void checks_branch(Block block, EntryCheck check, Block fast, Block slow)
     Value function = LLVMGetBasicBlockParent(block);
     Value byte = burst_byte(LLVMGetGlobalParent(function));
     LLVMBuilderRef builder = build_at_end(block);
-    Value quiet = check == CHECK_PHANTOM ? build_phantom(builder, byte) : build_real(builder, byte);
+    Value quiet =
+        check == CHECK_PHANTOM ? build_phantom(builder, function, byte) : build_real(builder, byte);
 
     /* Far below the real rate, so that nothing is given up for the slow path's sake. */
     set_branch_weights(LLVMBuildCondBr(builder, quiet, fast, slow), (uint64_t[]){1 << 30, 1});
-    if (check == CHECK_PHANTOM)
-        add_text_attribute(function, phantom_attribute, "");
     LLVMDisposeBuilder(builder);
 }
 
@@ -112,12 +126,17 @@ void checks_add_gate(Arena *arena, const Subject *subject)
     else
         LLVMBuildRet(builder, call);
     LLVMDisposeBuilder(builder);
+    if (subject->check == CHECK_PHANTOM)
+        add_text_attribute(function, phantom_attribute,
+                           arena_format(arena, "%" PRIu64, subject->mapped.id >> 2 | 1));
     checks_branch(entry, subject->check, fast, slow);
 }
 
 static bool is_phantom(Value instruction, Value byte)
 {
-    return LLVMIsAIntrinsicInst(instruction) && LLVMGetOperand(instruction, 0) == byte;
+    Value mark = LLVMIsAIntrinsicInst(instruction) ? LLVMGetOperand(instruction, 0) : NULL;
+
+    return LLVMIsAConstantExpr(mark) && LLVMGetOperand(mark, 0) == byte;
 }
 
 static void replace(Value instruction, Value by)
@@ -126,59 +145,69 @@ static void replace(Value instruction, Value by)
     LLVMInstructionEraseFromParent(instruction);
 }
 
-/* A function's own check stays in its entry, since it decides all that follows. */
-static Value own_check(Value function, Value byte)
+static void make_real(Value phantom, Value byte)
 {
-    if (LLVMIsDeclaration(function) || !text_attribute(NULL, function, phantom_attribute))
-        return NULL;
-    EACH_INSTRUCTION (instruction, LLVMGetEntryBasicBlock(function))
-        if (is_phantom(instruction, byte) ||
-            (LLVMIsALoadInst(instruction) && LLVMGetOperand(instruction, 0) == byte))
-            return instruction;
-    return NULL;
+    LLVMBuilderRef builder = build_before(phantom);
+
+    replace(phantom, build_real(builder, byte));
+    LLVMDisposeBuilder(builder);
+}
+
+/* A function's own phantom need not be in its entry: tail recursion may have become a loop. */
+static bool decide_phantoms(Value function, bool settle)
+{
+    Value byte = LLVMGetNamedGlobal(LLVMGetGlobalParent(function), BURST_SYMBOL);
+    Value own = byte ? own_mark(function, byte) : NULL;
+    bool dropped = false;
+
+    if (!byte)
+        return false;
+    EACH_BLOCK (block, function) {
+        for (Value next = LLVMGetFirstInstruction(block), instruction; (instruction = next);) {
+            next = LLVMGetNextInstruction(instruction);
+            if (!is_phantom(instruction, byte))
+                continue;
+            if (LLVMGetOperand(instruction, 0) != own) {
+                replace(instruction, LLVMConstAllOnes(LLVMTypeOf(instruction)));
+                dropped = true;
+            } else if (settle) {
+                make_real(instruction, byte);
+            }
+        }
+    }
+    if (dropped)
+        shim_fold_branches(function);
+    return dropped;
 }
 
 bool checks_drop_inlined(Value function)
 {
-    Value byte = LLVMGetNamedGlobal(LLVMGetGlobalParent(function), BURST_SYMBOL);
-    bool changed = false;
-
-    if (!byte)
-        return false;
-
-    Value own = own_check(function, byte);
-    EACH_BLOCK (block, function) {
-        for (Value next = LLVMGetFirstInstruction(block), instruction; (instruction = next);) {
-            next = LLVMGetNextInstruction(instruction);
-            if (instruction != own && is_phantom(instruction, byte)) {
-                replace(instruction, LLVMConstAllOnes(LLVMTypeOf(instruction)));
-                changed = true;
-            }
-        }
-    }
-    if (changed)
-        shim_fold_branches(function);
-    return changed;
+    return decide_phantoms(function, false);
 }
 
 bool checks_settle(LLVMModuleRef module)
 {
-    Value byte = LLVMGetNamedGlobal(module, BURST_SYMBOL);
+    EACH_FUNCTION (function, module)
+        decide_phantoms(function, true);
+    return LLVMGetNamedGlobal(module, BURST_SYMBOL);
+}
 
-    if (!byte)
-        return false;
-    EACH_FUNCTION (function, module) {
-        checks_drop_inlined(function);
+/* A check in the entry can only be the function's own. One that has moved stays real. */
+static void reopen(Value function, Value byte)
+{
+    EACH_INSTRUCTION (test, LLVMGetEntryBasicBlock(function)) {
+        Value load = LLVMIsAICmpInst(test) ? LLVMIsALoadInst(LLVMGetOperand(test, 0)) : NULL;
 
-        Value own = own_check(function, byte);
-        if (own && is_phantom(own, byte)) {
-            LLVMBuilderRef builder = build_before(own);
+        if (load && LLVMGetOperand(load, 0) == byte && !LLVMGetNextUse(LLVMGetFirstUse(load)) &&
+            LLVMGetICmpPredicate(test) == LLVMIntEQ && LLVMIsNull(LLVMGetOperand(test, 1))) {
+            LLVMBuilderRef builder = build_before(load);
 
-            replace(own, build_real(builder, byte));
+            replace(test, build_phantom(builder, function, byte));
+            LLVMInstructionEraseFromParent(load);
             LLVMDisposeBuilder(builder);
+            return;
         }
     }
-    return true;
 }
 
 bool checks_reopen(LLVMModuleRef module)
@@ -187,19 +216,8 @@ bool checks_reopen(LLVMModuleRef module)
 
     if (!byte)
         return false;
-    EACH_FUNCTION (function, module) {
-        Value load = own_check(function, byte);
-        LLVMUseRef use = load && LLVMIsALoadInst(load) ? LLVMGetFirstUse(load) : NULL;
-        Value test = use && !LLVMGetNextUse(use) ? LLVMIsAICmpInst(LLVMGetUser(use)) : NULL;
-
-        if (test && LLVMGetICmpPredicate(test) == LLVMIntEQ &&
-            LLVMIsNull(LLVMGetOperand(test, 1))) {
-            LLVMBuilderRef builder = build_before(load);
-
-            replace(test, build_phantom(builder, byte));
-            LLVMInstructionEraseFromParent(load);
-            LLVMDisposeBuilder(builder);
-        }
-    }
+    EACH_FUNCTION (function, module)
+        if (!LLVMIsDeclaration(function) && own_mark(function, byte))
+            reopen(function, byte);
     return true;
 }

@@ -1,7 +1,11 @@
 /* The slow copies: whom they call, and how they are compiled and linked. */
 #include "sampler.h"
 
+#include "base/digest.h"
+
+#include <inttypes.h>
 #include <llvm-c/Comdat.h>
+#include <llvm-c/Target.h>
 
 /* A function that another library may replace has to be reached by its name. */
 static bool may_call_copy(const Subject *callee, Value call)
@@ -20,9 +24,73 @@ static bool must_stay_inlinable(const Sampler *sampler, Value function)
            (has_attribute(function, "alwaysinline") || !sampled_subject(sampler, function));
 }
 
+static uint64_t identify_operand(Value operand)
+{
+    if (LLVMIsAGlobalValue(operand))
+        return has_local_linkage(operand) ? 1 : digest_name(name_of(operand));
+    if (LLVMIsAConstantInt(operand) &&
+        LLVMGetTypeKind(LLVMTypeOf(operand)) == LLVMIntegerTypeKind &&
+        LLVMGetIntTypeWidth(LLVMTypeOf(operand)) <= 64)
+        return LLVMConstIntGetZExtValue(operand);
+    if (!LLVMIsAConstantFP(operand))
+        return LLVMGetValueKind(operand);
+
+    double number = LLVMConstRealGetDouble(operand, &(LLVMBool){0});
+    uint64_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    return bits;
+}
+
+static uint64_t identify_instruction(Value instruction)
+{
+    LLVMModuleRef module = LLVMGetGlobalParent(function_of(instruction));
+    uint64_t identity =
+        table_mix(LLVMGetInstructionOpcode(instruction), LLVMGetTypeKind(LLVMTypeOf(instruction)));
+
+    if (LLVMIsAICmpInst(instruction))
+        identity = table_mix(identity, LLVMGetICmpPredicate(instruction));
+    if (LLVMIsAGetElementPtrInst(instruction))
+        identity = table_mix(identity, LLVMABISizeOfType(LLVMGetModuleDataLayout(module),
+                                                         LLVMGetGEPSourceElementType(instruction)));
+    for (int i = 0; i < LLVMGetNumOperands(instruction); i++)
+        identity = table_mix(identity, identify_operand(LLVMGetOperand(instruction, (unsigned)i)));
+    return identity;
+}
+
+/* Files share a copy only if it is the same in both, down to the copies that it calls. A function
+ * that is always inlined can differ between files and the program still work, as when one of them
+ * is compiled for a newer processor. */
+void copies_identify(Sampler *sampler, Subject *subject)
+{
+    if (subject->identity)
+        return;
+
+    uint64_t identity = digest_name(subject->digest);
+    for (const char *const *name = LIST("target-cpu", "target-features"); *name; name++) {
+        const char *text = text_attribute(&sampler->arena, subject->function, *name);
+
+        identity = table_mix(identity, text ? digest_name(text) : 0);
+    }
+    EACH_BLOCK (block, subject->copy) {
+        EACH_INSTRUCTION (instruction, block) {
+            Subject *callee = sampled_subject(sampler, callee_of(instruction));
+
+            identity = table_mix(identity, identify_instruction(instruction));
+            if (callee && may_call_copy(callee, instruction)) {
+                copies_identify(sampler, callee);
+                identity = table_mix(identity, callee->identity);
+            }
+        }
+    }
+    subject->identity = identity | 1;
+}
+
 void copies_redirect_calls(const Sampler *sampler, const Subject *subject)
 {
     EACH_BLOCK (block, subject->copy) {
+        /* Counters would keep a pragma from being honoured, and LLVM would warn of that. */
+        if (shim_asks_for_vectors(block))
+            set_metadata(LLVMGetBasicBlockTerminator(block), "llvm.loop", NULL);
         EACH_INSTRUCTION (call, block) {
             if (!is_real_call(call))
                 continue;
@@ -41,7 +109,6 @@ void copies_redirect_calls(const Sampler *sampler, const Subject *subject)
 
 void copies_finish(Arena *arena, const Subject *subject)
 {
-    enum { DIGEST_LENGTH_IN_NAME = 12 };
     Value copy = subject->copy;
 
     for (const char *const *name = LIST("hot", "inlinehint", "memory", "speculatable",
@@ -58,8 +125,7 @@ void copies_finish(Arena *arena, const Subject *subject)
     LLVMSetVisibility(copy, LLVMDefaultVisibility);
     LLVMSetLinkage(copy, LLVMInternalLinkage);
     if (is_shared_definition(subject->function)) {
-        const char *name =
-            arena_format(arena, "%s.%.*s", name_of(copy), DIGEST_LENGTH_IN_NAME, subject->digest);
+        const char *name = arena_format(arena, "%s.%016" PRIx64, name_of(copy), subject->identity);
 
         LLVMSetValueName2(copy, name, strlen(name));
         LLVMSetLinkage(copy, LLVMLinkOnceODRLinkage);

@@ -6,7 +6,6 @@
 #include <llvm-c/Comdat.h>
 
 typedef struct {
-    Sampler *sampler;
     Arena arena;
     Value shared;
     Values tables;
@@ -75,9 +74,11 @@ static bool note_tables_of(Dispatcher *dispatcher, Block label)
 
 static bool find_tables(Dispatcher *dispatcher)
 {
+    Value function = function_of(dispatcher->shared);
+
     /* The linker might drop the function and keep what describes its tables. */
-    if (LLVMGetComdat(function_of(dispatcher->shared)) ||
-        LLVMGetLinkage(function_of(dispatcher->shared)) == LLVMAvailableExternallyLinkage)
+    if (LLVMGetComdat(function) ||
+        !(has_local_linkage(function) || LLVMGetLinkage(function) == LLVMExternalLinkage))
         return false;
     for (unsigned i = 0; i < LLVMGetNumSuccessors(dispatcher->shared); i++)
         if (!note_tables_of(dispatcher, LLVMGetSuccessor(dispatcher->shared, i)))
@@ -105,7 +106,7 @@ static Value slow_labels(Dispatcher *dispatcher, Value fast, const Block *stubs)
 /* Makes a LabelTable. */
 static void describe_table(Dispatcher *dispatcher, Value table, const Block *stubs)
 {
-    LLVMModuleRef module = dispatcher->sampler->module;
+    LLVMModuleRef module = LLVMGetGlobalParent(table);
     LLVMContextRef context = context_of(table);
     Value fast = LLVMGetInitializer(table);
     Value fields[] = {
@@ -115,11 +116,14 @@ static void describe_table(Dispatcher *dispatcher, Value table, const Block *stu
         constant_64(context, LLVMGetArrayLength2(LLVMTypeOf(fast))),
     };
 
-    LLVMSetGlobalConstant(table, false);
-    LLVMSetUnnamedAddress(table, LLVMNoUnnamedAddr);
-    APPEND(&dispatcher->sampler->arena, &dispatcher->sampler->kept) = add_variable(
+    Value description = add_variable(
         module, "__hone_labels", LLVMConstStructInContext(context, fields, COUNT_OF(fields), false),
         TABLES_SECTION);
+
+    LLVMSetGlobalConstant(table, false);
+    LLVMSetUnnamedAddress(table, LLVMNoUnnamedAddr);
+    tie_to_function(description, function_of(dispatcher->shared));
+    shim_keep(module, &description, 1, false);
 }
 
 static void add_destinations(Dispatcher *dispatcher, const Block *stubs, size_t count)
@@ -160,9 +164,9 @@ static void check_at_label(Block label, Block stub)
     checks_branch(label, CHECK_REAL, fast, stub);
 }
 
-void dispatch_connect(Sampler *sampler, const Subject *subject, size_t index, Value shared)
+void dispatch_connect(const Subject *subject, size_t index, Value shared)
 {
-    Dispatcher dispatcher = {.sampler = sampler, .shared = shared};
+    Dispatcher dispatcher = {.shared = shared};
     unsigned count = LLVMGetNumSuccessors(shared);
     Block *stubs = NEW(&dispatcher.arena, Block, count);
 

@@ -1,5 +1,6 @@
 #include "ir.h"
 
+#include <llvm-c/Comdat.h>
 #include <llvm-c/DebugInfo.h>
 
 static const unsigned whole_function = (unsigned)LLVMAttributeFunctionIndex;
@@ -230,6 +231,20 @@ Value add_variable(LLVMModuleRef module, const char *name, Value contents, const
     if (section)
         LLVMSetSection(variable, section);
     return variable;
+}
+
+/* LTO rejects a link to a definition that it has replaced. */
+void tie_to_function(Value variable, Value function)
+{
+    static const char link[] = "associated";
+    LLVMContextRef context = context_of(function);
+
+    if (LLVMGetComdat(function))
+        LLVMSetComdat(variable, LLVMGetComdat(function));
+    else if (has_local_linkage(function) || LLVMGetLinkage(function) == LLVMExternalLinkage)
+        LLVMGlobalSetMetadata(
+            variable, LLVMGetMDKindIDInContext(context, link, strlen(link)),
+            LLVMMDNodeInContext2(context, (LLVMMetadataRef[]){LLVMValueAsMetadata(function)}, 1));
 }
 
 Value runtime_function(LLVMModuleRef module, const char *name, LLVMTypeRef *parameters,

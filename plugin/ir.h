@@ -75,6 +75,8 @@ Value constant_64(LLVMContextRef context, uint64_t number);
 LLVMTypeRef pointer_type(LLVMContextRef context);
 /* A private variable. `section` may be NULL. */
 Value add_variable(LLVMModuleRef module, const char *name, Value contents, const char *section);
+/* Lets the linker drop the variable together with the function. */
+void tie_to_function(Value variable, Value function);
 /* Declares a function of the runtime, which returns nothing and does not throw. */
 Value runtime_function(LLVMModuleRef module, const char *name, LLVMTypeRef *parameters,
                        unsigned count);

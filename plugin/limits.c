@@ -8,20 +8,25 @@ static bool is_name_character(char character)
     return isalnum((unsigned char)character) || character == '_' || character == '.';
 }
 
+static const char *skip_blanks_back(const char *text, const char *at)
+{
+    while (at > text && (at[-1] == ' ' || at[-1] == '\t'))
+        at--;
+    return at;
+}
+
 /* Compilers may copy any assembly, yet where they happen not to, people get away with names. */
 static bool defines_a_name(const char *assembly)
 {
     for (const char *colon = assembly; (colon = strchr(colon, ':')); colon++) {
-        const char *start = colon;
+        const char *end = skip_blanks_back(assembly, colon), *start = end;
 
         while (start > assembly && is_name_character(start[-1]))
             start--;
 
-        const char *before = start;
-        while (before > assembly && (before[-1] == ' ' || before[-1] == '\t'))
-            before--;
-        if (start < colon && !isdigit((unsigned char)*start) &&
-            (before == assembly || strchr("\n;:", before[-1])))
+        const char *before = skip_blanks_back(assembly, start);
+        if (start < end && !isdigit((unsigned char)*start) &&
+            (before == assembly || strchr("\n;:/", before[-1])))
             return true;
     }
     return text_matches(assembly, LIST("*.macro*", "*.equiv*", "*.glob*", "*.comm*", "*.symver*"));

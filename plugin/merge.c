@@ -158,7 +158,7 @@ static void switch_at_dispatch(Merger *merger, size_t index)
     share_head(merger, index, fast, slow);
     while (LLVMGetFirstInstruction(slow) != gotos->slow)
         share(twins_of_slow(merger, LLVMGetFirstInstruction(slow)));
-    dispatch_connect(merger->sampler, merger->subject, index, gotos->fast);
+    dispatch_connect(merger->subject, index, gotos->fast);
     LLVMDeleteBasicBlock(slow);
     gotos->slow = NULL;
 }

@@ -22,7 +22,7 @@ typedef struct {
     uint32_t outer;
     double work, visits;
     size_t branches;
-    bool exists, calls, walks, has_inner, checked;
+    bool exists, calls, walks, has_pragma, has_inner, checked;
 } Loop;
 
 typedef struct {
@@ -67,9 +67,11 @@ static double work_of_call(Sampler *sampler, Value call)
 
     if (!callee)
         return unseen_work;
-    /* Every cycle of calls needs a check, or a burst that began in it might never end. */
+    /* Every cycle of calls needs a check, or a burst that began in it might never end. Only
+     * within one function can LLVM still turn the recursion into a loop, on which a program's stack
+     * may depend. */
     if (callee->state == PLANNING) {
-        callee->heavy = true;
+        callee->merged = true;
         return unseen_work;
     }
     plan_subject(sampler, callee);
@@ -102,6 +104,7 @@ static void add_block(Sampler *sampler, Shape *shape, uint32_t number)
             calls = true;
         }
     }
+    shape->loops[shape->loop_of[number]].has_pragma |= shim_asks_for_vectors(block);
     work *= shape->counts            ? (double)shape->counts[number]
             : shape->loop_of[number] ? guessed_trips
                                      : 1;
@@ -147,6 +150,8 @@ static bool wants_check(const Sampler *sampler, const Shape *shape, uint32_t hea
     /* What was rare may be a main loop in production. */
     bool may_grow = !loop->outer && (loop->calls || loop->has_inner);
 
+    if (loop->has_pragma)
+        return false;
     /* With no profile at all, only a straight walk over an array is spared: it soon ends, and a
      * check would keep it from being vectorized. */
     if (!sampler->weight)

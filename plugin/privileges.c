@@ -17,6 +17,18 @@ static void call_before(Value instruction, const char *name)
     LLVMDisposeBuilder(builder);
 }
 
+static void guard(Value call)
+{
+    if (LLVMIsACallInst(call) && LLVMGetTailCallKind(call) == LLVMTailCallKindMustTail)
+        return;
+    call_before(call, TIMER_HOLD_SYMBOL);
+    call_before(LLVMIsAInvokeInst(call)
+                    ? LLVMGetBasicBlockTerminator(
+                          shim_split_edge(LLVMGetInstructionParent(call), LLVMGetNormalDest(call)))
+                    : LLVMGetNextInstruction(call),
+                TIMER_RELEASE_SYMBOL);
+}
+
 void privileges_guard_calls(LLVMModuleRef module)
 {
     for (size_t i = 0; i < COUNT_OF(guarded_names); i++) {
@@ -25,13 +37,10 @@ void privileges_guard_calls(LLVMModuleRef module)
         if (!function || !LLVMIsDeclaration(function))
             continue;
         EACH_USE (use, function) {
-            Value call = LLVMIsACallInst(LLVMGetUser(use));
+            Value call = LLVMIsAInstruction(LLVMGetUser(use));
 
-            if (call && callee_of(call) == function &&
-                LLVMGetTailCallKind(call) != LLVMTailCallKindMustTail) {
-                call_before(call, TIMER_HOLD_SYMBOL);
-                call_before(LLVMGetNextInstruction(call), TIMER_RELEASE_SYMBOL);
-            }
+            if (call && callee_of(call) == function)
+                guard(call);
         }
     }
 }

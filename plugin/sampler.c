@@ -135,6 +135,11 @@ static void transform(Sampler *sampler)
     for (Subject *subject = first; subject < end; subject++) {
         counters_create(sampler, subject);
         targets_name(arena, subject);
+    }
+    for (Subject *subject = first; subject < end; subject++)
+        if (!subject->mapped.left && !subject->merged && is_shared_definition(subject->function))
+            copies_identify(sampler, subject);
+    for (Subject *subject = first; subject < end; subject++) {
         if (!subject->mapped.left) {
             copies_redirect_calls(sampler, subject);
             counters_attach(subject);

@@ -45,6 +45,7 @@ typedef struct {
 
     Value counters;
     const char *digest; /* of its record */
+    uint64_t identity;  /* of its copy; 0 until it is needed */
 } Subject;
 
 struct Sampler {
@@ -76,6 +77,7 @@ typedef enum { COUNTING_BEGAN, COUNTING_ENDED } SwitchEvent;
 void counters_count_switch(const Subject *subject, size_t index, SwitchEvent event, Value before);
 
 /* copies.c */
+void copies_identify(Sampler *sampler, Subject *subject);
 void copies_redirect_calls(const Sampler *sampler, const Subject *subject);
 /* Makes it a function of its own. */
 void copies_finish(Arena *arena, const Subject *subject);
@@ -92,7 +94,7 @@ void checks_add_gate(Arena *arena, const Subject *subject);
 void merge_versions(Sampler *sampler, Subject *subject);
 
 /* dispatch.c: with the computed goto shared, gives it ways into the slow labels. */
-void dispatch_connect(Sampler *sampler, const Subject *subject, size_t index, Value shared);
+void dispatch_connect(const Subject *subject, size_t index, Value shared);
 
 /* targets.c */
 void targets_name(Arena *arena, const Subject *subject);

@@ -62,11 +62,31 @@ void shim_profile_close(ShimProfile *profile)
     delete profile;
 }
 
+/* For each function, LLVM 19 would walk all that its file's debug information lists. */
 LLVMValueRef shim_clone(LLVMValueRef function)
 {
+    DISubprogram *scope = unwrap<Function>(function)->getSubprogram();
+    DICompileUnit *unit = scope ? scope->getUnit() : nullptr;
     ValueToValueMapTy map;
 
-    return wrap(CloneFunction(unwrap<Function>(function), map));
+    if (!unit)
+        return wrap(CloneFunction(unwrap<Function>(function), map));
+
+    auto globals = unit->getGlobalVariables();
+    auto enums = unit->getEnumTypes();
+    auto imports = unit->getImportedEntities();
+    auto types = unit->getRetainedTypes();
+    unit->replaceGlobalVariables(nullptr);
+    unit->replaceEnumTypes(nullptr);
+    unit->replaceImportedEntities(nullptr);
+    unit->replaceRetainedTypes(nullptr);
+
+    Function *copy = CloneFunction(unwrap<Function>(function), map);
+    unit->replaceGlobalVariables(globals);
+    unit->replaceEnumTypes(enums);
+    unit->replaceImportedEntities(imports);
+    unit->replaceRetainedTypes(types.get());
+    return wrap(copy);
 }
 
 void shim_move_body(LLVMValueRef from, LLVMValueRef to)
@@ -99,6 +119,13 @@ void shim_visit_loops(LLVMValueRef function, ShimLoopVisitor *visit, void *conte
         if (const Loop *loop = loops.getLoopFor(&block))
             visit(context, wrap(&block), wrap(loop->getHeader()),
                   loop->getParentLoop() ? wrap(loop->getParentLoop()->getHeader()) : nullptr);
+}
+
+bool shim_asks_for_vectors(LLVMBasicBlockRef latch)
+{
+    MDNode *hints = unwrap(latch)->getTerminator()->getMetadata(LLVMContext::MD_loop);
+
+    return hints && findOptionMDForLoopID(hints, "llvm.loop.vectorize.enable");
 }
 
 LLVMBasicBlockRef shim_split_block(LLVMValueRef instruction)

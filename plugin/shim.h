@@ -41,6 +41,9 @@ typedef void ShimLoopVisitor(void *context, LLVMBasicBlockRef block, LLVMBasicBl
                              LLVMBasicBlockRef outer_header);
 void shim_visit_loops(LLVMValueRef function, ShimLoopVisitor *visit, void *context);
 
+/* Whether the block ends a loop that has a pragma to that effect. */
+bool shim_asks_for_vectors(LLVMBasicBlockRef latch);
+
 /* Returns the new block, which starts with the instruction. */
 LLVMBasicBlockRef shim_split_block(LLVMValueRef instruction);
 /* Returns a new block that lies on every edge between the two. */

@@ -3,7 +3,6 @@
 #include "sampler.h"
 
 #include <inttypes.h>
-#include <llvm-c/Comdat.h>
 #include <stdlib.h>
 
 static const char id_attribute[] = "hone-id";
@@ -23,20 +22,15 @@ static bool can_be_target(Value function)
            (!has_local_linkage(function) || shim_is_address_taken(function));
 }
 
-/* The linker drops an entry together with its function. */
 static Value add_entry(LLVMModuleRef module, Value function, uint64_t id)
 {
-    static const char link[] = "associated";
     LLVMContextRef context = LLVMGetModuleContext(module);
     Value entry = add_variable(
         module, "__hone_target",
         LLVMConstStructInContext(context, (Value[]){function, constant_64(context, id)}, 2, false),
         TARGETS_SECTION);
 
-    LLVMSetComdat(entry, LLVMGetComdat(function));
-    LLVMGlobalSetMetadata(
-        entry, LLVMGetMDKindIDInContext(context, link, strlen(link)),
-        LLVMMDNodeInContext2(context, (LLVMMetadataRef[]){LLVMValueAsMetadata(function)}, 1));
+    tie_to_function(entry, function);
     return entry;
 }
 

@@ -219,3 +219,93 @@ def test_a_stock_profile_does_not_make_the_second_build_stale(hard):
     command = "make CFLAGS=-O2 constructs.o elsewhere.o"
     hard.hone(f"build --sample --use stock.profdata -- {command}")
     assert "up to date" in hard.hone(f"build --sample --use stock.profdata -- {command}").stdout
+
+
+def write(folder, **sources):
+    for name, text in sources.items():
+        (folder / name.replace("_", ".")).write_text(text)
+
+
+def test_recursion_that_becomes_a_loop_needs_no_stack_in_a_burst(hard):
+    write(
+        hard,
+        list_c="struct node { struct node *next; } nodes[3000000];\n"
+        "long length(struct node *node) { return node ? 1 + length(node->next) : 0; }\n"
+        "int main(void) {\n"
+        "    for (int i = 1; i < 3000000; i++) nodes[i].next = &nodes[i - 1];\n"
+        "    return length(&nodes[2999999]) != 3000000;\n"
+        "}\n",
+    )
+    build_sampled(hard, "$CC -O2 list.c")
+    sample(hard, "always", "")
+    assert "length" in names_of(read_functions(hard, "always.profdata"))
+
+
+def test_a_function_that_promotion_turns_into_a_loop_keeps_its_check(hard):
+    write(
+        hard,
+        chain_c="struct link { int (*run)(struct link *, int); } links[21];\n"
+        "int step(struct link *link, int sum) { return link[1].run(link + 1, sum + 1); }\n"
+        "int last(struct link *link, int sum) { return sum; }\n"
+        "int main(void) {\n"
+        "    struct link *volatile first = links;\n"
+        "    int sum = 0;\n"
+        "    for (int i = 0; i < 21; i++) links[i].run = i < 20 ? step : last;\n"
+        "    for (int i = 0; i < 100000; i++) sum += first->run(first, 0);\n"
+        "    return sum != 2000000;\n"
+        "}\n",
+    )
+    train_with_stock_tools(hard, "$CC -O2 chain.c", "")
+    build_sampled(hard, "$CC -O2 chain.c", "stock.profdata")
+    sample(hard, "always", "")
+    assert read_functions(hard, "always.profdata") == read_functions(hard, "stock.profdata")
+
+
+@pytest.mark.parametrize("lto", ["", "-flto -fuse-ld=lld", "-flto=thin -fuse-ld=lld"])
+def test_files_share_the_counters_of_an_inline_function(hard, lto):
+    shared = "__attribute__((noinline)) inline int twice(int x) { return x > 9 ? x : 2 * x; }\n"
+    write(
+        hard,
+        one_cc=shared + "int other(int x) { return twice(x); }\n",
+        two_cc=shared + "int other(int);\n"
+        "int main(int count, char **) { return twice(count) + other(count) != 4; }\n",
+    )
+    command = f"$CXX -O2 {lto} one.cc two.cc"
+    train_with_stock_tools(hard, command, "")
+    build_sampled(hard, command)
+    sample(hard, "always", "")
+    assert read_functions(hard, "always.profdata") == read_functions(hard, "stock.profdata")
+
+
+def test_only_files_that_compile_a_function_alike_share_its_copy(hard):
+    write(
+        hard,
+        mix_cc="int g(int);\n"
+        "__attribute__((noinline)) inline float mix(float x) { return x * g(SEED); }\n"
+        "float use(float x) { return mix(x); }\n",
+    )
+
+    def copy_name(flags):
+        hard.hone(f"build --sample -- $CXX -O2 {flags} -c mix.cc")
+        return re.findall(r"__hone_slow._Z3mix\S+", hard.sh("nm mix.o").stdout)[0]
+
+    usual = copy_name("-DSEED=1")
+    assert copy_name("-DSEED=1 -DUNUSED") == usual
+    assert copy_name("-DSEED=1 -mavx2") != usual
+    assert copy_name("-DSEED=2") != usual
+
+
+def test_labels_pragmas_and_calls_that_may_throw_compile_quietly(hard):
+    write(
+        hard,
+        odd_cc='extern "C" int cap_set_proc(void *);\n'
+        "struct Guard { ~Guard(); };\n"
+        "int drop(void *all) { Guard guard; return cap_set_proc(all); }\n"
+        'void spin(int x) { asm volatile("/**/ again : dec %0; jnz again" : "+r"(x)); }\n'
+        "void clamp(int *__restrict to, const int *from, int count) {\n"
+        "#pragma clang loop vectorize(enable)\n"
+        "    for (int i = 0; i < count; i++) if (from[i] > 0) to[i] = from[i];\n"
+        "}\n",
+    )
+    assert "warning" not in hard.hone("build --sample -- $CXX -O2 -c odd.cc").stderr
+    assert "__hone_timer_release" in hard.sh("nm odd.o").stdout
