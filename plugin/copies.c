@@ -115,10 +115,11 @@ void copies_finish(Arena *arena, const Subject *subject)
                                         "warn-stack-size", "patchable-function-entry");
          *name; name++)
         remove_attribute(copy, *name);
-    /* Bursts see less of the code that counting slows down most, so hot copies are kept fast. */
+    if (!has_attribute(copy, "optnone"))
+        add_attribute(copy, "optsize");
+    /* Bursts see less of the code that counting slows down most, so hot copies go no further. */
     if (!subject->hot && !has_attribute(copy, "optnone")) {
         add_attribute(copy, "cold");
-        add_attribute(copy, "optsize");
         add_attribute(copy, "minsize");
     }
     LLVMSetUnnamedAddress(copy, LLVMGlobalUnnamedAddr);
