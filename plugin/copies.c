@@ -1,14 +1,11 @@
 /* The slow copies: whom they call, and how they are compiled and linked. */
 #include "sampler.h"
 
-#include "base/digest.h"
-
 #include <inttypes.h>
 #include <llvm-c/Comdat.h>
-#include <llvm-c/Target.h>
 
 /* A function that another library may replace has to be reached by its name. */
-static bool may_call_copy(const Subject *callee, Value call)
+bool copies_may_call(const Subject *callee, Value call)
 {
     Value function = callee->function;
 
@@ -24,67 +21,6 @@ static bool must_stay_inlinable(const Sampler *sampler, Value function)
            (has_attribute(function, "alwaysinline") || !sampled_subject(sampler, function));
 }
 
-static uint64_t identify_operand(Value operand)
-{
-    if (LLVMIsAGlobalValue(operand))
-        return has_local_linkage(operand) ? 1 : digest_name(name_of(operand));
-    if (LLVMIsAConstantInt(operand) &&
-        LLVMGetTypeKind(LLVMTypeOf(operand)) == LLVMIntegerTypeKind &&
-        LLVMGetIntTypeWidth(LLVMTypeOf(operand)) <= 64)
-        return LLVMConstIntGetZExtValue(operand);
-    if (!LLVMIsAConstantFP(operand))
-        return LLVMGetValueKind(operand);
-
-    double number = LLVMConstRealGetDouble(operand, &(LLVMBool){0});
-    uint64_t bits;
-    memcpy(&bits, &number, sizeof bits);
-    return bits;
-}
-
-static uint64_t identify_instruction(Value instruction)
-{
-    LLVMModuleRef module = LLVMGetGlobalParent(function_of(instruction));
-    uint64_t identity =
-        table_mix(LLVMGetInstructionOpcode(instruction), LLVMGetTypeKind(LLVMTypeOf(instruction)));
-
-    if (LLVMIsAICmpInst(instruction))
-        identity = table_mix(identity, LLVMGetICmpPredicate(instruction));
-    if (LLVMIsAGetElementPtrInst(instruction))
-        identity = table_mix(identity, LLVMABISizeOfType(LLVMGetModuleDataLayout(module),
-                                                         LLVMGetGEPSourceElementType(instruction)));
-    for (int i = 0; i < LLVMGetNumOperands(instruction); i++)
-        identity = table_mix(identity, identify_operand(LLVMGetOperand(instruction, (unsigned)i)));
-    return identity;
-}
-
-/* Files share a copy only if it is the same in both, down to the copies that it calls. A function
- * that is always inlined can differ between files and the program still work, as when one of them
- * is compiled for a newer processor. */
-void copies_identify(Sampler *sampler, Subject *subject)
-{
-    if (subject->identity)
-        return;
-
-    uint64_t identity = digest_name(subject->digest);
-    for (const char *const *name = LIST("target-cpu", "target-features"); *name; name++) {
-        const char *text = text_attribute(&sampler->arena, subject->function, *name);
-
-        identity = table_mix(identity, text ? digest_name(text) : 0);
-    }
-    EACH_BLOCK (block, subject->copy) {
-        EACH_INSTRUCTION (instruction, block) {
-            Subject *callee = sampled_subject(sampler, callee_of(instruction));
-
-            identity = table_mix(identity, identify_instruction(instruction));
-            if (callee && may_call_copy(callee, instruction)) {
-                copies_identify(sampler, callee);
-                identity = table_mix(identity, callee->identity);
-            }
-        }
-    }
-    subject->identity = identity | 1;
-}
-
 void copies_redirect_calls(const Sampler *sampler, const Subject *subject)
 {
     EACH_BLOCK (block, subject->copy) {
@@ -96,7 +32,7 @@ void copies_redirect_calls(const Sampler *sampler, const Subject *subject)
                 continue;
 
             const Subject *callee = sampled_subject(sampler, callee_of(call));
-            if (callee && may_call_copy(callee, call)) {
+            if (callee && copies_may_call(callee, call)) {
                 LLVMSetOperand(call, (unsigned)LLVMGetNumOperands(call) - 1, callee->copy);
             } else if (!must_stay_inlinable(sampler, callee_of(call))) {
                 /* Inlined here, the callee would lose its check and go uncounted. */

@@ -138,7 +138,7 @@ static void transform(Sampler *sampler)
     }
     for (Subject *subject = first; subject < end; subject++)
         if (!subject->mapped.left && !subject->merged && is_shared_definition(subject->function))
-            copies_identify(sampler, subject);
+            identity_find(sampler, subject);
     for (Subject *subject = first; subject < end; subject++) {
         if (!subject->mapped.left) {
             copies_redirect_calls(sampler, subject);

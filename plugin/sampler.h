@@ -76,8 +76,12 @@ void counters_attach(const Subject *subject);
 typedef enum { COUNTING_BEGAN, COUNTING_ENDED } SwitchEvent;
 void counters_count_switch(const Subject *subject, size_t index, SwitchEvent event, Value before);
 
+/* identity.c */
+void identity_find(Sampler *sampler, Subject *subject);
+
 /* copies.c */
-void copies_identify(Sampler *sampler, Subject *subject);
+/* Whether slow code may go straight to the callee's copy. */
+bool copies_may_call(const Subject *callee, Value call);
 void copies_redirect_calls(const Sampler *sampler, const Subject *subject);
 /* Makes it a function of its own. */
 void copies_finish(Arena *arena, const Subject *subject);
