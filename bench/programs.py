@@ -39,7 +39,7 @@ class Program:
     training: str  # arguments
     real: str
     handler: str  # compiles its part of the request loop
-    requests: int  # that take about a second
+    requests: int  # that take about half a second
     configure: str = "true"  # run with the build's CC and CXX
     generate: str = "true"  # run once, in the pristine source
     linker: str = "$CC"
@@ -60,7 +60,7 @@ PROGRAMS = {
             training=f"{WORKLOADS}/training.lua",
             real=f"{WORKLOADS}/real.lua",
             handler=f"$CC -Isrc {SERVE}/lua.c",
-            requests=20000,
+            requests=10000,
         ),
         Program(
             "sqlite",
@@ -73,7 +73,7 @@ PROGRAMS = {
             training=f"{WORKLOADS}/training.sql",
             real=f"{WORKLOADS}/real.sql",
             handler=f"$CC -I. {SERVE}/sqlite.c",
-            requests=25000,
+            requests=35000,
         ),
         Program(
             "jsoncpp",
@@ -105,7 +105,7 @@ PROGRAMS = {
             training=f"{WORKLOADS}/training.patterns {DATA}/prose.txt",
             real=f"{WORKLOADS}/real.patterns {DATA}/requests.log",
             handler=f"$CXX -I. {SERVE}/re2.cc",
-            requests=40000,
+            requests=12000,
         ),
         Program(
             "bzip2",
@@ -115,7 +115,7 @@ PROGRAMS = {
             training=f"-c {DATA}/prose.txt",
             real=f"-c {DATA}/requests.log",
             handler=f"$CC -I. {SERVE}/bzip2.c",
-            requests=5000,
+            requests=4000,
         ),
     ]
 }

@@ -189,7 +189,7 @@ def main() -> None:
     parser.add_argument("--compiler", default="clang-19")
     parser.add_argument("--lto", nargs="+", choices=["none", "thin"], default=["none", "thin"])
     parser.add_argument("--layouts", type=int, default=4, help="at least 2")
-    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=10, help="of the workload, for bursts")
     parser.add_argument("--reuse", nargs="+", default=[], help="builds to keep from the last run")
     options = parser.parse_args()

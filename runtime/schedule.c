@@ -18,6 +18,24 @@ static double next_random(Schedule *schedule)
     return (double)(schedule->random >> 32) / (double)UINT32_MAX;
 }
 
+/* As a multiple of the mean. */
+static double next_gap(Schedule *schedule)
+{
+    return 0.5 + next_random(schedule);
+}
+
+/* As if the process began at any moment, which is likelier to lie in a long gap. Otherwise some
+ * phases of a short process would be seen more than others. */
+static double rest_of_gap(Schedule *schedule)
+{
+    for (;;) {
+        double rest = 1.5 * next_random(schedule);
+
+        if (rest < next_gap(schedule))
+            return rest;
+    }
+}
+
 static int64_t time_after_gap(const Process *process, int64_t now, int64_t burst, double factor)
 {
     double rate = (double)process->settings.rate;
@@ -46,9 +64,8 @@ void schedule_start(Process *process)
     *schedule = (Schedule){.random = process->id,
                            .next_look = now + between_looks,
                            .switched_off = spool_is_switched_off(process)};
-    /* As if the process began at any point of a gap. */
     schedule->next_burst =
-        time_after_gap(process, now, process->settings.burst_ns, next_random(schedule));
+        time_after_gap(process, now, process->settings.burst_ns, rest_of_gap(schedule));
     begin_period(process, now);
     process->next_step = now;
 }
@@ -132,7 +149,7 @@ void schedule_end_burst(Process *process)
     }
     account_at(process, now);
     schedule->bursting = false;
-    schedule->next_burst = time_after_gap(process, now, length, 0.5 + next_random(schedule));
+    schedule->next_burst = time_after_gap(process, now, length, next_gap(schedule));
 }
 
 static bool may_sample(const Process *process)

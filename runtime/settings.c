@@ -80,7 +80,7 @@ bool settings_read(Settings *settings)
 
     settings->rate = read_decimal(settings, "HONE_SAMPLE_RATE", 0, billion, billion / 100);
     settings->burst_ns = (int64_t)(read_decimal(settings, "HONE_SAMPLE_BURST_US", billion,
-                                                10000000 * billion, 100 * billion) /
+                                                10000000 * billion, 200 * billion) /
                                    1000000);
     settings->period_ns =
         (int64_t)read_decimal(settings, "HONE_PROFILE_PERIOD", 0, most, 600 * billion);

@@ -8,6 +8,9 @@
 
 enum { FEWEST_VALUES = 512, VALUES_FOR_SMALL_PROGRAMS = 8192, BUILD_BYTES_IN_NAME = 8 };
 
+/* MADV_POPULATE_WRITE, from Linux 5.14 on. */
+enum { POPULATE_FOR_WRITING = 23 };
+
 typedef struct {
     char text[SPOOL_NAME_BYTES + sizeof SPOOL_DRAFT_SUFFIX];
 } FileName;
@@ -129,6 +132,9 @@ static void map_image(Image *image, long descriptor)
 
     map_over(image->counters, image->counters_size, descriptor, window_size(value_count));
     map_over(image->window, window_size(value_count), descriptor, 0);
+    /* Page faults would use up the first bursts. */
+    if (descriptor >= 0 && image->set_burst)
+        SYSTEM(madvise, image->counters, image->counters_size, POPULATE_FOR_WRITING);
     image->values_listed = 0;
     image->value_count = value_count;
 }
