@@ -152,7 +152,6 @@ typedef struct {
     Formats formats;
     Provenance provenance;
     Sampling sampling;
-    Notices notices; /* told when a sum is finished */
     ARRAY(Unit) units;
     ARRAY(Function) functions;
     ARRAY(Symbol) symbols;
@@ -160,7 +159,8 @@ typedef struct {
     ARRAY(Trace) traces;
     uint64_t traces_seen; /* of which `traces` may be a sample */
     /* These two last only from the runtime's files to the profile that is first made of them. */
-    bool raced; /* threads may have lost updates, and flow has not been restored */
+    Notices notices; /* told when a sum is finished */
+    bool raced;      /* threads may have lost updates, and flow has not been restored */
     bool sorted;
     Table function_index, version_index, unit_index, symbol_index, binary_id_index;
 } Profile;
