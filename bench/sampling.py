@@ -166,7 +166,7 @@ def measure(cases: list[Case], seconds: float, repeats: int) -> None:
     say("collecting bursts")
     bursts = [case.collect(seconds) for case in cases]
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda case: case.build("rebuilt"), cases))
+        list(pool.map(Case.build, cases, ["rebuilt"] * len(cases)))
     say("timing")
     variants = ["on", "off", "llvm", "plain", "rebuilt"]
     times = []
