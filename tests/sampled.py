@@ -35,8 +35,6 @@ def read_functions(folder, profile):
 
 
 def train_with_stock_tools(folder, command, arguments, profile="stock.profdata"):
-    # With full LTO, the garbage collector takes the stock runtime's room for values.
-    command = command.replace("-Wl,--gc-sections", "")
     # Counters that are kept in registers lose counts to longjmp.
     folder.sh(f"{command} -fprofile-generate -mllvm -do-counter-promotion=false -o stock")
     output = folder.sh(f"LLVM_PROFILE_FILE=stock-%m.profraw ./stock {arguments}").stdout

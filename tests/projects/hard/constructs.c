@@ -222,9 +222,9 @@ static unsigned assemble(unsigned rounds)
 
 int main(int argc, char **argv)
 {
-    static Step *const parts[] = {variadic, interpret, thread_directly, jump,
-                                  nest,     recurse,   chain,           pass_structs,
-                                  point,    look_back, assemble};
+    static Step *const volatile parts[] = {variadic, interpret, thread_directly, jump,
+                                           nest,     recurse,   chain,           pass_structs,
+                                           point,    look_back, assemble};
     unsigned rounds = argc > 1 ? (unsigned)strtoul(argv[1], NULL, 10) : 1000;
 
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
