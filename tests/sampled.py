@@ -35,8 +35,9 @@ def read_functions(folder, profile):
 
 
 def train_with_stock_tools(folder, command, arguments, profile="stock.profdata"):
-    # Counters that are kept in registers lose counts to longjmp.
-    folder.sh(f"{command} -fprofile-generate -mllvm -do-counter-promotion=false -o stock")
+    # Counters in registers lose counts to longjmp, and the usual room for values is too small.
+    flags = "-mllvm -do-counter-promotion=false -mllvm -vp-counters-per-site=32"
+    folder.sh(f"{command} -fprofile-generate {flags} -o stock")
     output = folder.sh(f"LLVM_PROFILE_FILE=stock-%m.profraw ./stock {arguments}").stdout
     folder.sh(f"{sibling(folder.env['CC'], 'llvm-profdata')} merge -o {profile} stock-*.profraw")
     return output
