@@ -108,16 +108,24 @@ static void switch_on(Image *image)
 static void begin_burst(Process *process, int64_t now)
 {
     Schedule *schedule = &process->schedule;
-    bool any = false;
+    bool any = false, made = false;
 
-    for (Image *image = process->images; image; image = image->next)
-        any |= image->set_burst &&
-               (*image->name || (now >= schedule->next_try && spool_begin(process, image)));
+    for (Image *image = process->images; image; image = image->next) {
+        if (image->set_burst && !*image->name && now >= schedule->next_try)
+            made |= spool_begin(process, image);
+        any |= image->set_burst && *image->name;
+    }
     for (Image *image = process->images; image; image = image->next)
         if (!*image->name && now >= schedule->next_try)
             schedule->next_try = now + between_looks;
     if (!any) {
         schedule->next_burst = schedule->next_try > now ? schedule->next_try : now + between_looks;
+        return;
+    }
+    /* The scheduler makes the timer wait for the time that a file took, once for each busy thread.
+     * That wait must not fall into a burst. */
+    if (made && !is_always_on(process) && !process->settings.manual) {
+        schedule->next_burst = system_clock(CLOCK_MONOTONIC) + MILLISECOND / 10;
         return;
     }
     schedule->burst_start_cpu = system_clock(CLOCK_PROCESS_CPUTIME_ID);
