@@ -12,7 +12,7 @@ bool copies_may_call(const Subject *callee, Value call)
     return !callee->merged && !callee->heavy &&
            LLVMGetCalledFunctionType(call) == LLVMGlobalGetValueType(function) &&
            (shim_binds_locally(function) || is_shared_definition(function) ||
-            LLVMGetLinkage(function) == LLVMAvailableExternallyLinkage);
+            is_defined_elsewhere(function));
 }
 
 static bool must_stay_inlinable(const Sampler *sampler, Value function)

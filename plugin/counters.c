@@ -71,8 +71,7 @@ void counters_create(Sampler *sampler, Subject *subject)
 
     Value record = add_record(sampler->module, subject->counters, buffer_bytes(&bytes), size,
                               arena_format(arena, "__hone_record.%s", subject->digest));
-    if (is_shared_definition(subject->function) ||
-        LLVMGetLinkage(subject->function) == LLVMAvailableExternallyLinkage) {
+    if (is_shared_definition(subject->function) || is_defined_elsewhere(subject->function)) {
         share_between_files(subject->counters, LLVMGetOrInsertComdat(sampler->module, name));
         share_between_files(record, LLVMGetComdat(subject->counters));
     }

@@ -3,8 +3,6 @@
  * that, because it keeps or compares the addresses, each label gets a check after all. */
 #include "sampler.h"
 
-#include <llvm-c/Comdat.h>
-
 typedef struct {
     Arena arena;
     Value shared;
@@ -77,8 +75,7 @@ static bool find_tables(Dispatcher *dispatcher)
     Value function = function_of(dispatcher->shared);
 
     /* The linker might drop the function and keep what describes its tables. */
-    if (LLVMGetComdat(function) ||
-        !(has_local_linkage(function) || LLVMGetLinkage(function) == LLVMExternalLinkage))
+    if (!is_sole_definition(function))
         return false;
     for (unsigned i = 0; i < LLVMGetNumSuccessors(dispatcher->shared); i++)
         if (!note_tables_of(dispatcher, LLVMGetSuccessor(dispatcher->shared, i)))

@@ -54,20 +54,16 @@ static bool does_work(Value instruction)
 /* Offsets of fields are left out, since adding one to a struct changes so many. */
 static uint64_t fingerprint_of(Value instruction)
 {
-    uint64_t print = LLVMGetInstructionOpcode(instruction);
+    uint64_t print = LLVMGetInstructionOpcode(instruction), number;
     Value callee = callee_of(instruction);
 
     if (callee && !LLVMGetIntrinsicID(callee))
         return table_mix(print, digest_name(name_of(callee)));
     if (LLVMIsAICmpInst(instruction))
         print = table_mix(print, LLVMGetICmpPredicate(instruction));
-    if (LLVMIsAICmpInst(instruction) || LLVMIsABinaryOperator(instruction)) {
-        Value number = LLVMIsAConstantInt(LLVMGetOperand(instruction, 1));
-
-        if (number && LLVMGetTypeKind(LLVMTypeOf(number)) == LLVMIntegerTypeKind &&
-            LLVMGetIntTypeWidth(LLVMTypeOf(number)) <= 64)
-            print = table_mix(print, LLVMConstIntGetZExtValue(number));
-    }
+    if ((LLVMIsAICmpInst(instruction) || LLVMIsABinaryOperator(instruction)) &&
+        read_integer(LLVMGetOperand(instruction, 1), &number))
+        print = table_mix(print, number);
     return print;
 }
 

@@ -9,17 +9,16 @@
 
 static uint64_t identify_operand(Value operand)
 {
+    uint64_t bits;
+
     if (LLVMIsAGlobalValue(operand))
         return has_local_linkage(operand) ? 1 : digest_name(name_of(operand));
-    if (LLVMIsAConstantInt(operand) &&
-        LLVMGetTypeKind(LLVMTypeOf(operand)) == LLVMIntegerTypeKind &&
-        LLVMGetIntTypeWidth(LLVMTypeOf(operand)) <= 64)
-        return LLVMConstIntGetZExtValue(operand);
+    if (read_integer(operand, &bits))
+        return bits;
     if (!LLVMIsAConstantFP(operand))
         return LLVMGetValueKind(operand);
 
     double number = LLVMConstRealGetDouble(operand, &(LLVMBool){0});
-    uint64_t bits;
     memcpy(&bits, &number, sizeof bits);
     return bits;
 }

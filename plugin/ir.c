@@ -46,6 +46,26 @@ bool is_shared_definition(Value function)
            LLVMGetLinkage(function) == LLVMWeakODRLinkage;
 }
 
+bool is_defined_elsewhere(Value function)
+{
+    return LLVMGetLinkage(function) == LLVMAvailableExternallyLinkage;
+}
+
+bool is_sole_definition(Value function)
+{
+    return !LLVMGetComdat(function) &&
+           (has_local_linkage(function) || LLVMGetLinkage(function) == LLVMExternalLinkage);
+}
+
+bool read_integer(Value value, uint64_t *number)
+{
+    if (!LLVMIsAConstantInt(value) || LLVMGetTypeKind(LLVMTypeOf(value)) != LLVMIntegerTypeKind ||
+        LLVMGetIntTypeWidth(LLVMTypeOf(value)) > 64)
+        return false;
+    *number = LLVMConstIntGetZExtValue(value);
+    return true;
+}
+
 bool is_call(Value instruction)
 {
     LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
@@ -241,7 +261,7 @@ void tie_to_function(Value variable, Value function)
 
     if (LLVMGetComdat(function))
         LLVMSetComdat(variable, LLVMGetComdat(function));
-    else if (has_local_linkage(function) || LLVMGetLinkage(function) == LLVMExternalLinkage)
+    else if (is_sole_definition(function))
         LLVMGlobalSetMetadata(
             variable, LLVMGetMDKindIDInContext(context, link, strlen(link)),
             LLVMMDNodeInContext2(context, (LLVMMetadataRef[]){LLVMValueAsMetadata(function)}, 1));

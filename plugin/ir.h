@@ -44,6 +44,12 @@ Value function_of(Value instruction);
 bool has_local_linkage(Value global);
 /* Whether the linker may choose another file's definition, which means the same. */
 bool is_shared_definition(Value function);
+/* Whether the body is only for inlining, and the definition that is linked lies elsewhere. */
+bool is_defined_elsewhere(Value function);
+/* Whether no other file's definition can take its place in a link. */
+bool is_sole_definition(Value function);
+/* False unless the value is a constant integer of at most 64 bits. */
+bool read_integer(Value value, uint64_t *number);
 
 bool is_call(Value instruction);
 /* NULL unless it is a direct call. */

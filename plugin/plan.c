@@ -217,7 +217,7 @@ static void plan_subject(Sampler *sampler, Subject *subject)
     subject->work =
         shape.loops[0].work / (shape.counts ? at_least_one((double)shape.counts[BLOCK_ENTRY]) : 1);
     /* The definition that is linked comes from elsewhere, and may have no check. */
-    if (subject->dispatch || LLVMGetLinkage(subject->function) != LLVMAvailableExternallyLinkage) {
+    if (subject->dispatch || !is_defined_elsewhere(subject->function)) {
         choose_switches(sampler, &shape);
         subject->heavy |=
             subject->work >= heavy_work && !has_attribute(subject->function, "alwaysinline");
@@ -246,7 +246,7 @@ static EntryCheck choose_entry_check(const Sampler *sampler, const Subject *subj
 
     if (subject->merged || subject->heavy || has_unsampled_caller(sampler, function))
         return CHECK_REAL;
-    if (LLVMGetLinkage(function) == LLVMAvailableExternallyLinkage)
+    if (is_defined_elsewhere(function))
         return CHECK_NONE;
     return !has_local_linkage(function) || shim_is_address_taken(function) ? CHECK_PHANTOM
                                                                            : CHECK_NONE;

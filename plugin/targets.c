@@ -17,8 +17,7 @@ void targets_name(Arena *arena, const Subject *subject)
 
 static bool can_be_target(Value function)
 {
-    return !LLVMIsDeclaration(function) &&
-           LLVMGetLinkage(function) != LLVMAvailableExternallyLinkage &&
+    return !LLVMIsDeclaration(function) && !is_defined_elsewhere(function) &&
            (!has_local_linkage(function) || shim_is_address_taken(function));
 }
 

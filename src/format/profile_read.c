@@ -143,16 +143,12 @@ bool profile_read_into(const Source *source, Input *input, const Progress *progr
                        Error *error)
 {
     Arena arena = {0};
+    const char *path = source->path;
 
     input->check_start = profile_check_start;
 
-    bool ok = input_open(input, source->path, error);
-    if (!ok) {
-        const char *present = spool_present_path(&arena, source->path);
-
-        ok = present != source->path && input_open(input, present, error);
-    }
-    ok = ok && read_open_input(source, input, progress, sum, error);
+    bool ok = spool_open_present(&arena, input, &path, error) &&
+              read_open_input(source, input, progress, sum, error);
     arena_free(&arena);
     return ok;
 }

@@ -54,6 +54,16 @@ const char *spool_present_path(Arena *arena, const char *path)
     return file_exists(sealed) ? sealed : path;
 }
 
+bool spool_open_present(Arena *arena, Input *input, const char **path, Error *error)
+{
+    const char *listed = *path;
+
+    if (input_open(input, listed, error))
+        return true;
+    *path = spool_present_path(arena, listed);
+    return *path != listed && input_open(input, *path, error);
+}
+
 static bool check_known(const Cursor *cursor, size_t offset, const char *what, uint64_t found,
                         uint64_t newest)
 {

@@ -3,6 +3,7 @@
 #define HONE_FORMAT_SPOOL_H
 
 #include "abi/spool.h"
+#include "base/input.h"
 #include "profile/batch.h"
 
 /* What a file says of itself. Two files with the same process, image and period are one file at
@@ -25,6 +26,8 @@ bool spool_recognize(Bytes bytes);
 bool spool_has_suffix(const char *path);
 /* Where a file is now: a live one that was sealed since it was listed has another name. */
 const char *spool_present_path(Arena *arena, const char *path);
+/* Opens a file of any format. If a live one was sealed meanwhile, it changes *path to that. */
+bool spool_open_present(Arena *arena, Input *input, const char **path, Error *error);
 
 /* The file's first sizeof(SpoolHeader) bytes are enough. */
 bool spool_read_identity(Bytes bytes, SpoolIdentity *identity, Error *error);

@@ -79,17 +79,6 @@ static bool identify(Arrival *arrival, Bytes bytes, Error *error)
     return true;
 }
 
-/* The bytes are copied, so that a live file's identity and counts are of one moment. */
-static bool open_file(Adder *adder, Arrival *arrival, Error *error)
-{
-    const char *listed = arrival->source.path;
-
-    if (input_open(&adder->input, listed, error))
-        return true;
-    arrival->source.path = spool_present_path(&arrival->arena, listed);
-    return arrival->source.path != listed && input_open(&adder->input, arrival->source.path, error);
-}
-
 static bool decode(Adder *adder, Arrival *arrival, Bytes bytes, Error *error)
 {
     const Source *source = &arrival->source;
@@ -191,7 +180,8 @@ static bool add_file(Adder *adder, const Source *source, Error *error)
     Arrival arrival = {.source = *source};
     bool ok;
 
-    if (open_file(adder, &arrival, error)) {
+    /* The bytes are copied, so that a live file's identity and counts are of one moment. */
+    if (spool_open_present(&arrival.arena, &adder->input, &arrival.source.path, error)) {
         ok = add_contents(adder, &arrival, source->path, error);
         ok = input_close(&adder->input, error) && ok;
     } else {
