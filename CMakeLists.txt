@@ -18,7 +18,7 @@ include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIGHT REQUIRED IMPORTED_TARGET jansson libmd zlib)
-pkg_check_modules(HEAVY REQUIRED IMPORTED_TARGET sqlite3 libzstd libelf)
+pkg_check_modules(HEAVY REQUIRED IMPORTED_TARGET sqlite3 libzstd libelf libdw)
 find_library(IBERTY iberty REQUIRED)
 
 add_compile_definitions(_GNU_SOURCE)
