@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -48,6 +49,13 @@ void interrupts_catch(void)
     action.sa_handler = do_nothing;
     if (!is_ignored(SIGXFSZ))
         sigaction(SIGXFSZ, &action, NULL);
+}
+
+void interrupts_add_to(sigset_t *set)
+{
+    for (size_t i = 0; catching && i < COUNT_OF(stop_signals); i++)
+        if (!is_ignored(stop_signals[i]))
+            sigaddset(set, stop_signals[i]);
 }
 
 int interrupts_seen(void)
@@ -119,6 +127,25 @@ static int start(const Child *child, char *const *environment, const sigset_t *m
     return failure;
 }
 
+static int start_function(const Child *child, pid_t *pid)
+{
+    pid_t parent = getpid();
+    sigset_t wind_up, before;
+
+    sigemptyset(&wind_up);
+    sigaddset(&wind_up, CHILD_WIND_UP);
+    sigprocmask(SIG_BLOCK, &wind_up, &before);
+    *pid = fork();
+    if (*pid == 0) {
+        prctl(PR_SET_PDEATHSIG, CHILD_WIND_UP);
+        _exit(getppid() == parent ? child->function(child->context) : 1);
+    }
+
+    int failure = *pid < 0 ? errno : 0;
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return failure;
+}
+
 static bool has_ended(pid_t pid)
 {
     siginfo_t info = {0};
@@ -143,6 +170,8 @@ static void supervise(const Child *child, pid_t pid, const sigset_t *awaited, do
             /* The terminal's own signal has reached an attended child already. */
             if (child->unattended || info.si_code != SI_KERNEL)
                 kill(target, number);
+            else if (child->function)
+                kill(target, CHILD_WIND_UP);
             if (child->unattended)
                 kill_at = interrupt ? now : now + GRACE_SECONDS;
             interrupt = number;
@@ -159,14 +188,22 @@ static void supervise(const Child *child, pid_t pid, const sigset_t *awaited, do
         kill(target, SIGKILL);
 }
 
+ChildResult child_result_of(int wait_status)
+{
+    int number = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+
+    return (ChildResult){.signal = number,
+                         .status = number ? 128 + number : WEXITSTATUS(wait_status)};
+}
+
 static void reap(pid_t pid, ChildResult *result)
 {
     struct rusage usage = {0};
     int status = 0;
 
     TEMP_FAILURE_RETRY(wait4(pid, &status, 0, &usage));
-    result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    result->status = result->signal ? 128 + result->signal : WEXITSTATUS(status);
+    result->signal = child_result_of(status).signal;
+    result->status = child_result_of(status).status;
     result->cpu_seconds = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
                           (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
 }
@@ -184,14 +221,14 @@ bool child_run(const Child *child, ChildResult *result, Error *error)
         signal(SIGCHLD, SIG_DFL);
     sigemptyset(&awaited);
     sigaddset(&awaited, SIGCHLD);
-    for (size_t i = 0; catching && i < COUNT_OF(stop_signals); i++)
-        if (!is_ignored(stop_signals[i]))
-            sigaddset(&awaited, stop_signals[i]);
+    interrupts_add_to(&awaited);
     sigprocmask(SIG_BLOCK, &awaited, &original);
 
     bool ok = arena_check(&arena, error) && interrupts_check(error);
     double started = clock_seconds();
-    int failure = ok ? start(child, environment, &original, &pid) : 0;
+    int failure = !ok               ? 0
+                  : child->function ? start_function(child, &pid)
+                                    : start(child, environment, &original, &pid);
     if (failure) {
         result->status = failure == ENOENT ? 127 : 126;
         ok = FAIL(error, "cannot run %s: %s", child->argv[0], strerror(failure));
@@ -202,6 +239,17 @@ bool child_run(const Child *child, ChildResult *result, Error *error)
     sigprocmask(SIG_SETMASK, &original, NULL);
     arena_free(&arena);
     return ok && (!child->unattended || interrupts_check(error));
+}
+
+bool child_start(const Child *child, const sigset_t *mask, pid_t *pid, Error *error)
+{
+    Arena arena = {0};
+    char *const *environment = environment_with(&arena, child->environment);
+    bool ok = arena_check(&arena, error);
+    int failure = ok ? start(child, environment, mask, pid) : 0;
+
+    arena_free(&arena);
+    return ok && (!failure || FAIL(error, "cannot run %s: %s", child->argv[0], strerror(failure)));
 }
 
 bool child_become(const Child *child, Error *error)

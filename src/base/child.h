@@ -5,6 +5,8 @@
 #include "base/progress.h"
 #include "base/text.h"
 
+#include <signal.h>
+
 typedef struct {
     const char *const *argv;
     const char *program;            /* NULL: search for argv[0] */
@@ -17,7 +19,14 @@ typedef struct {
     bool unattended;
     double timeout; /* seconds; 0 for none */
     const Progress *progress;
+    /* In place of a program: a copy of this process calls it, and exits with what it returns. It
+     * starts with the interrupts and CHILD_WIND_UP blocked, to take with sigtimedwait(). */
+    int (*function)(void *context);
+    void *context;
 } Child;
+
+/* Tells a child's function that we have died, or that the terminal has interrupted our group. */
+#define CHILD_WIND_UP SIGUSR1
 
 typedef struct {
     int status; /* as a shell gives it: 128 plus the signal, if one ended the child */
@@ -29,6 +38,9 @@ typedef struct {
 /* False if the child could not start, with the status 126 or 127. An interrupt is passed to the
  * child; for an unattended one, it is also an error. */
 bool child_run(const Child *child, ChildResult *result, Error *error);
+/* For a caller that must do its own waiting. The child starts with the signal mask `mask`. */
+bool child_start(const Child *child, const sigset_t *mask, pid_t *pid, Error *error);
+ChildResult child_result_of(int wait_status);
 /* Becomes the child, keeping our input and output. Returns only on failure. */
 bool child_become(const Child *child, Error *error);
 /* Such as "exited with status 2". */
@@ -38,6 +50,8 @@ void child_cite_log(Error *error, const char *log_path);
 
 /* From now on SIGINT, SIGTERM and SIGHUP are noted rather than fatal, so that work can unwind. */
 void interrupts_catch(void);
+/* Adds those of them that are not ignored. */
+void interrupts_add_to(sigset_t *set);
 /* The signal that was noted, or 0. */
 int interrupts_seen(void);
 bool interrupts_check(Error *error);

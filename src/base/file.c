@@ -44,7 +44,7 @@ typedef struct {
     const char *path, *target;
 } Draft;
 
-static bool draft_open(Arena *arena, Draft *draft, const char *target, Error *error)
+static bool draft_open(Arena *arena, Draft *draft, const char *target, mode_t mode, Error *error)
 {
     static atomic_uint serial;
     int folder_length = (int)(path_name(target) - target);
@@ -56,7 +56,7 @@ static bool draft_open(Arena *arena, Draft *draft, const char *target, Error *er
         if (!arena_check(arena, error))
             return false;
 
-        int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         if (descriptor >= 0) {
             *draft = (Draft){descriptor, path, target};
             return true;
@@ -134,7 +134,8 @@ static const char *follow_links(Arena *arena, const char *path)
     return NULL;
 }
 
-static bool write_draft(Arena *arena, const char *path, Bytes bytes, Draft *draft, Error *error)
+static bool write_draft(Arena *arena, const char *path, Bytes bytes, bool secret, Draft *draft,
+                        Error *error)
 {
     const char *target = follow_links(arena, path);
     struct stat status;
@@ -142,10 +143,10 @@ static bool write_draft(Arena *arena, const char *path, Bytes bytes, Draft *draf
 
     if (!target || (exists && !S_ISREG(status.st_mode)))
         return write_through(path, bytes, error);
-    if (!draft_open(arena, draft, target, error))
+    if (!draft_open(arena, draft, target, secret ? 0600 : 0666, error))
         return false;
     /* A private file stays private. Some file systems have no modes, which is no failure. */
-    if (exists)
+    if (exists && !secret)
         fchmod(draft->descriptor, status.st_mode & 0777);
     return draft_close(draft, write_all(draft->descriptor, bytes), error);
 }
@@ -157,7 +158,7 @@ bool files_write(const FileContents *files, size_t count, Error *error)
     bool ok = drafts || FAIL_MEMORY(error);
 
     for (size_t i = 0; ok && i < count; i++)
-        ok = write_draft(&arena, files[i].path, files[i].bytes, &drafts[i], error);
+        ok = write_draft(&arena, files[i].path, files[i].bytes, false, &drafts[i], error);
     for (size_t i = 0; drafts && i < count; i++)
         ok = draft_finish(&drafts[i], ok, error);
     arena_free(&arena);
@@ -167,6 +168,17 @@ bool files_write(const FileContents *files, size_t count, Error *error)
 bool file_write(const char *path, Bytes bytes, Error *error)
 {
     return files_write(&(FileContents){path, bytes}, 1, error);
+}
+
+bool file_write_private(const char *path, Bytes bytes, Error *error)
+{
+    Arena arena = {0};
+    Draft draft = {0};
+    bool ok = write_draft(&arena, path, bytes, true, &draft, error);
+
+    ok = draft_finish(&draft, ok, error);
+    arena_free(&arena);
+    return ok;
 }
 
 static bool send_all(int from, int to)
@@ -189,7 +201,7 @@ bool file_copy(const char *from, const char *to, int64_t modified_ns, Error *err
     if (source < 0)
         return FAIL_ERRNO(error, "cannot read %s", from);
 
-    bool ok = draft_open(&arena, &draft, to, error);
+    bool ok = draft_open(&arena, &draft, to, 0666, error);
     if (ok) {
         bool written = fstat(source, &status) == 0 && send_all(source, draft.descriptor) &&
                        fchmod(draft.descriptor, status.st_mode & 07777) == 0 &&

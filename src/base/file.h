@@ -19,6 +19,8 @@ typedef struct {
 
 /* These replace the file in one step: a reader, or a failure, never leaves half of it. */
 bool file_write(const char *path, Bytes bytes, Error *error);
+/* For its owner alone, whatever the file that it replaces allowed. */
+bool file_write_private(const char *path, Bytes bytes, Error *error);
 /* All are written before any is replaced, so a full disk leaves the old ones. */
 bool files_write(const FileContents *files, size_t count, Error *error);
 /* The copy gets the original's permissions and the given time of modification. */

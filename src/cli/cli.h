@@ -38,12 +38,13 @@ typedef struct {
 } Command;
 
 extern const Command add_command, bench_command, build_command, diff_command, doctor_command,
-    list_command, merge_command, optimize_command, run_command, show_command;
+    list_command, merge_command, optimize_command, pause_command, run_command, show_command;
 
 typedef enum {
     OPERANDS_NONE,
     OPERANDS_ANYWHERE,
-    OPERANDS_ARE_COMMAND, /* the first one ends the options */
+    OPERANDS_ARE_COMMAND,    /* the first one ends the options */
+    OPERANDS_MAY_BE_COMMAND, /* the same, but there may be none */
 } OperandRule;
 
 /* Also takes --json. `operands` may be NULL with OPERANDS_NONE. */

@@ -65,7 +65,7 @@ bool options_parse(Cli *cli, const char *const *argv, const Option *options, Ope
                               "unexpected argument %s; put a command with spaces in quotes", *argv);
         } else {
             words_add(&cli->arena, operands, *argv);
-            ended |= rule == OPERANDS_ARE_COMMAND;
+            ended |= rule != OPERANDS_ANYWHERE;
         }
     }
     if (rule == OPERANDS_ARE_COMMAND && !operands->count)

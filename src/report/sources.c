@@ -1,0 +1,44 @@
+#include "report/sources.h"
+
+#include "base/file.h"
+#include "base/lines.h"
+
+enum { LARGEST_SOURCE = 64 << 20 };
+
+static void read_source(Arena *arena, SourceFile *source)
+{
+    struct stat status;
+    Bytes text, line;
+
+    if (stat(source->path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size ||
+        status.st_size > LARGEST_SOURCE || !file_read(arena, source->path, &text, &(Error){0}))
+        return;
+    for (Lines lines = lines_over(arena, text); lines_next(&lines, &line);) {
+        Bytes *added = ARRAY_ADD(arena, &source->lines);
+
+        if (added)
+            *added = line;
+    }
+}
+
+const char *source_line(Arena *arena, Sources *sources, const char *path, size_t number)
+{
+    size_t index = 0;
+
+    if (!number)
+        return NULL;
+    while (index < sources->count && !text_equal(sources->items[index].path, path))
+        index++;
+    if (index == sources->count) {
+        if (!ARRAY_ADD(arena, sources))
+            return NULL;
+        sources->items[index].path = path;
+        read_source(arena, &sources->items[index]);
+    }
+
+    const SourceFile *source = &sources->items[index];
+    if (number > source->lines.count)
+        return NULL;
+    return arena_text_n(arena, (const char *)source->lines.items[number - 1].data,
+                        source->lines.items[number - 1].size);
+}
