@@ -153,6 +153,21 @@ static void read_piece(const Surroundings *around, const Dwarf_Op *operations, s
         value_load(value, offset, around->memory, location.number, size);
 }
 
+/* Clang places a value in the register that passes it until a call has returned, and only then in
+ * the one that kept it all along. */
+static void prefer_kept_register(const Frame *frame, Dwarf_Attribute *attribute,
+                                 Dwarf_Op **operations, size_t count)
+{
+    Dwarf_Op *after;
+    uint64_t number, value;
+
+    if (expression_register(*operations, count, &number) &&
+        !register_get(&frame->registers, number, &value) &&
+        expression_at(attribute, frame->address + 1, &after, &count) &&
+        expression_register(after, count, &number) && register_survives_calls((unsigned)number))
+        *operations = after;
+}
+
 static void read_value(const OpenFrame *open, Dwarf_Die *parameter, size_t size, Value *value)
 {
     Dwarf_Attribute attribute;
@@ -172,6 +187,7 @@ static void read_value(const OpenFrame *open, Dwarf_Die *parameter, size_t size,
     if (!expression_at(dwarf_attr(parameter, DW_AT_location, &attribute), open->frame->address,
                        &operations, &count))
         return;
+    prefer_kept_register(open->frame, &attribute, &operations, count);
     around.attribute = &attribute;
     for (size_t i = 0; i < count; i++) {
         if (operations[i].atom == DW_OP_piece) {

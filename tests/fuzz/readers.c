@@ -9,6 +9,7 @@
 #include "format/llvm_map.h"
 #include "format/profile_files.h"
 #include "format/spool.h"
+#include "pause/findings.h"
 #include "profile/flow.h"
 
 #include <stdio.h>
@@ -167,6 +168,26 @@ static void check_binary(Bytes bytes)
     arena_free(&arena);
 }
 
+static void check_recording(Bytes bytes)
+{
+    Recording recording = {0}, copy = {0};
+    Findings findings = {0};
+    Words patterns = {0};
+    Error error = {0};
+
+    words_add(&recording.arena, &patterns, "main;*.c:1*");
+    if (recording_decode(bytes, &recording, &error)) {
+        require(findings_make(&recording, &patterns, &findings, &error), "no findings", &error);
+        require(recording_decode(recording_encode(&recording.arena, &recording), &copy, &error),
+                "cannot read back", &error);
+    } else {
+        check_refusal(&error);
+    }
+    findings_free(&findings);
+    recording_free(&recording);
+    recording_free(&copy);
+}
+
 /* The counts that a .hmap is tried on: GCC 12, the stamp 1, and the function 7 with one count. */
 static const uint32_t small_gcda[] = {0x67636461, 0x4232322a, 1,          0, 0x01000000, 12, 7,
                                       0,          0,          0x01a10000, 8, 5,          0,  0};
@@ -183,6 +204,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                    {"spool", spool_recognize}};
     Bytes bytes = {data, size};
 
+    if (text_equal(READER, "recording"))
+        check_recording(bytes);
     if (text_equal(READER, "gcno"))
         check_notes(bytes);
     if (text_equal(READER, "elf") && elf_recognize(bytes))
