@@ -150,7 +150,7 @@ def report_coverage(trials: int) -> None:
 
 def report_example(repeats: int) -> None:
     print_header("Fixes", "Speedup of this fix", "Speedup so far")
-    jobs = [Job(f"exec ./depot-{stage} 40000", FOLDER) for stage in range(7)]
+    jobs = [Job(f"exec ./depot-{stage} 20000", FOLDER) for stage in range(7)]
     rounds = [time_in_slices(jobs) for _ in range(repeats)]
     for stage in range(1, 7):
         step = statistics.median(times[stage - 1] / times[stage] for times in rounds)

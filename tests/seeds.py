@@ -6,9 +6,9 @@ import shutil
 from kinds import collect
 from raw_profile import Function, Target
 from spool_file import BRANCH, THREADED, Sampled, compacted, map_contents, map_piece, sampled_file
-from support import GCCS
+from support import GCCS, ROOT
 
-READERS = ["raw", "indexed", "text", "gcda", "gcno", "hmap", "spool", "map", "elf"]
+READERS = ["raw", "indexed", "text", "gcda", "gcno", "hmap", "spool", "map", "elf", "recording"]
 
 
 def write_llvm_seeds(folder):
@@ -82,4 +82,5 @@ def write_seeds(folder):
     write_gcc_seeds(folder)
     write_sampled_seeds(folder)
     write_exact_seeds(folder)
+    shutil.copy(ROOT / "tests" / "stores" / "recording-1.jsonl", folder / "recording")
     write_elf_seeds(folder)

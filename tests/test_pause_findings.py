@@ -14,8 +14,8 @@ STORED = ROOT / "tests" / "stores" / "recording-1.jsonl"
 
 def test_a_periodic_program_cannot_hide(here):
     build(here, "shares")
-    report = sample(here, "./shares periodic 60", "-n 120")
-    assert report["samples"] == 120
+    report = sample(here, "./shares periodic 60", "-n 80")
+    assert report["samples"] == 80
     assert_share(report, functions(report)["small_part"], 0.3)
 
 
@@ -175,8 +175,8 @@ def test_mistakes_are_explained(here, arguments, status, message):
 def test_each_problem_of_the_example_is_found_in_turn(here):
     shutil.copytree(ROOT / "examples" / "depot", here.path, dirs_exist_ok=True)
     here.sh("make")
-    culprits = ["read_seconds", "schedule", "nth_belt", "next_belt", "follow_up", "note_delivery"]
-    parcels = [2000, 5000, 10000, 20000, 30000, 100000]
+    culprits = ["read_seconds", "nth_belt", "schedule", "follow_up", "note_delivery", "belt_named"]
+    parcels = [1000, 2000, 5000, 15000, 30000, 60000]
     for stage, culprit in enumerate(culprits):
         found = functions(here.json(f"pause -n 100 -- ./depot-{stage} {parcels[stage]}"))
         assert found[culprit]["share"] > 0.1

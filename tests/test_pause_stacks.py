@@ -52,13 +52,23 @@ def test_frames_have_functions_lines_and_source(here, cc, flags):
         assert outer["source"] == "folded_in(seconds); /* in plain */"
 
 
+@both_families
+def test_a_function_that_left_by_a_tail_call_is_put_back(here, cc):
+    build(here, "stacks")
+    stack = last_stack(sample(here, "./stacks jumping 60"))
+    at = names(stack).index("settle")
+    assert names(stack)[at : at + 3] == ["settle", "hand_on", "jumping"]
+    assert (stack["frames"][at + 1]["tail_call"], stack["frames"][at + 1]["line"]) == (True, None)
+
+
 def test_a_stack_equals_that_of_eu_stack(here):
     need("eu-stack")
     build(here, "stacks")
     with started(here, "./stacks thirty -60") as process:
         ours = last_stack(here.json(f"pause -n 3 --stacks -p {process.pid}"))
         theirs = re.findall(r"^#\d+ +0x(\w+)", here.sh(f"eu-stack -p {process.pid}").stdout, re.M)
-    offsets = [int(frame["address"], 16) for frame in ours["frames"] if not frame["inlined"]]
+    real = [frame for frame in ours["frames"] if not frame["inlined"] and not frame["tail_call"]]
+    offsets = [int(frame["address"], 16) for frame in real]
     returns = [offsets[0]] + [offset + 1 for offset in offsets[1:]]
     assert len(returns) > 30
     assert [address % 4096 for address in returns] == [int(text, 16) % 4096 for text in theirs]

@@ -8,7 +8,7 @@ depot-%: depot.c
 	$(CC) $(CFLAGS) -DFIXED=$* depot.c -o $@
 
 belts.txt:
-	awk 'BEGIN { for (i = 0; i < 128; i++) print "belt-" i, 5 + i * 37 % 91 }' > $@
+	awk 'BEGIN { for (i = 0; i < 256; i++) print "belt-" i, 5 + i * 37 % 91 }' > $@
 
 clean:
 	rm -f $(STAGES) belts.txt depot.log

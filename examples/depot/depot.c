@@ -10,7 +10,7 @@
 #define FIXED 0
 #endif
 
-enum { BELTS = 128, ON_THE_FLOOR = 128, HOPS = 4, NAME_SIZE = 16 };
+enum { BELTS = 256, ON_THE_FLOOR = 128, HOPS = 4, NAME_SIZE = 16 };
 
 typedef struct Belt {
     struct Belt *next;
@@ -97,7 +97,7 @@ static void schedule(Event *event)
 {
     Entry entry = {event->time << 32 | event->parcel, event};
 
-    if (FIXED >= 2) {
+    if (FIXED >= 3) {
         heap_add(entry);
         return;
     }
@@ -107,7 +107,7 @@ static void schedule(Event *event)
 
 static Event *next_event(void)
 {
-    return FIXED >= 2 ? heap_take() : agenda[--waiting].event;
+    return FIXED >= 3 ? heap_take() : agenda[--waiting].event;
 }
 
 static Belt *nth_belt(int n)
@@ -124,7 +124,7 @@ static Belt *belt_named(const char *name)
     Belt *belt = belts;
 
     for (int i = 1; strcmp(belt->name, name) != 0; i++)
-        belt = FIXED >= 3 ? belt->next : nth_belt(i);
+        belt = FIXED >= 2 ? belt->next : nth_belt(i);
     return belt;
 }
 
@@ -133,7 +133,7 @@ static Belt *next_belt(const Event *event)
     int number = (int)((uint32_t)(event->parcel * HOPS + event->hop) * 2654435761U >> 16) % BELTS;
     char name[NAME_SIZE];
 
-    if (FIXED >= 4)
+    if (FIXED >= 6)
         return &belts[number];
     snprintf(name, sizeof name, "belt-%d", number);
     return belt_named(name);
@@ -141,7 +141,7 @@ static Belt *next_belt(const Event *event)
 
 static Event *follow_up(Event *done, long time, long parcel, int hop)
 {
-    Event *event = FIXED >= 5 && done ? done : checked(calloc(1, sizeof *event), "event");
+    Event *event = FIXED >= 4 && done ? done : checked(calloc(1, sizeof *event), "event");
 
     if (event != done)
         free(done);
@@ -153,7 +153,7 @@ static Event *follow_up(Event *done, long time, long parcel, int hop)
 
 static void note_delivery(const Event *event)
 {
-    if (FIXED >= 6)
+    if (FIXED >= 5)
         return;
     fprintf(journal, "%ld: parcel %ld delivered\n", event->time, event->parcel);
     fflush(journal);

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { DEFAULT_INTERVAL_MS = 20, SPREAD_INTERVAL_MS = 1, PROCESS_SAMPLES = 100, DEFAULT_TOP = 8 };
+enum { DEFAULT_INTERVAL_MS = 40, SPREAD_INTERVAL_MS = 1, PROCESS_SAMPLES = 100, DEFAULT_TOP = 8 };
 
 typedef struct {
     PauseRequest request;
@@ -226,7 +226,7 @@ const Command pause_command = {
     "Sampling\n"
     "  -n, --samples N     How many (default 100 with -p; no limit for a command). Without\n"
     "                      --interval, they are spread over a command's whole run\n"
-    "  --interval MS       The mean time between samples (default 20)\n"
+    "  --interval MS       The mean time between samples (default 40)\n"
     "  --until-twice       Stop once a finding, or with --match a pattern, is seen twice\n"
     "  --thread PATTERN    Only threads with such a name; may be repeated\n"
     "  --values            Record arguments, and show each sample with them\n"

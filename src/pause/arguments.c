@@ -45,8 +45,8 @@ static bool open_frame(const Unwinding *unwinding, size_t depth, int handovers, 
     open->around =
         (Surroundings){unwinding->memory,  &frame->registers,          frame->bias,    frame->cfa,
                        .attribute = &base, .entry_value = entry_value, .context = open};
-    if (!frame->image || !scopes_find(frame->image, frame->address, &open->scopes) ||
-        !open->scopes.count)
+    if (!frame->image || frame->jumped ||
+        !scopes_find(frame->image, frame->address, &open->scopes) || !open->scopes.count)
         return false;
     if (expression_at(dwarf_attr(&open->scopes.functions[0], DW_AT_frame_base, &base),
                       frame->address, &operations, &count) &&

@@ -6,12 +6,14 @@
 #include "pause/system_calls.h"
 
 #include <errno.h>
-#include <sched.h>
+#include <signal.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-/* Going to sleep and being woken would add more to a stop than the copy does. */
-#define SPIN_SECONDS 200e-6
+/* A thread on another processor stops sooner than we could sleep and be woken. One that shares ours
+ * needs us to sleep. One that takes longer still is in the kernel, or waiting for a processor. */
+#define SPIN_SECONDS 30e-6
+#define PROMPT_SECONDS 200e-6
 
 enum { MOST_TRIES = 8 };
 
@@ -59,7 +61,8 @@ static void record_stack(Capture *capture, Thread *thread)
     const Frame *frames = BUFFER_ITEMS(&unwinding->frames, Frame);
     for (size_t i = 0; i < BUFFER_COUNT(&unwinding->frames, Frame); i++)
         buffer_add(&sites,
-                   &(size_t){recording_site(recording, frames[i].module, frames[i].address)},
+                   &(size_t){recording_site(recording, frames[i].module, frames[i].address,
+                                            frames[i].jumped)},
                    sizeof(size_t));
 
     Stack stack = {BUFFER_ITEMS(&sites, size_t), BUFFER_COUNT(&sites, size_t), unwinding->cut,
@@ -135,10 +138,9 @@ static void serve_thread(Capture *capture, Thread *thread, int wait_status)
     double now = clock_seconds();
 
     hold_notice(&thread->hold, wait_status);
-    /* A thread that was slow to stop spent that time in the kernel, or waiting for a processor. */
     if (thread->hold.state == HOLD_STOPPED)
         take_stopped(capture, thread,
-                     now - thread->asked_at < SPIN_SECONDS ? thread->asked_at : now);
+                     now - thread->asked_at < PROMPT_SECONDS ? thread->asked_at : now);
     if (thread->hold.state != HOLD_FREE)
         return;
     capture->held--;
@@ -192,6 +194,24 @@ static bool take_blocked(Capture *capture, Thread *thread, const ThreadPosition 
     return true;
 }
 
+/* It never yields: another thread would get a whole time slice while this one stood still. */
+static void await_stop(Capture *capture, const Thread *thread)
+{
+    sigset_t stops;
+
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGCHLD);
+    while (thread->hold.state == HOLD_ASKED) {
+        double waited = clock_seconds() - thread->asked_at;
+
+        if (waited > PROMPT_SECONDS)
+            return;
+        if (waited > SPIN_SECONDS)
+            sigtimedwait(&stops, NULL, &(struct timespec){0, (long)(PROMPT_SECONDS * 1e9)});
+        capture_serve(capture);
+    }
+}
+
 static bool ask_running(Capture *capture, Thread *thread)
 {
     if (!hold_ask(&thread->hold, thread->id))
@@ -199,11 +219,8 @@ static bool ask_running(Capture *capture, Thread *thread)
     thread->asked_at = clock_seconds();
     capture->held++;
     /* With others already waiting for a processor, this one will have to as well. */
-    while (capture->held == 1 && thread->hold.state == HOLD_ASKED &&
-           clock_seconds() - thread->asked_at < SPIN_SECONDS) {
-        sched_yield();
-        capture_serve(capture);
-    }
+    if (capture->held == 1)
+        await_stop(capture, thread);
     return true;
 }
 

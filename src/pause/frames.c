@@ -52,6 +52,10 @@ StackFrames frames_of(Arena *arena, const Recording *recording, size_t number)
         const RecordedModule *module = &recording->modules.items[site->module];
         bool in_runtime = module_is_runtime(module);
 
+        /* A jump to a function's own cold part, or to a copy of it, is no call. */
+        frames.count -= frames.count && frames.items[frames.count - 1].jumped &&
+                        frames.items[frames.count - 1].place->function ==
+                            site->places.items[site->places.count - 1].function;
         for (size_t level = site->places.count; level--;) {
             const SourcePlace *place = &site->places.items[level];
             StackFrame *frame = ARRAY_ADD(arena, &frames);
@@ -59,7 +63,11 @@ StackFrames frames_of(Arena *arena, const Recording *recording, size_t number)
             if (!frame)
                 return frames;
             *frame = (StackFrame){
-                place, module, site->address, level + 1 < site->places.count,
+                place,
+                module,
+                site->address,
+                level + 1 < site->places.count,
+                site->jumped,
                 .in_runtime =
                     in_runtime || strstr(place->file, "/include/c++/") ||
                     text_matches(place->file, LIST("/usr/include/*bits/*", "/usr/include/std*.h"))};

@@ -8,7 +8,7 @@ typedef struct {
     const SourcePlace *place;
     const RecordedModule *module;
     uint64_t address;
-    bool inlined;
+    bool inlined, jumped;
     bool in_runtime;  /* of C or C++: libc, the standard library, the loader */
     bool is_start_up; /* from the outermost frame down to main, or to a thread's own function */
     bool is_main;

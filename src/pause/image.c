@@ -37,6 +37,23 @@ static int64_t modified_ns(int descriptor)
     return fstat(descriptor, &status) == 0 ? file_modified_ns(&status) : 0;
 }
 
+static void find_frame_index(Image *image)
+{
+    GElf_Phdr segment;
+
+    for (int i = 0; gelf_getphdr(image->elf, i, &segment); i++) {
+        Elf_Data *index = segment.p_type != PT_GNU_EH_FRAME
+                              ? NULL
+                              : elf_getdata_rawchunk(image->elf, (int64_t)segment.p_offset,
+                                                     segment.p_filesz, ELF_T_BYTE);
+
+        if (index) {
+            image->frame_index = (Bytes){index->d_buf, index->d_size};
+            image->frame_index_address = segment.p_vaddr;
+        }
+    }
+}
+
 Image *image_open(int descriptor, const char *path)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = hand_over_debug_file,
@@ -65,6 +82,7 @@ Image *image_open(int descriptor, const char *path)
     image->elf = dwfl_module_getelf(image->module, &bias);
     image->path = arena_text(&image->arena, path);
     image->build_id = build_id_of(&image->arena, image->elf);
+    find_frame_index(image);
     return image;
 }
 
@@ -219,19 +237,11 @@ bool image_function_start(Image *image, uint64_t address, uint64_t *start)
 {
     Dwarf_Frame *rules = image_frame_rules(image, address);
     bool covered = rules;
-    GElf_Phdr segment;
 
     free(rules);
-    for (int i = 0; covered && gelf_getphdr(image->elf, i, &segment); i++) {
-        Elf_Data *index = segment.p_type != PT_GNU_EH_FRAME
-                              ? NULL
-                              : elf_getdata_rawchunk(image->elf, (int64_t)segment.p_offset,
-                                                     segment.p_filesz, ELF_T_BYTE);
-
-        if (index && search_frame_index((Bytes){index->d_buf, index->d_size}, segment.p_vaddr,
-                                        address, start))
-            return true;
-    }
+    if (covered &&
+        search_frame_index(image->frame_index, image->frame_index_address, address, start))
+        return true;
 
     const ImageSymbol *symbol = image_symbol(image, address);
     if (symbol)

@@ -21,6 +21,8 @@ typedef struct {
     int descriptor; /* the session's */
     int64_t modified_ns;
     int debug_descriptor; /* a separate debug file, until the session takes it; or -1 */
+    Bytes frame_index;
+    uint64_t frame_index_address;
     bool symbols_read;
     ARRAY(ImageSymbol) symbols;
     struct ScopeIndex *scopes;

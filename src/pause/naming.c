@@ -142,6 +142,10 @@ static void name_site(Recording *recording, Site *site, Image *image)
         place.file = source_path(&arena, &scopes.unit, dwarf_linesrc(row, NULL, NULL));
         place.line = (uint32_t)line;
     }
+    if (site->jumped) {
+        place.line = 0;
+        scopes.count = scopes.count > 0;
+    }
     if (!scopes.count) {
         place.function = name_without_debug_data(
             &arena, recording->modules.items[site->module].path, image, site->address);

@@ -61,6 +61,9 @@ void machine_call_again(Machine *machine, const SystemCall *call);
 uint64_t code_frame_size(const Memory *memory, uint64_t function);
 /* Whether a call ends just before `address`. Its target is 0 unless it is a direct one. */
 bool code_follows_call(const Memory *memory, uint64_t address, uint64_t *target);
+/* Where the call that ends before `address` went, through any linkage table. False if that depended
+ * on a register. */
+bool code_callee(const Memory *memory, uint64_t address, uint64_t *callee);
 /* Whether the code only jumps on through a pointer, as that in a linkage table does. */
 bool code_is_stub(const Memory *memory, uint64_t address);
 

@@ -18,20 +18,21 @@ const char *recording_text(Recording *recording, const char *text)
     return copy;
 }
 
-size_t recording_site(Recording *recording, size_t module, uint64_t address)
+size_t recording_site(Recording *recording, size_t module, uint64_t address, bool jumped)
 {
     uint64_t key = table_mix(address, module);
     size_t index;
 
     for (size_t probe = 0; table_next(&recording->site_index, key, &probe, &index);)
         if (recording->sites.items[index].module == module &&
-            recording->sites.items[index].address == address)
+            recording->sites.items[index].address == address &&
+            recording->sites.items[index].jumped == jumped)
             return index;
 
     Site *site = ARRAY_ADD(&recording->arena, &recording->sites);
     if (!site)
         return 0;
-    *site = (Site){.module = module, .address = address};
+    *site = (Site){.module = module, .address = address, .jumped = jumped};
     table_add(&recording->arena, &recording->site_index, key, recording->sites.count - 1);
     return recording->sites.count - 1;
 }

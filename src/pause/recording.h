@@ -29,7 +29,8 @@ typedef ARRAY(SourcePlace) SourcePlaces;
 /* An instruction on a stack. In a caller, it is the last byte of the call. */
 typedef struct {
     size_t module;
-    uint64_t address;    /* as the module's file counts, so the same in every process */
+    uint64_t address; /* as the module's file counts, so the same in every process */
+    bool jumped; /* a function that left by a tail call, and so has no frame or line; its start */
     SourcePlaces places; /* innermost first; all but the last were inlined */
 } Site;
 
@@ -92,7 +93,7 @@ typedef struct {
 
 /* These find an equal item or add a copy. Exhaustion is left for arena_check(). */
 const char *recording_text(Recording *recording, const char *text);
-size_t recording_site(Recording *recording, size_t module, uint64_t address);
+size_t recording_site(Recording *recording, size_t module, uint64_t address, bool jumped);
 size_t recording_stack(Recording *recording, const Stack *stack);
 
 /* Whether any stack has a frame in it. */

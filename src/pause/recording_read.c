@@ -55,6 +55,7 @@ static bool read_site(Reader *reader, const json_t *item)
     if (!site)
         return FAIL_MEMORY(reader->error);
     site->address = (uint64_t)json_get_integer(item, "address");
+    site->jumped = json_get_flag(item, "jumped");
     for (size_t i = 0; i < json_array_size(places); i++) {
         const json_t *row = json_array_get(places, i);
         SourcePlace *place = ARRAY_ADD(&recording->arena, &site->places);

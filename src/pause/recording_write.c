@@ -24,8 +24,9 @@ static json_t *json_of_site(const Site *site)
                                                 json_text(place->home), json_text(place->file),
                                                 (json_int_t)place->line));
     }
-    return json_pack("{ss sI sI so}", "is", "site", "module", (json_int_t)site->module, "address",
-                     (json_int_t)site->address, "places", places);
+    return json_pack("{ss sI sI sb so}", "is", "site", "module", (json_int_t)site->module,
+                     "address", (json_int_t)site->address, "jumped", site->jumped, "places",
+                     places);
 }
 
 static json_t *json_of_stack(const Stack *stack)

@@ -19,6 +19,8 @@
 /* How long held threads get to come free at the end, and to stop before we turn to slow work. */
 #define GRACE_SECONDS 2.0
 #define SETTLING_SECONDS 0.001
+/* Waking takes longer than this only when there is no processor to be had. */
+#define LATE_SECONDS 300e-6
 
 typedef struct {
     const PauseRequest *request;
@@ -26,6 +28,7 @@ typedef struct {
     Moments moments;
     sigset_t awaited;
     pid_t parent, root;
+    size_t late; /* samples */
     bool told_to_stop, root_ended;
 } Sampler;
 
@@ -103,6 +106,7 @@ static void take_samples(Sampler *sampler)
         await_moment(sampler, moment);
         if (!goes_on(sampler))
             break;
+        sampler->late += clock_seconds() - moment > LATE_SECONDS;
         moments_take(&sampler->moments);
         capture_sample(&sampler->capture, clock_seconds() - started);
         sampler->root_ended = !request->command && root_has_ended(sampler);
@@ -160,6 +164,8 @@ static void wake_promptly(void)
 
     prctl(PR_SET_TIMERSLACK, 1UL);
     syscall(SYS_sched_setattr, 0, &scheduling, 0);
+    /* Only some users may. */
+    setpriority(PRIO_PROCESS, 0, PRIO_MIN);
 }
 
 /* Only after the command has started, which must inherit none of it. */
@@ -215,6 +221,11 @@ static bool finish(Sampler *sampler, Error *error)
             recording->samples.items[i].sightings.count = 0;
     recording_drop_empty_samples(recording);
     name_new_sites(recording, &capture->modules);
+    if (moments >= 20 && 3 * sampler->late > moments)
+        progress_tell(request->progress, PROGRESS_NOTE,
+                      "%zu of %zu samples were taken late, which overstates "
+                      "brief waits; lengthen --interval, leave Hone a free processor, or use sudo",
+                      sampler->late, moments);
     if (capture->family.hides_children)
         progress_tell(request->progress, PROGRESS_WARNING,
                       "children were not followed, as this "
@@ -258,8 +269,11 @@ bool sampler_run(const PauseRequest *request, const sigset_t *command_mask, Reco
 
     bool ok = start_target(&sampler, command_mask, error);
     if (ok) {
+        int niceness = getpriority(PRIO_PROCESS, 0);
+
         settle_in();
         take_samples(&sampler);
+        setpriority(PRIO_PROCESS, 0, niceness);
         let_go(&sampler);
         ok = !is_abandoned(&sampler) ? finish(&sampler, error) : FAIL(error, "Hone has ended");
     }

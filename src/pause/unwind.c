@@ -162,6 +162,21 @@ static Step step_out(Unwinding *unwinding, Frame *frame, Registers *caller)
     return step;
 }
 
+/* A call that went to another function than the one in its frame: that one ended in a jump. */
+static void add_tail_caller(Unwinding *unwinding, uint64_t return_address)
+{
+    const Frame *callee =
+        BUFFER_ITEMS(&unwinding->frames, Frame) + BUFFER_COUNT(&unwinding->frames, Frame) - 1;
+    Frame frame = {.jumped = true};
+    uint64_t target, start;
+
+    if (code_callee(unwinding->memory, return_address, &target) && callee->image &&
+        image_function_start(callee->image, callee->address, &start) &&
+        start + callee->bias != target && locate(unwinding, target, &frame) && frame.image &&
+        image_function_start(frame.image, frame.address, &start) && start == frame.address)
+        buffer_add(&unwinding->frames, &frame, sizeof frame);
+}
+
 void unwind(Unwinding *unwinding, Registers registers)
 {
     Step step = STEP_INTERRUPTED;
@@ -179,6 +194,8 @@ void unwind(Unwinding *unwinding, Registers registers)
             cut_short(unwinding, "an address lies outside the program's code");
             return;
         }
+        if (step == STEP_CALLER && !unwinding->frames.exhausted)
+            add_tail_caller(unwinding, registers.values[REGISTER_PC]);
         registers = (Registers){0};
         step = step_out(unwinding, &frame, &registers);
         buffer_add(&unwinding->frames, &frame, sizeof frame);

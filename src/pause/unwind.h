@@ -12,6 +12,7 @@ typedef struct {
     uint64_t address; /* in the image; for a caller, the last byte of its call */
     uint64_t bias, cfa;
     Registers registers;
+    bool jumped; /* as in Site */
 } Frame;
 
 typedef struct {

@@ -156,14 +156,35 @@ bool code_follows_call(const Memory *memory, uint64_t address, uint64_t *target)
     return false;
 }
 
-bool code_is_stub(const Memory *memory, uint64_t address)
+/* jmp *slot(%rip) */
+static bool stub_slot(const Memory *memory, uint64_t address, uint64_t *slot)
 {
-    uint8_t code[8];
+    uint8_t code[12];
 
     if (!memory_read(memory, address, code, sizeof code))
         return false;
 
     const uint8_t *at = skip_branch_mark(code);
     at += *at == 0xf2; /* bnd */
+    *slot = address + (uint64_t)(at + 6 - code + displacement_at(at + 2));
     return at[0] == 0xff && at[1] == 0x25;
+}
+
+bool code_is_stub(const Memory *memory, uint64_t address)
+{
+    return stub_slot(memory, address, &(uint64_t){0});
+}
+
+bool code_callee(const Memory *memory, uint64_t address, uint64_t *callee)
+{
+    uint8_t code[6];
+    uint64_t slot;
+
+    if (!memory_read(memory, address - sizeof code, code, sizeof code))
+        return false;
+    *callee = address + (uint64_t)(int64_t)displacement_at(code + 2);
+    if (code[0] == 0xff && code[1] == 0x15) /* call *slot(%rip) */
+        return memory_word(memory, *callee, callee);
+    return code[1] == 0xe8 &&
+           (!stub_slot(memory, *callee, &slot) || memory_word(memory, slot, callee));
 }

@@ -58,11 +58,11 @@ static json_t *json_of_frame(const PauseView *view, const StackFrame *frame)
 {
     const SourcePlace *place = frame->place;
     json_t *item =
-        json_pack("{so so so so so so sb}", "function", json_text(place->function), "file",
+        json_pack("{so so so so so so sb sb}", "function", json_text(place->function), "file",
                   text_or_null(place->file), "line", line_or_null(place->line), "source",
                   json_text(source_line(view->arena, view->sources, place->file, place->line)),
                   "module", json_text(frame->module->path), "address", json_hash(frame->address),
-                  "inlined", frame->inlined);
+                  "inlined", frame->inlined, "tail_call", frame->jumped);
 
     if (view->recording->has_values) {
         json_t *arguments = json_object();

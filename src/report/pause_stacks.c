@@ -26,7 +26,9 @@ void text_of_frames(Buffer *out, const PauseView *view, const StackFrames *frame
             buffer_format(out, "%s:%u", path_shorten(view->folder, place->file), place->line);
         else
             buffer_format(out, "%s 0x%" PRIx64, path_name(frame->module->path), frame->address);
-        buffer_text(out, frame->inlined ? ", inlined\n" : "\n");
+        buffer_text(out, frame->inlined  ? ", inlined\n"
+                         : frame->jumped ? ", left by a tail call\n"
+                                         : "\n");
         if (source)
             buffer_format(out, "        | %s\n", source);
         for (size_t j = 0; j < frame->argument_count; j++)

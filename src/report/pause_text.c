@@ -190,10 +190,10 @@ void text_of_pause(Buffer *out, const PauseView *view)
     add_bystanders(out, view);
     if (view->earlier)
         add_changes(out, view);
-    buffer_format(
-        out,
-        "\nA cost of up to %.*f%% may not have been seen twice yet; more samples lower that.\n",
-        unseen < 0.1, 100 * unseen);
+    buffer_format(out,
+                  "\nA cost of up to %.*f%% may not have been seen twice yet; more samples (-n) "
+                  "lower that.\n",
+                  unseen < 0.1, 100 * unseen);
     add_next_step(out, view);
 }
 

@@ -30,9 +30,9 @@ static void periodic(double seconds)
     double start = now();
 
     say_ready();
-    for (int round = 0; round * 0.02 < seconds; round++) {
-        small_part(start + round * 0.02 + 0.006 - now());
-        large_part(start + round * 0.02 + 0.02 - now());
+    for (int round = 0; round * 0.04 < seconds; round++) {
+        small_part(start + round * 0.04 + 0.012 - now());
+        large_part(start + round * 0.04 + 0.04 - now());
     }
 }
 

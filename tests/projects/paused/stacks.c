@@ -35,6 +35,18 @@ APART static void plain(double seconds)
     STAY(3);
 }
 
+APART static void hand_on(double seconds)
+{
+    STAY(8);
+    settle(seconds);
+}
+
+static void jumping(double seconds)
+{
+    hand_on(seconds);
+    STAY(9);
+}
+
 APART static void descend(int depth, double seconds)
 {
     if (depth)
@@ -151,11 +163,17 @@ static void ordering(double seconds)
 
 int main(int argc, char **argv)
 {
-    static const Mode modes[] = {{"plain", plain},         {"thirty", thirty},
-                                 {"deep", deep},           {"wide", wide},
-                                 {"stretched", stretched}, {"signalled", signalled},
-                                 {"late", late},           {"generated", generated},
-                                 {"ordering", ordering},   {0}};
+    static const Mode modes[] = {{"plain", plain},
+                                 {"jumping", jumping},
+                                 {"thirty", thirty},
+                                 {"deep", deep},
+                                 {"wide", wide},
+                                 {"stretched", stretched},
+                                 {"signalled", signalled},
+                                 {"late", late},
+                                 {"generated", generated},
+                                 {"ordering", ordering},
+                                 {0}};
 
     return run_mode(modes, argc, argv);
 }
