@@ -185,15 +185,23 @@ static long simulate(long parcels)
     return now;
 }
 
+static void load_belts(void)
+{
+    FILE *table = checked(fopen("belts.txt", "r"), "belts.txt");
+    char seconds[NAME_SIZE];
+
+    for (int i = 0; i < BELTS && fscanf(table, "%15s %15s", belts[i].name, seconds) == 2; i++) {
+        belts[i].next = &belts[(i + 1) % BELTS];
+        belts[i].seconds = strtol(seconds, NULL, 10);
+    }
+    fclose(table);
+}
+
 int main(int argc, char **argv)
 {
     long parcels = argc > 1 ? strtol(argv[1], NULL, 10) : 10000;
 
-    for (int i = 0; i < BELTS; i++) {
-        belts[i].next = &belts[(i + 1) % BELTS];
-        snprintf(belts[i].name, NAME_SIZE, "belt-%d", i);
-        belts[i].seconds = read_seconds(belts[i].name);
-    }
+    load_belts();
     journal = checked(fopen("depot.log", "w"), "depot.log");
 
     long seconds = simulate(parcels);
