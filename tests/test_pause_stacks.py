@@ -92,6 +92,15 @@ def test_a_deep_recursion_is_whole_and_counts_once(here, seconds):
     assert functions(report)["descend"]["hits"] == report["samples"] == 2
 
 
+@pytest.mark.parametrize("flags", ["-O2 -g", "-O0 -g"])
+def test_a_thread_that_is_starting_a_child_keeps_its_callers(here, flags):
+    build(here, "stacks", flags)
+    here.sh("mkfifo fifo")
+    stack = last_stack(sample(here, "./stacks spawning 60", "-n 5 --stacks"))
+    assert stack["system_call"].startswith("clone") and stack["cut"] is None
+    assert {"spawning", "main"} <= set(names(stack))
+
+
 def test_a_stack_that_is_cut_short_is_marked(here):
     build(here, "stacks")
     with started(here, "./stacks generated 60") as process:

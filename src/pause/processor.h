@@ -8,6 +8,7 @@
 
 /* DWARF's numbers. The vector registers follow the program counter. */
 enum {
+    REGISTER_RESULT = 0,
     REGISTER_FRAME = 6,
     REGISTER_STACK = 7,
     REGISTER_PC = 16,
@@ -64,6 +65,8 @@ bool code_follows_call(const Memory *memory, uint64_t address, uint64_t *target)
 /* Where the call that ends before `address` went, through any linkage table. False if that depended
  * on a register. */
 bool code_callee(const Memory *memory, uint64_t address, uint64_t *callee);
+/* Whether the system call that starts a thread or a process ends just before `address`. */
+bool code_follows_clone(const Memory *memory, uint64_t address);
 /* Whether the code only jumps on through a pointer, as that in a linkage table does. */
 bool code_is_stub(const Memory *memory, uint64_t address);
 

@@ -152,11 +152,32 @@ static Step step_by_chain(Unwinding *unwinding, Frame *frame, Registers *caller)
     return STEP_CALLER;
 }
 
+/* libc's tables leave a gap here, as the same code goes on in two threads. The old one has its
+ * return address on top of the stack, and the new one has no caller. */
+static Step step_from_clone(Unwinding *unwinding, const Frame *frame, Registers *caller)
+{
+    uint64_t pointer = frame->registers.values[REGISTER_STACK], result, address;
+
+    if (register_get(&frame->registers, REGISTER_RESULT, &result) && !result)
+        return STEP_OUTERMOST;
+    if (!memory_word(unwinding->memory, pointer, &address))
+        return cut_short(unwinding, "the return address cannot be read");
+    *caller = frame->registers;
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        if (!register_survives_calls(number))
+            caller->known &= ~(UINT64_C(1) << number);
+    register_set(caller, REGISTER_STACK, pointer + WORD);
+    register_set(caller, REGISTER_PC, address);
+    return STEP_CALLER;
+}
+
 static Step step_out(Unwinding *unwinding, Frame *frame, Registers *caller)
 {
     Dwarf_Frame *rules = frame->image ? image_frame_rules(frame->image, frame->address) : NULL;
     Step step = rules ? step_by_rules(unwinding, frame, rules, caller)
-                      : step_by_chain(unwinding, frame, caller);
+                : code_follows_clone(unwinding->memory, frame->registers.values[REGISTER_PC])
+                    ? step_from_clone(unwinding, frame, caller)
+                    : step_by_chain(unwinding, frame, caller);
 
     free(rules);
     return step;

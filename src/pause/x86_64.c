@@ -1,6 +1,7 @@
 #include "pause/processor.h"
 
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 
 enum { SYSCALL_BYTES = 2, USER_CODE_64 = 0x33, FIRST_VECTOR = 17 };
 
@@ -154,6 +155,16 @@ bool code_follows_call(const Memory *memory, uint64_t address, uint64_t *target)
         if (indirect_call_length(code + LONGEST - length) == length)
             return true;
     return false;
+}
+
+/* mov $number, %eax; syscall */
+bool code_follows_clone(const Memory *memory, uint64_t address)
+{
+    uint8_t code[7];
+
+    return memory_read(memory, address - sizeof code, code, sizeof code) && code[0] == 0xb8 &&
+           (displacement_at(code + 1) == SYS_clone || displacement_at(code + 1) == SYS_clone3) &&
+           code[5] == 0x0f && code[6] == 0x05;
 }
 
 /* jmp *slot(%rip) */

@@ -3,7 +3,9 @@
 
 #include <alloca.h>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <spawn.h>
 #include <sys/mman.h>
 
 typedef enum { PLAIN, URGENT } Priority;
@@ -138,6 +140,20 @@ static void generated(double seconds)
     enter();
 }
 
+/* The child cannot open the FIFO, so the parent stays in the call that made it. */
+static void spawning(double seconds)
+{
+    posix_spawn_file_actions_t actions;
+    pid_t child;
+
+    (void)seconds;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, 0, "fifo", O_RDONLY, 0);
+    say_ready();
+    posix_spawn(&child, "/bin/true", &actions, NULL, (char *[]){"true", NULL}, environ);
+    STAY(10);
+}
+
 APART void ship(const Order *order, const char *address, int boxes, Priority priority,
                 double seconds)
 {
@@ -163,17 +179,11 @@ static void ordering(double seconds)
 
 int main(int argc, char **argv)
 {
-    static const Mode modes[] = {{"plain", plain},
-                                 {"jumping", jumping},
-                                 {"thirty", thirty},
-                                 {"deep", deep},
-                                 {"wide", wide},
-                                 {"stretched", stretched},
-                                 {"signalled", signalled},
-                                 {"late", late},
-                                 {"generated", generated},
-                                 {"ordering", ordering},
-                                 {0}};
+    static const Mode modes[] = {
+        {"plain", plain},         {"jumping", jumping},   {"thirty", thirty},
+        {"deep", deep},           {"wide", wide},         {"stretched", stretched},
+        {"signalled", signalled}, {"late", late},         {"generated", generated},
+        {"ordering", ordering},   {"spawning", spawning}, {0}};
 
     return run_mode(modes, argc, argv);
 }
