@@ -18,6 +18,7 @@ from paused import (
     need_root,
     sample,
     started,
+    status_of,
 )
 from support import HONE, Folder, both_families, need
 
@@ -99,6 +100,16 @@ def test_a_thread_that_is_starting_a_child_keeps_its_callers(here, flags):
     stack = last_stack(sample(here, "./stacks spawning 60", "-n 5 --stacks"))
     assert stack["system_call"].startswith("clone") and stack["cut"] is None
     assert {"spawning", "main"} <= set(names(stack))
+
+
+@running_and_waiting
+def test_a_block_above_a_stack_is_not_copied(here, seconds):
+    build(here, "stacks")
+    with started(here, f"./stacks merged {seconds}") as process:
+        report = here.json(f"pause -n 5 --interval 5 -p {process.pid}")
+        # Reading the block would give it two megabytes of page tables.
+        assert int(status_of(process, "VmPTE")) < 1000
+    assert functions(report)["run_plain"]["hits"] == 5 and not report["cut_short"]
 
 
 def test_a_stack_that_is_cut_short_is_marked(here):

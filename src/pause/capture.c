@@ -15,7 +15,7 @@
 #define SPIN_SECONDS 30e-6
 #define PROMPT_SECONDS 200e-6
 
-enum { MOST_TRIES = 8 };
+enum { MOST_TRIES = 8, OUTERMOST_FRAME = 4096 };
 
 typedef enum { WARNED_REFUSED = 1, WARNED_32_BIT = 2, WARNED_SHORT = 4 } Warning;
 
@@ -59,7 +59,10 @@ static void record_stack(Capture *capture, Thread *thread)
     }
 
     const Frame *frames = BUFFER_ITEMS(&unwinding->frames, Frame);
-    for (size_t i = 0; i < BUFFER_COUNT(&unwinding->frames, Frame); i++)
+    size_t depth = BUFFER_COUNT(&unwinding->frames, Frame);
+    if (depth && !*unwinding->cut)
+        thread->stack_top = frames[depth - 1].registers.values[REGISTER_STACK] + OUTERMOST_FRAME;
+    for (size_t i = 0; i < depth; i++)
         buffer_add(&sites,
                    &(size_t){recording_site(recording, frames[i].module, frames[i].address,
                                             frames[i].jumped)},
@@ -76,18 +79,33 @@ static void record_stack(Capture *capture, Thread *thread)
     mappings_free(&newer);
 }
 
+/* The kernel may merge a thread's stack with a vast block above it, so the mapping's end is only a
+ * bound. 0 if the end is unknown. */
+static uint64_t stack_end(const Thread *thread, const Mapping *mapping, uint64_t pointer)
+{
+    enum { USUAL_STACK = 8 << 20 };
+
+    if (!mapping || !mapping->is_stack)
+        return 0;
+    if (text_equal(mapping->path, "[stack]"))
+        return mapping->end;
+    if (pointer < thread->stack_top && thread->stack_top <= mapping->end)
+        return thread->stack_top;
+    return mapping->end - pointer <= USUAL_STACK ? mapping->end : 0;
+}
+
 /* Whether the copy holds all that unwinding will need. */
 static bool copy_stack(Thread *thread)
 {
     enum { PART = 64 * 1024 };
     uint64_t pointer = thread->registers.values[REGISTER_STACK];
     const Mapping *mapping = mappings_find(&thread->process->mappings, pointer);
-    bool whole = mapping && mapping->is_stack;
+    uint64_t end = stack_end(thread, mapping, pointer);
     bool has_red_zone = mapping && pointer - mapping->start >= RED_ZONE;
 
     memory_copy_range(&thread->memory, has_red_zone ? pointer - RED_ZONE : pointer,
-                      whole ? mapping->end : pointer + PART);
-    return whole;
+                      end ? end : pointer + PART);
+    return end;
 }
 
 static void record_stack_later(Capture *capture, Thread *thread)

@@ -20,7 +20,8 @@ typedef struct Thread {
     Buffer owed; /* the numbers of the samples that the next sighting goes to */
     Registers registers;
     Memory memory;
-    bool copied; /* and not yet unwound */
+    uint64_t stack_top; /* above the outermost frame of the last whole stack; or 0 */
+    bool copied;        /* and not yet unwound */
     double asked_at;
 } Thread;
 

@@ -4,6 +4,7 @@
 #include <alloca.h>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/mman.h>
@@ -90,6 +91,28 @@ static void stretched(double seconds)
 {
     stretch(seconds);
     STAY(5);
+}
+
+static void *run_plain(void *seconds)
+{
+    plain(*(double *)seconds);
+    return NULL;
+}
+
+/* A thread's stack and a vast block in one mapping, as when the kernel merges the two. */
+static void merged(double seconds)
+{
+    enum { GUARD = 4096, STACK = 1 << 20, BLOCK = 1 << 30 };
+    char *start = mmap(NULL, GUARD + STACK + BLOCK, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    pthread_attr_t attributes;
+    pthread_t thread;
+
+    mprotect(start, GUARD, PROT_NONE);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, start + GUARD, STACK);
+    pthread_create(&thread, &attributes, run_plain, &seconds);
+    pthread_join(thread, NULL);
 }
 
 static double handler_seconds;
@@ -179,11 +202,19 @@ static void ordering(double seconds)
 
 int main(int argc, char **argv)
 {
-    static const Mode modes[] = {
-        {"plain", plain},         {"jumping", jumping},   {"thirty", thirty},
-        {"deep", deep},           {"wide", wide},         {"stretched", stretched},
-        {"signalled", signalled}, {"late", late},         {"generated", generated},
-        {"ordering", ordering},   {"spawning", spawning}, {0}};
+    static const Mode modes[] = {{"plain", plain},
+                                 {"jumping", jumping},
+                                 {"thirty", thirty},
+                                 {"deep", deep},
+                                 {"wide", wide},
+                                 {"stretched", stretched},
+                                 {"signalled", signalled},
+                                 {"late", late},
+                                 {"generated", generated},
+                                 {"ordering", ordering},
+                                 {"merged", merged},
+                                 {"spawning", spawning},
+                                 {0}};
 
     return run_mode(modes, argc, argv);
 }
