@@ -1,5 +1,6 @@
 """Being sampled changes nothing for the program."""
 
+import json
 import os
 import random
 import signal
@@ -132,6 +133,29 @@ def test_an_interrupt_leaves_a_process_alone(here):
         time.sleep(0.1)
         hone.terminate()
         assert "folded_in" in hone.communicate(timeout=20)[0] and process.poll() is None
+
+
+def test_the_time_that_a_job_is_suspended_does_not_count(here):
+    build(here, "stacks")
+    hone = start_hone(
+        here,
+        "--json",
+        "--stacks",
+        "--interval",
+        5,
+        "--",
+        "./stacks",
+        "plain",
+        60,
+        start_new_session=True,
+    )
+    assert hone.stderr.readline() == "ready\n"
+    for number, seconds in ((0, 0.2), (signal.SIGSTOP, 0.5), (signal.SIGCONT, 0.2)):
+        os.killpg(hone.pid, number)
+        time.sleep(seconds)
+    hone.terminate()
+    samples = json.loads(hone.communicate(timeout=20)[0])["stacks"]
+    assert sum(sample["threads"][0]["state"] == "stopped" for sample in samples) < 10
 
 
 def test_a_traced_process_is_refused_with_the_fix(here):

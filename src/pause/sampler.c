@@ -21,6 +21,8 @@
 #define SETTLING_SECONDS 0.001
 /* Waking takes longer than this only when there is no processor to be had. */
 #define LATE_SECONDS 300e-6
+/* How often to look whether Hone is still suspended. */
+#define SUSPENDED_SECONDS 0.02
 
 typedef struct {
     const PauseRequest *request;
@@ -92,6 +94,19 @@ static bool has_seen_twice(Sampler *sampler)
     return seen;
 }
 
+/* Ctrl-Z does not reach the sampler. Returns the seconds that it waited. */
+static double await_resumption(Sampler *sampler)
+{
+    double start = clock_seconds(), waited = 0;
+    ThreadStatus status;
+
+    while (goes_on(sampler) && proc_status(sampler->parent, &status) && status.state == 'T') {
+        await_signal(sampler, SUSPENDED_SECONDS);
+        waited = clock_seconds() - start;
+    }
+    return waited;
+}
+
 static void take_samples(Sampler *sampler)
 {
     const PauseRequest *request = sampler->request;
@@ -104,9 +119,15 @@ static void take_samples(Sampler *sampler)
         moment =
             fmax(moment, clock_seconds() - request->interval) + moments_next_gap(&sampler->moments);
         await_moment(sampler, moment);
+
+        bool late = clock_seconds() - moment > LATE_SECONDS;
+        double suspended = await_resumption(sampler);
+        started += suspended;
         if (!goes_on(sampler))
             break;
-        sampler->late += clock_seconds() - moment > LATE_SECONDS;
+        if (suspended > 0)
+            continue;
+        sampler->late += late;
         moments_take(&sampler->moments);
         capture_sample(&sampler->capture, clock_seconds() - started);
         sampler->root_ended = !request->command && root_has_ended(sampler);
