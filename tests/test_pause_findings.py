@@ -78,6 +78,13 @@ def test_threads_outlive_the_first_and_count_once_a_sample(here):
     assert functions(report)["large_part"]["hits"] == report["samples"] == 10
 
 
+def test_a_parallel_make_that_waits_for_its_jobs_is_doing_no_io(here):
+    (here / "Makefile").write_text("all: a b c\na b c:\n\t@sleep 0.4\n")
+    report = here.json("pause --interval 5 -- make -j2")
+    assert named(report, "kinds").get("I/O", {"share": 0})["share"] < 0.25
+    assert named(report, "kinds")["sleep"]["share"] > 0.7
+
+
 def test_only_start_up_is_context(here):
     build(here, "stacks")
     report = sample(here, "./stacks plain 60", "-n 5 --interval 30")

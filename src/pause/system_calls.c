@@ -211,6 +211,17 @@ static bool joins_thread(pid_t process, const SystemCall *call)
     return (int)call->arguments[2] > 2 && file_exists(path);
 }
 
+/* How make and ninja wait for a job: without a time limit, and letting signals in meanwhile. */
+static bool awaits_signal(pid_t process, const SystemCall *call)
+{
+    uint64_t mask;
+
+    if (call->number == SYS_ppoll)
+        return !call->arguments[2] && call->arguments[3];
+    return !call->arguments[4] &&
+           memory_word(&(Memory){.thread = process}, call->arguments[5], &mask) && mask;
+}
+
 bool call_joins(pid_t process, const SystemCall *call, bool has_children)
 {
     switch (call->number) {
@@ -220,6 +231,9 @@ bool call_joins(pid_t process, const SystemCall *call, bool has_children)
         return true;
     case SYS_rt_sigsuspend: /* how shells wait */
         return has_children;
+    case SYS_pselect6:
+    case SYS_ppoll:
+        return has_children && awaits_signal(process, call);
     case SYS_futex:
         return joins_thread(process, call);
     default:
