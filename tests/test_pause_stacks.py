@@ -143,6 +143,15 @@ def test_cpp_names_and_kinds_of_work(here, cc):
     assert f'account = "{"x" * 30}"' in here.hone("pause --values --interval 50 -- ./ledger").stdout
 
 
+@both_families
+def test_the_start_up_of_a_future_is_context(here, cc):
+    here.copy("paused").sh("$CXX -O2 -g -pthread future.cc -o future")
+    report = here.json("pause --interval 5 -- ./future")
+    often = [name for name, found in functions(report).items() if found["share"] > 0.5]
+    assert any("spin" in name for name in often)
+    assert not any("_M_set_result" in name or "once" in name for name in often)
+
+
 @pytest.mark.parametrize("build_id", ["sha1", "none"])
 def test_a_separate_debug_file_is_found_by_its_link(here, build_id):
     build(here, "stacks", f"-O2 -g -Wl,--build-id={build_id}")

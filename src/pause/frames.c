@@ -22,6 +22,20 @@ static bool starts_up(const StackFrame *frame)
                                     "*std::*__thread_*", "*std::*__invoke*")));
 }
 
+/* std::async reaches the thread's own function through a future and pthread_once(). */
+static size_t skip_future(const StackFrames *frames, size_t from)
+{
+    bool is_future = false;
+
+    for (size_t i = from; i < frames->count; i++) {
+        if (!frames->items[i].in_runtime)
+            return is_future ? i : from;
+        is_future |= text_matches(frames->items[i].place->function,
+                                  LIST("*std::__future_base::*", "*std::*__async_assoc_state*"));
+    }
+    return from;
+}
+
 static void mark_start_up(StackFrames *frames, bool complete)
 {
     size_t count = 0;
@@ -35,6 +49,8 @@ static void mark_start_up(StackFrames *frames, bool complete)
         count = complete && frames->count > 1 && starts_up(&frames->items[1]);
         while (complete && count < frames->count && starts_up(&frames->items[count]))
             count++;
+        if (count)
+            count = skip_future(frames, count);
     }
     for (size_t i = 0; i < count; i++)
         frames->items[i].is_start_up = true;
