@@ -137,6 +137,12 @@ def test_a_recording_reads_back_compares_and_folds(here):
     assert here.hone("pause --read first --sample 3").stdout.startswith("Sample 3, at ")
 
 
+def test_folded_stacks_do_not_replace_a_recording_under_another_name(here):
+    shutil.copy(STORED, here / "kept")
+    (here / "link").symlink_to("kept")
+    assert "would overwrite" in here.hone("pause --read kept --folded link", 2).stderr
+
+
 def test_a_recording_of_version_1_opens_whole(here):
     report = here.json(f"pause --read {STORED} --values")
     assert report["samples"] == functions(report)["ship"]["hits"] == 3
@@ -166,6 +172,7 @@ def test_a_bad_recording_is_refused(here, edit, message):
         ("-n 0 -- true", 2, "from 1 up"),
         ("--interval soon -- true", 2, "milliseconds"),
         ("-o same --folded same -- true", 2, "would overwrite"),
+        ("-o same --folded ./same -- true", 2, "would overwrite"),
         ("-p 2147483647", 1, "there is no process"),
         ("-- ./absent", 1, "cannot run ./absent"),
         ("--interval 100000000 -- true", 1, "before the first sample"),

@@ -104,13 +104,24 @@ static bool check_output(Cli *cli, const char *path)
            FAIL_ERRNO(&cli->error, "cannot write %s", path);
 }
 
+static bool is_same_file(Cli *cli, const char *a, const char *b)
+{
+    struct stat first, second;
+    const char *folder = "/";
+
+    if (stat(a, &first) == 0 && stat(b, &second) == 0)
+        return first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    path_current(&cli->arena, &folder, &(Error){0});
+    return text_equal(path_absolute(&cli->arena, folder, a), path_absolute(&cli->arena, folder, b));
+}
+
 static bool check_outputs(Cli *cli, const Choices *choices)
 {
     for (const char *const *other =
              LIST(choices->read ? choices->read : "", choices->against ? choices->against : "",
                   choices->output ? choices->output : "");
          choices->folded && *other; other++)
-        if (text_equal(*other, choices->folded))
+        if (**other && is_same_file(cli, *other, choices->folded))
             return FAIL_USAGE(&cli->error, "--folded would overwrite the recording %s", *other);
     return check_output(cli, choices->output) && check_output(cli, choices->folded);
 }
