@@ -176,6 +176,7 @@ def test_a_bad_recording_is_refused(here, edit, message):
         ("-p 2147483647", 1, "there is no process"),
         ("-- ./absent", 1, "cannot run ./absent"),
         ("--interval 100000000 -- true", 1, "before the first sample"),
+        ("--interval 100000000 -- false", 1, "ended with status 1"),
         ("-o absent/file -- touch ran", 1, "cannot write absent/file"),
         ("--symbols absent -- touch ran", 1, "cannot read absent"),
         (f"--read {STORED} --sample 4", 1, "the recording has 3"),

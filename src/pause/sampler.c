@@ -261,6 +261,10 @@ static bool finish(Sampler *sampler, Error *error)
         return FAIL(error, "no thread of %s could be read", recording->program);
     if (sampler->told_to_stop)
         return FAIL(error, "interrupted before the first sample");
+    if (recording->status > 0)
+        return FAIL(error,
+                    "%s ended with status %d before the first sample; see that it runs by itself",
+                    recording->program, recording->status);
     return FAIL(error,
                 "%s ended after %.0f ms, before the first sample; give it more work, or "
                 "shorten --interval",
