@@ -21,7 +21,7 @@ static Change *find_partner(Changes *changes, const Table *index, const Finding 
 {
     size_t at;
 
-    for (int by_file = 1; by_file >= 0; by_file--)
+    for (int by_file = 1; changes->count && by_file >= 0; by_file--)
         for (size_t probe = 0; table_next(index, key_of(finding, by_file), &probe, &at);)
             if (!changes->items[at].hits &&
                 (by_file || !*finding->file || !*changes->items[at].finding->file))
@@ -62,7 +62,9 @@ Changes changes_between(Arena *arena, const Findings *before, const Findings *af
             continue;
 
         Change *change = find_partner(&changes, &index, finding);
-        if (change || (change = ARRAY_ADD(arena, &changes))) {
+        if (!change)
+            change = ARRAY_ADD(arena, &changes);
+        if (change) {
             change->finding = finding;
             change->hits = finding->hits;
         }

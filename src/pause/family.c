@@ -43,6 +43,15 @@ void family_add_children(Family *family, Thread *thread)
     buffer_free(&text);
 }
 
+static Thread *new_thread(Process *process, pid_t id)
+{
+    Thread *thread = malloc(sizeof *thread);
+
+    if (thread)
+        *thread = (Thread){.process = process, .id = id, .memory.thread = id};
+    return thread;
+}
+
 static void free_thread(Thread *thread)
 {
     buffer_free(&thread->owed);
@@ -74,8 +83,8 @@ void family_list_threads(Family *family, Process *process)
         if (!id)
             continue;
         link = find_or_end(process, link, id);
-        if (!*link && (*link = calloc(1, sizeof **link)))
-            **link = (Thread){.process = process, .id = id, .memory.thread = id};
+        if (!*link)
+            *link = new_thread(process, id);
         if (*link)
             (*link)->listed = true;
         family->exhausted |= !*link;

@@ -53,6 +53,6 @@ void family_free(Family *family);
 
 #define EACH_THREAD(thread, family)                                                                \
     for (Process *owner = (family)->processes; owner; owner = owner->next)                         \
-        for (Thread *thread = owner->threads; (thread); (thread) = (thread)->next)
+        for (Thread * (thread) = owner->threads; (thread); (thread) = (thread)->next)
 
 #endif

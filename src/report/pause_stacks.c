@@ -129,8 +129,9 @@ void folded_stacks(Buffer *out, const PauseView *view)
             if (!counts && !view->all)
                 continue;
             words_add(&arena, &lines,
-                      table_find(&known, key, &first) ? lines.items[first]
-                                                      : fold(&arena, view, seen, counts));
+                      lines.count && table_find(&known, key, &first)
+                          ? lines.items[first]
+                          : fold(&arena, view, seen, counts));
             table_add_once(&arena, &known, key, lines.count - 1);
         }
     }

@@ -48,8 +48,8 @@ static void add_finding(Buffer *out, const PauseView *view, const Finding *findi
 /* A call says no more than its callee does, unless that has other callers. */
 static bool repeats_callee(const Findings *findings, const Finding *call)
 {
-    for (const Finding *other = call; other-- > findings->list.items && other->hits == call->hits;)
-        if (other->type == FINDING_FUNCTION && other->name == call->name)
+    for (const Finding *at = call; at > findings->list.items && at[-1].hits == call->hits; at--)
+        if (at[-1].type == FINDING_FUNCTION && at[-1].name == call->name)
             return true;
     return false;
 }
