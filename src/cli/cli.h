@@ -2,6 +2,7 @@
 #ifndef HONE_CLI_CLI_H
 #define HONE_CLI_CLI_H
 
+#include "analysis/rectify.h"
 #include "api/handles.h"
 #include "report/views.h"
 
@@ -38,7 +39,8 @@ typedef struct {
 } Command;
 
 extern const Command add_command, bench_command, build_command, diff_command, doctor_command,
-    list_command, merge_command, optimize_command, pause_command, run_command, show_command;
+    list_command, merge_command, optimize_command, pause_command, rectify_command, run_command,
+    show_command;
 
 typedef enum {
     OPERANDS_NONE,
@@ -54,6 +56,9 @@ bool options_parse(Cli *cli, const char *const *argv, const Option *options, Ope
 bool options_seconds(Cli *cli, const char *name, const char *text, double *seconds);
 bool options_count(Cli *cli, const char *name, const char *text, size_t most, size_t *count);
 bool options_id(Cli *cli, const char *name, const char *text, int64_t *id);
+
+/* NULL gives the default. */
+bool options_rectify_method(Cli *cli, const char *text, RectifyMethod *method);
 
 /* For libhone, with its messages on the console. */
 hone_options cli_profile_options(Cli *cli);

@@ -2,7 +2,8 @@
 
 #include "base/child.h"
 #include "cli/output.h"
-#include "toolchain/reader.h"
+#include "report/rectify_views.h"
+#include "workflow/rectify.h"
 
 enum { MOST_THREADS = 256 };
 
@@ -11,33 +12,8 @@ typedef struct {
     WeightedPaths inputs;
     RunFilter filter;
     hone_options options;
+    bool as_sampled;
 } Request;
-
-static bool parse_format(Cli *cli, const char *name, hone_format *format)
-{
-    static const char *const names[] = {[HONE_FORMAT_FITTING] = NULL,
-                                        [HONE_FORMAT_INDEXED] = "indexed",
-                                        [HONE_FORMAT_TEXT] = "text",
-                                        [HONE_FORMAT_GCDA] = "gcda"};
-
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        *format = (hone_format)i;
-        if (text_equal(names[i], name))
-            return true;
-    }
-    return FAIL_USAGE(&cli->error, "--format wants indexed, text or gcda, not %s", name);
-}
-
-static bool parse_reader(Cli *cli, const char *name, hone_options *options)
-{
-    ProfileReader reader = {0};
-
-    if (name && !profile_reader_identify(&cli->arena, name, &reader, &cli->error))
-        return FAIL_IN(&cli->error, "--for");
-    options->llvm_release = reader.llvm_release;
-    options->gcc_release = reader.gcc_release;
-    return true;
-}
 
 static bool gather_inputs(Cli *cli, const Words *paths, const Words *weighted, const Words *lists,
                           WeightedPaths *inputs)
@@ -66,6 +42,7 @@ static bool parse(Cli *cli, const char *const *argv, Request *request)
         {"--output", 'o', .value = &request->output},
         {"--skip-bad", .flag = &request->options.skip_bad},
         {"--threads", 'j', .value = &threads},
+        {"--no-rectify", .flag = &request->as_sampled},
         {"--build", .value = &build},
         {"--label", .value = &request->filter.label},
         {0},
@@ -73,7 +50,7 @@ static bool parse(Cli *cli, const char *const *argv, Request *request)
     size_t thread_count = 0;
 
     if (!options_parse(cli, argv, options, OPERANDS_ANYWHERE, &paths) ||
-        !parse_format(cli, format, &request->options.format) ||
+
         !options_count(cli, "--threads", threads, MOST_THREADS, &thread_count) ||
         !options_id(cli, "--build", build, &request->filter.build))
         return false;
@@ -86,7 +63,7 @@ static bool parse(Cli *cli, const char *const *argv, Request *request)
         request->output = "/dev/stdout";
     if ((paths.count || weighted.count || lists.count) && (build || request->filter.label))
         return FAIL_USAGE(&cli->error, "--build and --label select runs of the store, not files");
-    return parse_reader(cli, reader, &request->options) &&
+    return output_choose_format(cli, format, reader, &request->options) &&
            gather_inputs(cli, &paths, &weighted, &lists, &request->inputs);
 }
 
@@ -113,12 +90,14 @@ static bool sum_files(Cli *cli, const Request *request, hone_profile **total,
 }
 
 static bool sum_store(Cli *cli, const Request *request, hone_profile **total,
-                      ProfileOutcome *outcome)
+                      ProfileOutcome *outcome, Repair *repair)
 {
     Profile profile = {0};
     bool ok = store_open(&cli->store, false, &cli->error) &&
               store_sum_runs(&cli->store, request->filter, &cli->progress, &profile,
                              &outcome->inputs, &cli->error) &&
+              (request->as_sampled ||
+               rectify_stored_sum(&cli->store, &cli->progress, &profile, repair, &cli->error)) &&
               api_adopt_profile(&profile, total, &cli->error);
 
     outcome->from_store = true;
@@ -135,7 +114,9 @@ static bool run(Cli *cli, const char *const *argv)
 
     hone_profile *total = NULL;
     ProfileOutcome outcome = {.output = request.output};
-    bool ok = (request.inputs.count ? sum_files : sum_store)(cli, &request, &total, &outcome);
+    Repair repair = {0};
+    bool ok = request.inputs.count ? sum_files(cli, &request, &total, &outcome)
+                                   : sum_store(cli, &request, &total, &outcome, &repair);
 
     /* From here on there is a draft to clean up. */
     interrupts_catch();
@@ -144,8 +125,12 @@ static bool run(Cli *cli, const char *const *argv)
                              &cli->error);
     if (ok) {
         outcome.profile = total;
+        if (repair.prior_name)
+            text_of_repair(&cli->text, &repair);
         text_of_profile(&cli->text, &outcome);
         cli->document = json_of_profile(&outcome);
+        json_object_set_new(cli->document, "rectified",
+                            repair.prior_name ? json_of_repair(&repair) : json_null());
     }
     hone_profile_free(total);
     return ok;
@@ -156,7 +141,7 @@ const Command merge_command = {
     "Add up the stored runs, or profile files, into one profile",
     "Usage: hone merge [OPTION...] -o OUT [PROFILE...]\n\n"
     "Adds up profiles: .profraw, .profdata, .proftext or .gcda files, or folders of them.\n"
-    "With none named, it adds up the runs in the store.\n\n"
+    "With none named, it adds up the runs in the store, and repairs sampled ones.\n\n"
     "  -o, --output OUT         A file for Clang, a folder for GCC; - is stdout\n"
     "  --method sum             Add the counts as they are (the default)\n"
     "  --weight W:PROFILE       Add this one too, times W, which may be a fraction\n"
@@ -167,6 +152,7 @@ const Command merge_command = {
     "  -j, --threads N          By default one for each processor, up to 8\n"
     "  --build ID               Only the stored runs of this build\n"
     "  --label NAME             Only the stored runs with this label\n"
+    "  --no-rectify             Leave the store's samples as they are\n"
     "  --json                   Print one JSON object\n\n"
     "Example: hone merge --for clang-19 --weight 0.25:nightly/ -o app.profdata runs/\n",
     .run = run,

@@ -108,6 +108,13 @@ bool options_count(Cli *cli, const char *name, const char *text, size_t most, si
            FAIL_USAGE(&cli->error, "%s wants at most %zu, not %s", name, most, text);
 }
 
+bool options_rectify_method(Cli *cli, const char *text, RectifyMethod *method)
+{
+    *method = text_equal(text, "paper") ? RECTIFY_PAPER : RECTIFY_FLOW;
+    return !text || text_equal(text, rectify_method_name(*method)) ||
+           FAIL_USAGE(&cli->error, "--method wants flow or paper, not %s", text);
+}
+
 hone_options cli_profile_options(Cli *cli)
 {
     hone_options options = api_options_for(&cli->progress);

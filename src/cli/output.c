@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "format/gcc.h"
 #include "format/llvm.h"
+#include "toolchain/reader.h"
 
 #include <unistd.h>
 
@@ -51,6 +52,37 @@ static bool is_stdout(const char *path)
     return fstat(STDOUT_FILENO, &ours) == 0 && stat(path, &theirs) == 0 &&
            ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino &&
            !text_equal(path, "/dev/null");
+}
+
+static bool parse_format(Cli *cli, const char *name, hone_format *format)
+{
+    static const char *const names[] = {[HONE_FORMAT_FITTING] = NULL,
+                                        [HONE_FORMAT_INDEXED] = "indexed",
+                                        [HONE_FORMAT_TEXT] = "text",
+                                        [HONE_FORMAT_GCDA] = "gcda"};
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        *format = (hone_format)i;
+        if (text_equal(names[i], name))
+            return true;
+    }
+    return FAIL_USAGE(&cli->error, "--format wants indexed, text or gcda, not %s", name);
+}
+
+static bool parse_reader(Cli *cli, const char *name, hone_options *options)
+{
+    ProfileReader reader = {0};
+
+    if (name && !profile_reader_identify(&cli->arena, name, &reader, &cli->error))
+        return FAIL_IN(&cli->error, "--for");
+    options->llvm_release = reader.llvm_release;
+    options->gcc_release = reader.gcc_release;
+    return true;
+}
+
+bool output_choose_format(Cli *cli, const char *format, const char *reader, hone_options *options)
+{
+    return parse_format(cli, format, &options->format) && parse_reader(cli, reader, options);
 }
 
 bool output_check(Cli *cli, const char *output, const WeightedPaths *inputs)

@@ -1,7 +1,8 @@
 /* Minimum-cost flow by successive shortest paths, with Dijkstra's search over reduced costs.
  *
  * Each edge gives two arcs: the even one raises its count and the odd one lowers it. A change costs
- * less the larger the count, as the noise in a count grows with its square root. */
+ * less the larger the count, as the noise in a count grows with its square root. Any cost will do
+ * that is convex and piecewise linear. */
 #include "profile/flow.h"
 
 #include "profile/flow_shared.h"
@@ -26,12 +27,19 @@ typedef struct {
     uint32_t node;
 } Candidate;
 
+/* `room` is how far it goes at its present cost. */
+typedef struct {
+    int64_t cost, room;
+    size_t next;
+} Arc;
+
 typedef enum { TO_DEFICIT, FROM_ENTRY, TO_EXIT } Goal;
 
 typedef struct {
     const MappedEdge *edges;
-    int64_t *counts, *measured, *costs;
-    size_t *next_arc;
+    const FlowPrice *prices; /* or NULL */
+    int64_t *counts, *measured;
+    Arc *arcs;
     Node *nodes;
     Candidate *heap;
     uint32_t *settled;
@@ -50,18 +58,43 @@ static uint32_t arc_tail(const Network *network, size_t arc)
     return arc_head(network, arc ^ 1);
 }
 
-/* How far the arc goes at its present cost. Undoing a change earns that change's cost back. */
-static int64_t arc_room(const Network *network, size_t arc, int64_t *cost)
+static int64_t cost_of_change(int64_t count)
 {
-    int64_t count = network->counts[arc / 2], measured = network->measured[arc / 2];
-    int64_t raising = network->costs[arc / 2], lowering = LOWERING_FACTOR * raising;
+    int64_t cost = COST_OF_SINGLE;
 
-    if (arc % 2 == 0) {
-        *cost = count < measured ? -lowering : raising;
-        return (count < measured ? measured : FLOW_MOST) - count;
-    }
-    *cost = count > measured ? -raising : lowering;
-    return count - (count > measured ? measured : measured > 0);
+    for (int64_t rest = count; rest >= 4 && cost > 1; rest /= 4)
+        cost /= 2;
+    return count ? cost : COST_OF_UNSEEN;
+}
+
+/* The stretch in which the step from `count` to the next lies. */
+static FlowStretch stretch_at(const Network *network, size_t edge, int64_t count)
+{
+    int64_t measured = network->measured[edge];
+
+    if (network->prices)
+        return flow_priced_stretch(network->prices[edge], measured, count);
+    return count < measured
+               ? (FlowStretch){1, measured, -LOWERING_FACTOR * cost_of_change(measured)}
+               : (FlowStretch){measured, FLOW_MOST, cost_of_change(measured)};
+}
+
+/* Undoing a change earns that change's cost back. */
+static void price_arcs(Network *network, size_t edge)
+{
+    int64_t count = network->counts[edge];
+    Arc *raising = &network->arcs[2 * edge], *lowering = raising + 1;
+    FlowStretch stretch = stretch_at(network, edge, count);
+
+    raising->cost = stretch.slope;
+    raising->room = stretch.high - count;
+    lowering->room = 0;
+    if (count <= (network->measured[edge] > 0))
+        return;
+    if (count == stretch.low)
+        stretch = stretch_at(network, edge, count - 1);
+    lowering->cost = -stretch.slope;
+    lowering->room = count - stretch.low;
 }
 
 static void heap_push(Network *network, Candidate candidate)
@@ -105,13 +138,13 @@ static void reach(Network *network, uint32_t index, size_t arc, int64_t distance
 static bool arc_length(const Network *network, size_t arc, Goal goal, int64_t *length)
 {
     if (goal != TO_DEFICIT) {
-        *length = network->counts[arc / 2] ? 1 : COST_OF_UNSEEN;
+        *length = network->counts[arc / 2] ? 1 : network->arcs[arc - arc % 2].cost;
         return arc % 2 == (goal == FROM_ENTRY);
     }
-    if (arc_room(network, arc, length) <= 0)
+    if (network->arcs[arc].room <= 0)
         return false;
-    *length += network->nodes[arc_tail(network, arc)].potential -
-               network->nodes[arc_head(network, arc)].potential;
+    *length = network->arcs[arc].cost + network->nodes[arc_tail(network, arc)].potential -
+              network->nodes[arc_head(network, arc)].potential;
     return true;
 }
 
@@ -131,7 +164,7 @@ static bool search(Network *network, uint32_t start, Goal goal, uint32_t *end)
             return true;
         node->settled = true;
         network->settled[network->settled_count++] = *end;
-        for (size_t arc = node->first_arc; arc != none; arc = network->next_arc[arc])
+        for (size_t arc = node->first_arc; arc != none; arc = network->arcs[arc].next)
             if (arc_length(network, arc, goal, &length))
                 reach(network, arc_head(network, arc), arc, node->distance + length);
     }
@@ -148,16 +181,15 @@ static void drain(Network *network, uint32_t start)
     Node *nodes = network->nodes;
 
     for (uint32_t end; nodes[start].surplus > 0 && search(network, start, TO_DEFICIT, &end);) {
-        int64_t amount = nodes[start].surplus, cost;
+        int64_t amount = nodes[start].surplus;
 
         amount = -nodes[end].surplus < amount ? -nodes[end].surplus : amount;
-        EACH_ARC_TO (network, end, arc) {
-            int64_t room = arc_room(network, arc, &cost);
-
-            amount = room < amount ? room : amount;
-        }
         EACH_ARC_TO (network, end, arc)
+            amount = network->arcs[arc].room < amount ? network->arcs[arc].room : amount;
+        EACH_ARC_TO (network, end, arc) {
             network->counts[arc / 2] += arc % 2 ? -amount : amount;
+            price_arcs(network, arc / 2);
+        }
         nodes[start].surplus -= amount;
         nodes[end].surplus += amount;
         for (size_t i = 0; i < network->settled_count; i++)
@@ -175,7 +207,7 @@ static void mark_connected(Network *network, uint32_t start)
     while (pending) {
         const Node *node = &network->nodes[network->settled[--pending]];
 
-        for (size_t arc = node->first_arc; arc != none; arc = network->next_arc[arc]) {
+        for (size_t arc = node->first_arc; arc != none; arc = network->arcs[arc].next) {
             uint32_t head = arc_head(network, arc);
 
             if (network->counts[arc / 2] && !network->nodes[head].connected) {
@@ -197,24 +229,15 @@ static void connect(Network *network, uint32_t island)
     mark_connected(network, island);
 }
 
-static int64_t cost_of_change(int64_t count)
-{
-    int64_t cost = COST_OF_SINGLE;
-
-    for (int64_t rest = count; rest >= 4 && cost > 1; rest /= 4)
-        cost /= 2;
-    return count ? cost : COST_OF_UNSEEN;
-}
-
-static bool build_network(Arena *arena, Flow *flow, Network *network)
+static bool build_network(Arena *arena, Flow *flow, const FlowPrice *prices, Network *network)
 {
     size_t edges = flow->function->edges.count, nodes = (size_t)flow->function->block_count + 1;
 
     *network = (Network){.edges = flow->function->edges.items,
+                         .prices = prices,
                          .counts = flow->edges,
                          .measured = arena_alloc(arena, edges, sizeof(int64_t)),
-                         .costs = arena_alloc(arena, edges, sizeof(int64_t)),
-                         .next_arc = arena_alloc(arena, 2 * edges, sizeof(size_t)),
+                         .arcs = arena_alloc(arena, 2 * edges, sizeof(Arc)),
                          .nodes = arena_alloc(arena, nodes, sizeof(Node)),
                          .heap = arena_alloc(arena, 2 * edges + 1, sizeof(Candidate)),
                          .settled = arena_alloc(arena, nodes, sizeof(uint32_t))};
@@ -224,23 +247,23 @@ static bool build_network(Arena *arena, Flow *flow, Network *network)
         network->nodes[i].first_arc = none;
     for (size_t i = 0; i < edges; i++) {
         network->measured[i] = flow->edges[i] = flow->edges[i] > 0 ? flow->edges[i] : 0;
-        network->costs[i] = cost_of_change(flow->edges[i]);
+        price_arcs(network, i);
     }
     for (size_t arc = 0; arc < 2 * edges; arc++) {
         Node *tail = &network->nodes[arc_tail(network, arc)];
 
-        network->next_arc[arc] = tail->first_arc;
+        network->arcs[arc].next = tail->first_arc;
         tail->first_arc = arc;
         tail->surplus = flow_add(tail->surplus, (arc % 2 ? 1 : -1) * flow->edges[arc / 2]);
     }
     return true;
 }
 
-bool flow_repair(Arena *arena, Flow *flow)
+bool flow_fit(Arena *arena, Flow *flow, const FlowPrice *prices)
 {
     Network network;
 
-    if (!build_network(arena, flow, &network))
+    if (!build_network(arena, flow, prices, &network))
         return false;
     for (uint32_t node = 0; node < flow->function->block_count; node++)
         drain(&network, node);
@@ -249,4 +272,9 @@ bool flow_repair(Arena *arena, Flow *flow)
         if (flow->edges[i] && !network.nodes[arc_head(&network, 2 * i)].connected)
             connect(&network, arc_head(&network, 2 * i));
     return true;
+}
+
+bool flow_repair(Arena *arena, Flow *flow)
+{
+    return flow_fit(arena, flow, NULL);
 }

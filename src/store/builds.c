@@ -163,3 +163,19 @@ bool store_get_notes(Store *store, const char *counts_path, uint32_t stamp, Unit
            (!notes.size || gcno_read(notes, map, error) ||
             FAIL_IN(error, "the store's notes on %s", paths->source));
 }
+
+bool store_add_notes_to_map(Store *store, uint32_t stamp, ProgramMap *map, Error *error)
+{
+    Query query = query_start(store, "SELECT source, notes FROM gcc_notes WHERE stamp = ?");
+    bool ok = true;
+
+    query_integer(&query, stamp);
+    while (ok && query_row(&query)) {
+        const char *source = column_text(&query, &map->arena);
+        Bytes notes = column_packed(&query, &map->arena);
+
+        ok = !notes.size || gcno_read(notes, map, error) ||
+             FAIL_IN(error, "the store's notes on %s", source);
+    }
+    return query_finish(&query, error) && ok;
+}

@@ -53,4 +53,7 @@ bool store_put_notes(Store *store, int64_t build, const char *counts_path, const
 bool store_get_notes(Store *store, const char *counts_path, uint32_t stamp, UnitPaths *paths,
                      ProgramMap *map, Error *error);
 
+/* Adds the functions of the notes with that stamp, wherever their objects lay. */
+bool store_add_notes_to_map(Store *store, uint32_t stamp, ProgramMap *map, Error *error);
+
 #endif
