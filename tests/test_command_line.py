@@ -3,7 +3,7 @@ import re
 import pytest
 from support import HELPERS, HONE, ROOT
 
-COMMANDS = "optimize build run add merge show diff list pause bench doctor".split()
+COMMANDS = "optimize build run add merge show diff list pause rectify study bench doctor".split()
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ typedef struct {
 
 extern const Command add_command, bench_command, build_command, diff_command, doctor_command,
     list_command, merge_command, optimize_command, pause_command, rectify_command, run_command,
-    show_command;
+    show_command, study_command;
 
 typedef enum {
     OPERANDS_NONE,

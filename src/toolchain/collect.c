@@ -63,7 +63,7 @@ bool collect_counts(Store *store, const Child *command, const Progress *progress
 {
     Arena arena = {0};
     Child child = *command;
-    Words paths = {0};
+    Words paths = {0}, settings = {0};
     Sum sum = {0};
     const char *folder;
 
@@ -74,9 +74,12 @@ bool collect_counts(Store *store, const Child *command, const Progress *progress
     }
     /* The compilers' own runtimes count where Hone's is absent or finds no room. Clang's gets a
      * file per process, since it distorts call targets when it merges. */
-    child.environment = LIST(arena_format(&arena, "LLVM_PROFILE_FILE=%s/%%p-%%m.profraw", folder),
-                             arena_format(&arena, "GCOV_PREFIX=%s", folder), "GCOV_PREFIX_STRIP",
-                             arena_format(&arena, "HONE_PROFILE_DIR=%s", folder));
+    words_add_all(&arena, &settings, command->environment);
+    words_add_all(&arena, &settings,
+                  LIST(arena_format(&arena, "LLVM_PROFILE_FILE=%s/%%p-%%m.profraw", folder),
+                       arena_format(&arena, "GCOV_PREFIX=%s", folder), "GCOV_PREFIX_STRIP",
+                       arena_format(&arena, "HONE_PROFILE_DIR=%s", folder)));
+    child.environment = settings.items;
 
     bool ok = arena_check(&arena, error) && child_run(&child, ended, error) &&
               folder_list(&arena, folder, (FolderFilter){0}, &paths, error);

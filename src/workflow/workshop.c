@@ -1,0 +1,215 @@
+#include "workflow/workshop.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "toolchain/collect.h"
+#include "toolchain/diagnose.h"
+
+static Child logged_command(const Workshop *workshop, const char *const *argv, const char *log_name)
+{
+    const char *log_path =
+        arena_format(workshop->arena, "%s/%s.log", workshop->result->logs, log_name);
+
+    return (Child){.argv = argv,
+                   .out_path = log_path,
+                   .err_path = log_path,
+                   .unattended = true,
+                   .progress = workshop->progress};
+}
+
+static bool fail_command(const Workshop *workshop, const char *what, const Child *command,
+                         const ChildResult *ended, Error *error)
+{
+    error_set(error, ERROR_FAILED, "the %s failed: `%s` %s", what, command->argv[2],
+              child_describe(workshop->arena, ended));
+    child_cite_log(error, command->out_path);
+    return false;
+}
+
+static bool clean(const Workshop *workshop, Error *error)
+{
+    Child command =
+        logged_command(workshop, LIST("/bin/sh", "-c", workshop->request->clean), "clean");
+    ChildResult ended;
+
+    if (!child_run(&command, &ended, error))
+        return false;
+    if (ended.status && workshop->last_begun)
+        return fail_command(workshop, "cleaning", &command, &ended, error);
+    if (ended.status)
+        progress_tell(workshop->progress, PROGRESS_NOTE,
+                      "`%s` %s; going on, as there may be nothing to clean yet", command.argv[2],
+                      child_describe(workshop->arena, &ended));
+    return true;
+}
+
+bool workshop_build(Workshop *workshop, const char *name, BuildRequest request, Build *build,
+                    Snapshot *snapshot, Error *error)
+{
+    Arena *arena = workshop->arena;
+    const char *how_to_clean =
+        workshop->request->clean
+            ? "check that the --clean command removes the objects"
+            : "add --clean with the command that cleans it, such as --clean 'make clean'";
+
+    request.command = logged_command(workshop, LIST("/bin/sh", "-c", workshop->request->build),
+                                     arena_format(arena, "build.%s", name));
+    request.from_scratch = true;
+    request.differences_intended = true;
+    /* Each build would give the same warnings. */
+    request.progress = request.mode == MODE_INSTRUMENT ? workshop->progress : NULL;
+
+    bool ready = arena_check(arena, error) && (!workshop->request->clean || clean(workshop, error));
+    workshop->last_begun = name;
+    if (!ready)
+        return false;
+
+    int64_t started_ns = clock_file_mark();
+    if (!build_run(workshop->store, &request, build, error))
+        return false;
+    if (build->ended.status) {
+        fail_command(workshop, arena_format(arena, "%s build", name), &request.command,
+                     &build->ended, error);
+        diagnose_failure(&request, build, error);
+        return false;
+    }
+    if (!diagnose_success(&request, build, how_to_clean, error)) {
+        error_append(error, "\nThe log is %s", request.command.out_path);
+        return false;
+    }
+    return !snapshot || snapshot_take(build, started_ns, workshop->store->folder,
+                                      path_join(arena, workshop->scratch, name), snapshot, error);
+}
+
+BuildRequest workshop_request(Workshop *workshop, VariantKind kind)
+{
+    return (BuildRequest){.mode = kind == VARIANT_PLAIN ? MODE_PLAIN : MODE_USE,
+                          .lto = kind == VARIANT_PGO_LTO,
+                          .profile = &workshop->profile};
+}
+
+bool workshop_build_plain(Workshop *workshop, Error *error)
+{
+    Variant *plain = &workshop->result->variants[VARIANT_PLAIN];
+    double seconds = 0;
+
+    progress_tell(workshop->progress, PROGRESS_STEP, "Building as usual");
+    plain->built = workshop_build(workshop, plain->name, workshop_request(workshop, VARIANT_PLAIN),
+                                  &plain->build, &plain->snapshot, error);
+    if (!plain->built)
+        return false;
+    progress_tell(workshop->progress, PROGRESS_STEP, "Running the workloads on that build");
+    if (!trials_observe_plain(&workshop->trials, error))
+        return false;
+    for (size_t i = 0; i < workshop->request->runs.count; i++)
+        seconds += workshop->trials.workloads.items[i].reference.ended.seconds;
+    if (seconds < SHORT_RUN_SECONDS)
+        progress_tell(
+            workshop->progress, PROGRESS_WARNING,
+            "the workload takes %.0f ms, most of it to start; a gain shows only with more work",
+            seconds * 1000);
+    return true;
+}
+
+bool workshop_count(Workshop *workshop, size_t index, Sum *sum, Error *error)
+{
+    const char *text = workshop->trials.workloads.items[index].command;
+    Child command = trials_command(&workshop->trials, workshop->arena, index, "instrumented");
+    Run run = {.label = "train", .command = text};
+    Profile counts = {0};
+    ChildResult ended;
+
+    progress_tell(workshop->progress, PROGRESS_STEP, "Training: %s", text);
+
+    bool ok =
+        collect_counts(workshop->store, &command, workshop->progress, &counts, &ended, error) &&
+        trials_require_success(&workshop->trials, index, &command, &ended, "instrumented", error) &&
+        (collect_save(workshop->store, "/bin/sh", &ended, &counts, &run, error) ||
+         FAIL_IN(error, "`%s`", text)) &&
+        sum_add_profile(sum, &counts, text, WEIGHT_ONE, error);
+    profile_free(&counts);
+    return ok;
+}
+
+/* Only the build itself knows all that is made from a program, such as a package. So the kept one
+ * is built again, unless it was the last. */
+bool workshop_install(Workshop *workshop, VariantKind kind, Error *error)
+{
+    Variant *variant = &workshop->result->variants[kind];
+
+    if (workshop->last_begun == variant->name)
+        return snapshot_restore(&variant->snapshot, true, error) &&
+               build_reinstate(workshop->store, &variant->build, error);
+
+    Build again = {0};
+    progress_tell(workshop->progress, PROGRESS_STEP, "Building %s again, to leave it in place",
+                  variant->name);
+
+    bool ok =
+        workshop_build(workshop, "final", workshop_request(workshop, kind), &again, NULL, error);
+    const char *changed = ok ? snapshot_difference(&variant->snapshot) : NULL;
+    if (changed)
+        progress_tell(workshop->progress, PROGRESS_WARNING,
+                      "%s differs from the one that was checked and timed: a source has changed, "
+                      "or the build is not reproducible",
+                      path_shorten(again.directory, changed));
+    build_free(&again);
+    return ok;
+}
+
+bool workshop_open(Workshop *workshop, const char *name, Store *store,
+                   const OptimizeRequest *request, Optimization *result, Error *error)
+{
+    static const char *const names[VARIANT_COUNT] = {"plain", "pgo", "pgo+lto"};
+    const char *copies_name = arena_format(&result->arena, "%s-copies", name);
+    const char *logs_name = arena_format(&result->arena, "%s-logs", name), *logs;
+
+    *workshop = (Workshop){.store = store,
+                           .request = request,
+                           .progress = request->progress,
+                           .result = result,
+                           .arena = &result->arena,
+                           .trials = {.store = store, .request = request, .result = result}};
+    for (int kind = 0; kind < VARIANT_COUNT; kind++)
+        result->variants[kind].name = names[kind];
+
+    if (!arena_check(workshop->arena, error) ||
+        !store_lock_builds(store, workshop->progress, error))
+        return false;
+    /* With the lock held, whatever is in these is left from an earlier run. */
+    folder_remove(path_join(workshop->arena, store->folder, copies_name));
+    folder_remove(path_join(workshop->arena, store->folder, logs_name));
+    if (!store_subfolder(store, copies_name, &workshop->scratch, error) ||
+        !store_subfolder(store, logs_name, &logs, error))
+        return false;
+    workshop->result->logs = arena_text(workshop->arena, logs);
+    return trials_open(&workshop->trials, error);
+}
+
+static void recover(Workshop *workshop, Error *error)
+{
+    Variant *plain = &workshop->result->variants[VARIANT_PLAIN];
+    Error failure;
+
+    if (error->code == ERROR_INTERRUPTED && workshop->result->logs)
+        error_append(error, "; the logs are in %s", workshop->result->logs);
+    if (!plain->built || workshop->last_begun == plain->name)
+        return;
+    if (snapshot_restore(&plain->snapshot, false, &failure) &&
+        build_invalidate(workshop->store, &plain->build, &failure))
+        error_append(error, "\nThe plain build's programs and libraries are back in place; your "
+                            "next build remakes the rest.");
+    else
+        error_append(
+            error, "\nThe plain build could not be put back (%s); `hone build -- CMD` remakes it.",
+            failure.message);
+}
+
+void workshop_close(Workshop *workshop, bool ok, Error *error)
+{
+    if (!ok)
+        recover(workshop, error);
+    folder_remove(workshop->scratch);
+    profile_free(&workshop->profile);
+}
