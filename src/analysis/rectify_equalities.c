@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 static const double deviations = 3;
+/* Smaller counts are equal by chance, or because of the graph, which sees to that by itself. */
+enum { LEAST_TELLING = 50 };
 
 static int compare_members(const void *left, const void *right)
 {
@@ -92,8 +94,9 @@ bool rectify_keep_equalities(Rectifier *rectifier, Draft *draft)
         double per_call = fmax(1, (double)members[start].prior / calls);
 
         end = rectify_group_end(members, count, start);
-        tie_group(rectifier, draft, &members[start], &members[end - 1],
-                  draft->scale * fmin(longest, per_call));
+        if (!draft->mapped || members[start].prior >= LEAST_TELLING)
+            tie_group(rectifier, draft, &members[start], &members[end - 1],
+                      draft->scale * fmin(longest, per_call));
     }
     return members;
 }
