@@ -245,8 +245,8 @@ static bool finish(Sampler *sampler, Error *error)
     if (moments >= 20 && 3 * sampler->late > moments)
         progress_tell(request->progress, PROGRESS_NOTE,
                       "%zu of %zu samples were taken late, which overstates "
-                      "brief waits; lengthen --interval, leave Hone a free processor, or use sudo",
-                      sampler->late, moments);
+                      "brief waits; lengthen --interval, or leave Hone a free processor%s",
+                      sampler->late, moments, geteuid() ? ", or use sudo" : "");
     if (capture->family.hides_children)
         progress_tell(request->progress, PROGRESS_WARNING,
                       "children were not followed, as this "

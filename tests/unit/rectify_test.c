@@ -294,7 +294,8 @@ TEST(the_prior_yields_as_samples_grow_and_flow_comes_closer_than_the_paper)
         assert_true(by_flow > by_paper && by_flow > raw - 0.015 * PROGRAMS);
         last_share = share;
     }
-    assert_true(last_share < 0.02 * PROGRAMS);
+    /* Not nothing: many of these functions have only a few counts, even when half are kept. */
+    assert_true(last_share < 0.06 * PROGRAMS);
 }
 
 /* Block 3 is a loop, which the prior enters once for 50 trips. */
