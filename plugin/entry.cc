@@ -21,6 +21,9 @@ namespace
 
 cl::opt<std::string> sample_option("hone-sample", cl::value_desc("profile"),
                                    cl::desc("Sample in bursts; names the file of -fprofile-use"));
+cl::opt<std::string>
+    carry_option("hone-carry", cl::value_desc("digest"),
+                 cl::desc("Carry counts to edited functions, within `hone build`"));
 cl::opt<bool> map_option("hone-map", cl::desc("Write the program map of -fprofile-generate"));
 
 template <typename Unit, auto work> struct HonePass : PassInfoMixin<HonePass<Unit, work>> {
@@ -46,10 +49,25 @@ template <auto... work> struct AddPasses {
 struct Compile {
     ModuleAnalysisManager *analyses = nullptr;
     Sampler *sampler = nullptr;
-    bool done = false;
+    bool carried = false, done = false;
+
+    void carry(Module &module)
+    {
+        carried = true;
+        if (!carry_is_needed(wrap(&module)))
+            return;
+
+        std::unique_ptr<Module> copy(unwrap(LLVMCloneModule(wrap(&module))));
+        PGOInstrumentationGen().run(*copy, *analyses);
+        carry_onto(wrap(copy.get()));
+        analyses->invalidate(*copy, PreservedAnalyses::none());
+        analyses->clear(*copy, copy->getName());
+    }
 
     void before(StringRef pass, const Any &unit)
     {
+        if (!carried && !carry_option.empty() && pass == "PGOInstrumentationUse")
+            carry(module_of(unit));
         if (done || sample_option.empty() || pass != "PGOInstrumentationUse")
             return;
 

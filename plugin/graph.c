@@ -67,6 +67,38 @@ static uint64_t fingerprint_of(Value instruction)
     return print;
 }
 
+/* What an instruction keeps when its block is split or its branch is turned around; 0 if it is too
+ * common to tell anything. */
+static uint64_t anchor_of(Value instruction)
+{
+    uint64_t opcode = LLVMGetInstructionOpcode(instruction), number;
+    Value callee = callee_of(instruction);
+    bool stores = opcode == LLVMStore;
+
+    if (callee)
+        return digest_name(name_of(callee));
+    if (stores || opcode == LLVMLoad) {
+        Value address = LLVMGetOperand(instruction, stores);
+
+        if (LLVMIsAGlobalVariable(address) && LLVMGetLinkage(address) != LLVMPrivateLinkage)
+            return table_mix(digest_name(name_of(address)), opcode);
+    }
+    if ((stores || LLVMIsAICmpInst(instruction) || LLVMIsABinaryOperator(instruction)) &&
+        read_integer(LLVMGetOperand(instruction, !stores), &number))
+        return table_mix(opcode, number);
+    /* __builtin_expect moves the counters, and leaves the hash as it was. */
+    if (opcode == LLVMBr &&
+        LLVMGetMetadata(instruction, LLVMGetMDKindIDInContext(context_of(instruction), "prof",
+                                                              (unsigned)strlen("prof"))))
+        return opcode;
+    return 0;
+}
+
+static uint32_t shortened(uint64_t hash)
+{
+    return (uint32_t)(table_mix(hash, 0) >> 32);
+}
+
 /* Takes an instruction or a function. `usual_file` spares most copies. */
 static MappedLine place_of(Arena *arena, Value value, uint32_t block, const char *usual_file)
 {
@@ -82,7 +114,7 @@ static void describe_block(Arena *arena, Block block, uint32_t number, MappedFun
 {
     MappedLine last = {.file = mapped->file};
     uint64_t print = 0;
-    uint32_t size = 0;
+    uint32_t size = 0, first_anchor = (uint32_t)mapped->anchors.count;
 
     EACH_INSTRUCTION (instruction, block) {
         if (!does_work(instruction))
@@ -90,11 +122,19 @@ static void describe_block(Arena *arena, Block block, uint32_t number, MappedFun
         size++;
         print = table_mix(print, fingerprint_of(instruction));
 
+        uint64_t anchor = anchor_of(instruction);
+        if (anchor)
+            APPEND(arena, &mapped->anchors) = shortened(anchor);
+
         MappedLine place = place_of(arena, instruction, number, last.file);
         if (place.line && (place.line != last.line || place.file != last.file))
             APPEND(arena, &mapped->lines) = last = place;
     }
-    APPEND(arena, &mapped->blocks) = (MappedBlock){size, (uint32_t)(table_mix(print, 0) >> 32)};
+    APPEND(arena, &mapped->blocks) =
+        (MappedBlock){.size = size,
+                      .fingerprint = shortened(print),
+                      .first_anchor = first_anchor,
+                      .anchor_count = (uint32_t)mapped->anchors.count - first_anchor};
 }
 
 /* A counter lies in a block that runs exactly as often as its edge. */
@@ -217,11 +257,12 @@ static void read_identity(Arena *arena, Value function, Value mark, MappedFuncti
     mapped->line = place.line;
 }
 
-bool graph_read(Arena *arena, Value function, Graph *graph, MappedFunction *mapped)
+/* Returns one of its counters, or NULL. */
+static Value number_blocks(Arena *arena, Value function, Graph *graph, MappedFunction *mapped)
 {
     Value counter = NULL;
 
-    *mapped = (MappedFunction){.block_count = BLOCK_FIRST};
+    *mapped = (MappedFunction){.file = "", .block_count = BLOCK_FIRST, .by_llvm = true};
     *graph = (Graph){.blocks = NEW(arena, Block, BLOCK_FIRST + LLVMCountBasicBlocks(function))};
     EACH_BLOCK (block, function) {
         index_add(arena, &graph->block_numbers, block, mapped->block_count);
@@ -235,14 +276,39 @@ bool graph_read(Arena *arena, Value function, Graph *graph, MappedFunction *mapp
                 counter = instruction;
         }
     }
-    if (!counter)
-        return false;
-    read_identity(arena, function, counter, mapped);
+    return counter;
+}
+
+static void read_code(Arena *arena, const Graph *graph, MappedFunction *mapped)
+{
     for (uint32_t number = 0; number < BLOCK_FIRST; number++)
         APPEND(arena, &mapped->blocks) = (MappedBlock){0};
     for (uint32_t number = BLOCK_FIRST; number < mapped->block_count; number++)
         describe_block(arena, graph->blocks[number], number, mapped);
     read_edges(arena, graph, mapped);
+}
+
+bool graph_read(Arena *arena, Value function, Graph *graph, MappedFunction *mapped)
+{
+    Value counter = number_blocks(arena, function, graph, mapped);
+
+    if (!counter)
+        return false;
+    read_identity(arena, function, counter, mapped);
+    read_code(arena, graph, mapped);
     read_sites(arena, graph, mapped);
     return true;
+}
+
+void graph_read_uncounted(Arena *arena, Value function, Graph *graph, MappedFunction *mapped)
+{
+    number_blocks(arena, function, graph, mapped);
+    graph->marks.count = 0;
+    read_code(arena, graph, mapped);
+}
+
+bool is_counted_by_llvm(Value function)
+{
+    return !LLVMIsDeclaration(function) && !has_attribute(function, "naked") &&
+           !has_attribute(function, "noprofile") && !has_attribute(function, "skipprofile");
 }

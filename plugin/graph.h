@@ -21,12 +21,17 @@ typedef struct {
     Values marks;
 } Graph;
 
+bool is_counted_by_llvm(Value function);
+/* Just the blocks and edges, of a function that has no counters yet. */
+void graph_read_uncounted(Arena *arena, Value function, Graph *graph, MappedFunction *mapped);
 /* False if the function has no counters. */
 bool graph_read(Arena *arena, Value function, Graph *graph, MappedFunction *mapped);
 uint32_t graph_number(const Graph *graph, Block block);
 /* A value site's place among those of all kinds. */
 size_t graph_site(const MappedFunction *mapped, Value mark);
 
+/* Adds the functions that have counters. */
+void map_read(LLVMModuleRef module, ProgramMap *map);
 /* Puts the map into the object. */
 void map_emit(LLVMModuleRef module, const ProgramMap *map);
 

@@ -24,6 +24,17 @@ void map_emit(LLVMModuleRef module, const ProgramMap *map)
     buffer_free(&assembly);
 }
 
+void map_read(LLVMModuleRef module, ProgramMap *map)
+{
+    EACH_FUNCTION (function, module) {
+        MappedFunction mapped;
+        Graph graph;
+
+        if (!LLVMIsDeclaration(function) && graph_read(&map->arena, function, &graph, &mapped))
+            APPEND(&map->arena, &map->functions) = mapped;
+    }
+}
+
 void map_module(LLVMModuleRef module)
 {
     ProgramMap map = {0};
@@ -31,13 +42,7 @@ void map_module(LLVMModuleRef module)
     /* Other formats of objects spell sections differently. */
     if (!strstr(LLVMGetTarget(module), "linux"))
         return;
-    EACH_FUNCTION (function, module) {
-        MappedFunction mapped;
-        Graph graph;
-
-        if (!LLVMIsDeclaration(function) && graph_read(&map.arena, function, &graph, &mapped))
-            APPEND(&map.arena, &map.functions) = mapped;
-    }
+    map_read(module, &map);
     map_emit(module, &map);
     arena_free(&map.arena);
 }

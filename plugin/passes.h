@@ -12,6 +12,11 @@ extern "C" {
 /* With -fprofile-generate: after LLVM has placed its counters. */
 void map_module(LLVMModuleRef module);
 
+/* With -fprofile-use, before LLVM reads the profile. If the module has functions that the profile's
+ * build did not, the second gets a copy of it with counters, and has the profile replaced. */
+bool carry_is_needed(LLVMModuleRef module);
+void carry_onto(LLVMModuleRef counted);
+
 /* With -fprofile-use, these three stand around LLVM's own passes:
  *
  *     sampler_copy     then LLVM places counters, in the copies alone

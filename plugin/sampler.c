@@ -8,12 +8,6 @@
 /* Marks a module, for when its IR is compiled again. */
 static const char done_mark[] = "hone.sampled";
 
-static bool is_counted_by_llvm(Value function)
-{
-    return !LLVMIsDeclaration(function) && !has_attribute(function, "naked") &&
-           !has_attribute(function, "noprofile") && !has_attribute(function, "skipprofile");
-}
-
 /* LLVM's passes will replace some phis, but no other instruction. */
 static void note_twins(Arena *arena, Subject *subject)
 {

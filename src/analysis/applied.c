@@ -26,10 +26,13 @@ Applied applied_measure(Arena *arena, const Profile *profile, const Fate *fates)
         double weight = (double)function_weight(function);
 
         total += weight;
-        if (weight > 0 && fates[i] == FATE_APPLIED) {
+        if (weight > 0 && fates[i] >= FATE_CARRIED) {
+            applied.carried += fates[i] == FATE_CARRIED ? weight : 0;
+            applied.functions_carried += fates[i] == FATE_CARRIED;
             reached += weight;
             applied.functions_applied++;
         } else if (weight > 0) {
+            applied.lost_to_changes += fates[i] == FATE_CHANGED ? weight : 0;
             applied.functions_missed++;
             rank_miss(arena, profile, function, (Miss){.share = weight, .fate = fates[i]},
                       &applied);
@@ -37,6 +40,10 @@ Applied applied_measure(Arena *arena, const Profile *profile, const Fate *fates)
     }
     for (size_t i = 0; i < applied.hottest_count; i++)
         applied.hottest[i].share /= total;
-    applied.share = total > 0 ? reached / total : 0;
+    if (total > 0) {
+        applied.share = reached / total;
+        applied.carried /= total;
+        applied.lost_to_changes /= total;
+    }
     return applied;
 }

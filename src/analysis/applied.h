@@ -8,6 +8,7 @@
 typedef enum {
     FATE_UNSEEN,
     FATE_CHANGED, /* compiled, with other control flow */
+    FATE_CARRIED, /* the same, but they were matched to it */
     FATE_APPLIED,
 } Fate;
 
@@ -20,8 +21,10 @@ typedef struct {
 } Miss;
 
 typedef struct {
-    double share;
+    double share; /* exact or carried */
+    double carried, lost_to_changes;
     size_t functions_applied, functions_missed; /* of those that ran */
+    size_t functions_carried;                   /* of those applied */
     Miss hottest[MISSES_NAMED];
     size_t hottest_count;
 } Applied;

@@ -65,6 +65,15 @@ static uint64_t loose_identity(Arena *arena, const Profile *profile, const Funct
                 : function->id;
 }
 
+uint64_t function_loose_key(const Profile *profile, const Function *function)
+{
+    Arena arena = {0};
+    uint64_t identity = loose_identity(&arena, profile, function, BY_FILE_AND_SYMBOL);
+
+    arena_free(&arena);
+    return table_mix(identity, function->hash);
+}
+
 typedef struct {
     Table versions, identities;
     bool *ambiguous;

@@ -15,4 +15,7 @@ typedef struct {
  * folder. False when the arena is exhausted. */
 bool pair_functions(Arena *arena, const Profile *const profiles[2], Pairing *pairing);
 
+/* Of the name, the control flow and the file without its folders: it survives renaming. */
+uint64_t function_loose_key(const Profile *profile, const Function *function);
+
 #endif

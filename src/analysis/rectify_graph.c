@@ -1,6 +1,8 @@
 /* What a function's graph adds to its counts. */
 #include "analysis/rectify_shared.h"
 
+#include "profile/block_graph.h"
+
 #include <math.h>
 
 /* An edge that the prior never took opens when the counters are this many deviations apart. */
@@ -51,73 +53,6 @@ bool rectify_fit_counters(Draft *draft, const uint64_t *counters)
     return flow_fit(draft->arena, &(Flow){mapped, draft->seen}, prices);
 }
 
-/* Each block's edges in and out, as lists of indices plus one, and the blocks in reverse postorder.
- */
-typedef struct {
-    const MappedEdge *edges;
-    size_t *first_in, *first_out, *next_in, *next_out;
-    uint32_t *order, *rank;
-    size_t first; /* in `order`, of the blocks that the entry leads to */
-} Graph;
-
-#define EACH_IN(graph, block, i)                                                                   \
-    for (size_t i = (graph)->first_in[block]; (i)--; (i) = (graph)->next_in[i])
-#define EACH_OUT(graph, block, i)                                                                  \
-    for (size_t i = (graph)->first_out[block]; (i)--; (i) = (graph)->next_out[i])
-
-static bool order_blocks(Arena *arena, uint32_t count, Graph *graph)
-{
-    size_t *pending = arena_copy(arena, graph->first_out, count, sizeof *pending), depth = 0;
-    uint32_t *stack = arena_alloc(arena, count, sizeof *stack);
-
-    if (!pending || !stack)
-        return false;
-    graph->first = count;
-    graph->rank[stack[depth++] = BLOCK_ENTRY] = 1;
-    while (depth) {
-        uint32_t block = stack[depth - 1];
-
-        if (!pending[block]) {
-            graph->order[--graph->first] = stack[--depth];
-            graph->rank[block] = (uint32_t)graph->first + 1;
-            continue;
-        }
-
-        uint32_t next = graph->edges[pending[block] - 1].to;
-        pending[block] = graph->next_out[pending[block] - 1];
-        if (!graph->rank[next])
-            graph->rank[stack[depth++] = next] = 1;
-    }
-    return true;
-}
-
-static bool make_graph(const Draft *draft, Graph *graph)
-{
-    Arena *arena = draft->arena;
-    uint32_t blocks = draft->mapped->block_count;
-
-    *graph = (Graph){.edges = draft->mapped->edges.items,
-                     .first_in = arena_alloc(arena, blocks, sizeof(size_t)),
-                     .first_out = arena_alloc(arena, blocks, sizeof(size_t)),
-                     .next_in = arena_alloc(arena, draft->count, sizeof(size_t)),
-                     .next_out = arena_alloc(arena, draft->count, sizeof(size_t)),
-                     .order = arena_alloc(arena, blocks, sizeof(uint32_t)),
-                     .rank = arena_alloc(arena, blocks, sizeof(uint32_t))};
-    if (arena->exhausted)
-        return false;
-    for (size_t i = 0; i < draft->count; i++) {
-        graph->next_in[i] = graph->first_in[graph->edges[i].to];
-        graph->next_out[i] = graph->first_out[graph->edges[i].from];
-        graph->first_in[graph->edges[i].to] = graph->first_out[graph->edges[i].from] = i + 1;
-    }
-    return order_blocks(arena, blocks, graph);
-}
-
-static bool leads_back(const Graph *graph, size_t edge)
-{
-    return graph->rank[graph->edges[edge].from] >= graph->rank[graph->edges[edge].to];
-}
-
 static void raise_with_ties(Draft *draft, size_t edge, double count)
 {
     for (size_t i = 0; i < draft->count; i++)
@@ -127,13 +62,12 @@ static void raise_with_ties(Draft *draft, size_t edge, double count)
 
 /* A loop's entry is rarer than its body, so a sample often has only the body. The entry then gets
  * what the prior's trip count implies, as far as the sample could have missed that. */
-static bool keep_trip_count(Draft *draft, const Graph *graph, uint32_t header)
+static bool keep_trip_count(Draft *draft, const BlockGraph *graph, uint32_t header)
 {
     double prior[2] = {0}, estimate[2] = {0}, entries_seen = 0, unseen = draft->scale / 2;
 
-    EACH_IN(graph, header, i)
-    {
-        bool back = leads_back(graph, i);
+    EACH_IN (graph, header, i) {
+        bool back = block_graph_leads_back(graph, i);
 
         prior[back] += (double)draft->prior[i];
         estimate[back] += draft->estimate[i];
@@ -145,9 +79,9 @@ static bool keep_trip_count(Draft *draft, const Graph *graph, uint32_t header)
     double entries = fmin(estimate[1] * prior[0] / prior[1], unseen);
     if (entries <= 1.1 * estimate[0])
         return false;
-    EACH_IN(graph, header, i)
-    if (!leads_back(graph, i))
-        raise_with_ties(draft, i, entries * (double)draft->prior[i] / prior[0]);
+    EACH_IN (graph, header, i)
+        if (!block_graph_leads_back(graph, i))
+            raise_with_ties(draft, i, entries * (double)draft->prior[i] / prior[0]);
     return true;
 }
 
@@ -158,14 +92,14 @@ static double guessed_odds(const MappedEdge *edge)
 
 /* The prior has nothing to say of a block that it never ran, and a few counts are no proof that the
  * other ways out of it are never taken. `before` is what the sample gave each edge. */
-static void spread_doubt(Draft *draft, const Graph *graph, uint32_t block, const double *before)
+static void spread_doubt(Draft *draft, const BlockGraph *graph, uint32_t block,
+                         const double *before)
 {
     double in = 0, out = 0, odds = 0;
 
-    EACH_IN(graph, block, i)
-    in += draft->estimate[i];
-    EACH_OUT(graph, block, i)
-    {
+    EACH_IN (graph, block, i)
+        in += draft->estimate[i];
+    EACH_OUT (graph, block, i) {
         out += before[i];
         odds += guessed_odds(&graph->edges[i]);
     }
@@ -174,17 +108,17 @@ static void spread_doubt(Draft *draft, const Graph *graph, uint32_t block, const
     double doubt = out > 0 ? most_doubt / (seen + 1) : 1;
     if (odds == 0 || seen >= conclusive_count || in < 1)
         return;
-    EACH_OUT(graph, block, i)
-    draft->estimate[i] = (out > 0 ? (1 - doubt) * in * before[i] / out : 0) +
-                         doubt * in * guessed_odds(&graph->edges[i]) / odds;
+    EACH_OUT (graph, block, i)
+        draft->estimate[i] = (out > 0 ? (1 - doubt) * in * before[i] / out : 0) +
+                             doubt * in * guessed_odds(&graph->edges[i]) / odds;
 }
 
 bool rectify_fill_in_structure(Rectifier *rectifier, Draft *draft)
 {
     uint32_t blocks = draft->mapped->block_count;
-    Graph graph;
+    BlockGraph graph;
 
-    if (!make_graph(draft, &graph))
+    if (!block_graph_make(draft->arena, draft->mapped, &graph))
         return false;
     for (size_t i = blocks; i-- > graph.first;)
         rectifier->result->trip_counts += keep_trip_count(draft, &graph, graph.order[i]);

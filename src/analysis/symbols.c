@@ -25,14 +25,14 @@ static void add_piece(const char *piece, size_t size, void *context)
 }
 
 /* Rust goes first, since its older names are also valid for C++. */
-static bool demangle(const char *symbol, Demangling *demangling)
+static bool demangle(const char *symbol, int options, Demangling *demangling)
 {
     if (setjmp(demangling->too_long))
         return false;
     if (rust_demangle_callback(symbol, DMGL_PARAMS, add_piece, demangling))
         return true;
     demangling->text.size = 0;
-    return cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_ANSI, add_piece, demangling);
+    return cplus_demangle_v3_callback(symbol, options, add_piece, demangling);
 }
 
 const char *readable_name(Arena *arena, const char *name)
@@ -40,11 +40,31 @@ const char *readable_name(Arena *arena, const char *name)
     const char *path = llvm_name_path(arena, name);
     const char *symbol = path ? name + strlen(path) + 1 : name;
     Demangling demangling = {0};
-    const char *readable = demangle(symbol, &demangling) ? buffer_into_text(&demangling.text, arena)
-                                                         : arena_text(arena, symbol);
+    const char *readable = demangle(symbol, DMGL_PARAMS | DMGL_ANSI, &demangling)
+                               ? buffer_into_text(&demangling.text, arena)
+                               : arena_text(arena, symbol);
 
     buffer_free(&demangling.text);
     return path ? arena_format(arena, "%s (%s)", readable, path) : readable;
+}
+
+/* A lambda's name holds the parameters of the function around it. */
+const char *symbol_stem(Arena *arena, const char *symbol)
+{
+    Demangling demangling = {0};
+    Buffer stem = {0};
+
+    if (demangle(symbol, DMGL_NO_OPTS, &demangling)) {
+        for (size_t i = 0, depth = 0; i < demangling.text.size; i++) {
+            depth += demangling.text.data[i] == '(';
+            if (!depth)
+                buffer_add(&stem, &demangling.text.data[i], 1);
+            depth -= depth && demangling.text.data[i] == ')';
+        }
+        symbol = buffer_into_text(&stem, arena);
+    }
+    buffer_free(&demangling.text);
+    return symbol;
 }
 
 /* Rust also puts a type in brackets before its method, and that is no argument. */

@@ -33,7 +33,8 @@ const Command add_command = {
     "Usage: hone add [--label NAME] [--json] PATH...\n\n"
     "Stores each profile as a run: files of any format, and those below folders. A file that\n"
     "is there already is not added again, and one that a program is still counting in replaces\n"
-    "its earlier counts. Bad files are named and skipped. No file is changed.\n\n"
+    "its earlier counts. Bad files are named and skipped. No file is changed.\n"
+    "A .hone file, or an unstripped program from Clang, also gives the store its program map.\n\n"
     "  --label NAME   Name the workload, in place of any label that the program gave\n\n"
     "Example: hone add /var/spool/app && hone merge -o app.profdata\n",
     .run = run,

@@ -39,8 +39,8 @@ typedef struct {
 } Command;
 
 extern const Command add_command, bench_command, build_command, diff_command, doctor_command,
-    list_command, merge_command, optimize_command, pause_command, rectify_command, run_command,
-    show_command, study_command;
+    export_command, list_command, merge_command, optimize_command, pause_command, rectify_command,
+    run_command, show_command, study_command;
 
 typedef enum {
     OPERANDS_NONE,
@@ -54,6 +54,8 @@ bool options_parse(Cli *cli, const char *const *argv, const Option *options, Ope
                    Words *operands);
 /* These leave the result alone when `text` is NULL. */
 bool options_seconds(Cli *cli, const char *name, const char *text, double *seconds);
+/* From 0 to 1, or a percentage. */
+bool options_share(Cli *cli, const char *name, const char *text, double *share);
 bool options_count(Cli *cli, const char *name, const char *text, size_t most, size_t *count);
 bool options_id(Cli *cli, const char *name, const char *text, int64_t *id);
 

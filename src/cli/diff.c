@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 
 #include "report/diff_views.h"
+#include "workflow/versions.h"
 
 enum { FUNCTIONS_SHOWN = 5 };
 
@@ -15,6 +16,29 @@ static bool read_side(Cli *cli, const char *path, hone_profile **profile)
     if (!summary.total)
         progress_tell(&cli->progress, PROGRESS_WARNING, "%s holds no counts", path);
     return true;
+}
+
+/* Puts the other profile in the terms of the reference. `carried` is its share in edited functions.
+ */
+static bool align(Cli *cli, const Words *paths, hone_profile *reference, hone_profile **other,
+                  double *carried)
+{
+    Profile counts = (*other)->profile;
+    double weight = (double)profile_weight(&counts);
+    CarryShares shares = {0};
+
+    (*other)->profile = (Profile){0};
+    hone_profile_free(*other);
+    *other = NULL;
+
+    bool ok = store_open(&cli->store, false, &cli->error) &&
+              carry_across_builds(&cli->store, (ReadProfile){&counts, paths->items[1]},
+                                  (ReadProfile){&reference->profile, paths->items[0]}, &shares,
+                                  &cli->error) &&
+              api_adopt_profile(&counts, other, &cli->error);
+    profile_free(&counts);
+    *carried = weight > 0 ? shares.carried / weight : 0;
+    return ok;
 }
 
 static bool run(Cli *cli, const char *const *argv)
@@ -32,11 +56,13 @@ static bool run(Cli *cli, const char *const *argv)
 
     hone_profile *reference = NULL, *other = NULL;
     hone_diff *diff = NULL;
+    double carried = 0;
     bool ok = read_side(cli, paths.items[0], &reference) &&
               read_side(cli, paths.items[1], &other) &&
+              align(cli, &paths, reference, &other, &carried) &&
               (api_succeeded(hone_diff_new(reference, other, &diff), &cli->error) ||
                FAIL_IN(&cli->error, "%s and %s", paths.items[0], paths.items[1]));
-    DiffView view = {diff, {paths.items[0], paths.items[1]}, most ? most : SIZE_MAX};
+    DiffView view = {diff, {paths.items[0], paths.items[1]}, most ? most : SIZE_MAX, carried};
     if (ok && cli->json)
         cli->document = json_of_diff(&view);
     else if (ok)
@@ -52,7 +78,8 @@ const Command diff_command = {
     "Measure how far one profile is from another, and where",
     "Usage: hone diff [--top N] [--json] REFERENCE OTHER\n\n"
     "Compares two profiles, each scaled to the same total, and names the functions that differ\n"
-    "most: those where other code ran, and those where the same code ran differently.\n\n"
+    "most: those where other code ran, and those where the same code ran differently.\n"
+    "Profiles of different versions are matched by their maps, from .hone files or the store.\n\n"
     "  --top N   How many functions to list of each sort: 5 by default, 0 for all\n\n"
     "Example: hone diff training.profdata production.profdata\n",
     .run = run,

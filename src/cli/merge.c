@@ -2,17 +2,15 @@
 
 #include "base/child.h"
 #include "cli/output.h"
-#include "report/rectify_views.h"
-#include "workflow/rectify.h"
+#include "report/carry_views.h"
 
 enum { MOST_THREADS = 256 };
 
 typedef struct {
     const char *output;
     WeightedPaths inputs;
-    RunFilter filter;
+    MergeRequest runs;
     hone_options options;
-    bool as_sampled;
 } Request;
 
 static bool gather_inputs(Cli *cli, const Words *paths, const Words *weighted, const Words *lists,
@@ -32,6 +30,7 @@ static bool gather_inputs(Cli *cli, const Words *paths, const Words *weighted, c
 static bool parse(Cli *cli, const char *const *argv, Request *request)
 {
     const char *method = NULL, *format = NULL, *build = NULL, *reader = NULL, *threads = NULL;
+    const char *onto = NULL;
     Words paths = {0}, weighted = {0}, lists = {0};
     const Option options[] = {
         {"--method", .value = &method},
@@ -42,17 +41,18 @@ static bool parse(Cli *cli, const char *const *argv, Request *request)
         {"--output", 'o', .value = &request->output},
         {"--skip-bad", .flag = &request->options.skip_bad},
         {"--threads", 'j', .value = &threads},
-        {"--no-rectify", .flag = &request->as_sampled},
+        {"--no-rectify", .flag = &request->runs.as_sampled},
+        {"--onto", .value = &onto},
         {"--build", .value = &build},
-        {"--label", .value = &request->filter.label},
+        {"--label", .value = &request->runs.filter.label},
         {0},
     };
     size_t thread_count = 0;
 
     if (!options_parse(cli, argv, options, OPERANDS_ANYWHERE, &paths) ||
-
+        !options_id(cli, "--onto", onto, &request->runs.onto) ||
         !options_count(cli, "--threads", threads, MOST_THREADS, &thread_count) ||
-        !options_id(cli, "--build", build, &request->filter.build))
+        !options_id(cli, "--build", build, &request->runs.filter.build))
         return false;
     request->options.threads = (unsigned)thread_count;
     if (method && !text_equal(method, "sum"))
@@ -61,8 +61,14 @@ static bool parse(Cli *cli, const char *const *argv, Request *request)
         return FAIL_USAGE(&cli->error, "name the merged profile with -o");
     if (text_equal(request->output, "-"))
         request->output = "/dev/stdout";
-    if ((paths.count || weighted.count || lists.count) && (build || request->filter.label))
+    if ((paths.count || weighted.count || lists.count) && (build || request->runs.filter.label))
         return FAIL_USAGE(&cli->error, "--build and --label select runs of the store, not files");
+    if ((paths.count || weighted.count || lists.count) && onto)
+        return FAIL_USAGE(&cli->error,
+                          "--onto is for the store's runs; `hone add` the files first");
+    if (text_ends_with(request->output, BUNDLE_SUFFIX))
+        return FAIL_USAGE(&cli->error, "`hone export` writes " BUNDLE_SUFFIX
+                                       " files; merge writes the compiler's own format");
     return output_choose_format(cli, format, reader, &request->options) &&
            gather_inputs(cli, &paths, &weighted, &lists, &request->inputs);
 }
@@ -90,16 +96,14 @@ static bool sum_files(Cli *cli, const Request *request, hone_profile **total,
 }
 
 static bool sum_store(Cli *cli, const Request *request, hone_profile **total,
-                      ProfileOutcome *outcome, Repair *repair)
+                      ProfileOutcome *outcome, Merging *merging)
 {
     Profile profile = {0};
     bool ok = store_open(&cli->store, false, &cli->error) &&
-              store_sum_runs(&cli->store, request->filter, &cli->progress, &profile,
-                             &outcome->inputs, &cli->error) &&
-              (request->as_sampled ||
-               rectify_stored_sum(&cli->store, &cli->progress, &profile, repair, &cli->error)) &&
+              merge_runs(&cli->store, &request->runs, &profile, merging, &cli->error) &&
               api_adopt_profile(&profile, total, &cli->error);
 
+    outcome->inputs = merging->runs;
     outcome->from_store = true;
     profile_free(&profile);
     return ok;
@@ -107,16 +111,16 @@ static bool sum_store(Cli *cli, const Request *request, hone_profile **total,
 
 static bool run(Cli *cli, const char *const *argv)
 {
-    Request request = {.options = cli_profile_options(cli)};
+    Request request = {.runs.progress = &cli->progress, .options = cli_profile_options(cli)};
 
     if (!parse(cli, argv, &request) || !output_check(cli, request.output, &request.inputs))
         return false;
 
     hone_profile *total = NULL;
     ProfileOutcome outcome = {.output = request.output};
-    Repair repair = {0};
+    Merging merging = {0};
     bool ok = request.inputs.count ? sum_files(cli, &request, &total, &outcome)
-                                   : sum_store(cli, &request, &total, &outcome, &repair);
+                                   : sum_store(cli, &request, &total, &outcome, &merging);
 
     /* From here on there is a draft to clean up. */
     interrupts_catch();
@@ -125,12 +129,10 @@ static bool run(Cli *cli, const char *const *argv)
                              &cli->error);
     if (ok) {
         outcome.profile = total;
-        if (repair.prior_name)
-            text_of_repair(&cli->text, &repair);
+        text_of_merging(&cli->text, &merging);
         text_of_profile(&cli->text, &outcome);
         cli->document = json_of_profile(&outcome);
-        json_object_set_new(cli->document, "rectified",
-                            repair.prior_name ? json_of_repair(&repair) : json_null());
+        json_object_update_new(cli->document, json_of_merging(&merging));
     }
     hone_profile_free(total);
     return ok;
@@ -150,6 +152,7 @@ const Command merge_command = {
     "  --format FORMAT          indexed, text or gcda; by default what fits the counts and OUT\n"
     "  --skip-bad               Leave out files that cannot be read, with a warning\n"
     "  -j, --threads N          By default one for each processor, up to 8\n"
+    "  --onto BUILD             Carry the stored runs onto this build, not the newest\n"
     "  --build ID               Only the stored runs of this build\n"
     "  --label NAME             Only the stored runs with this label\n"
     "  --no-rectify             Leave the store's samples as they are\n"

@@ -84,6 +84,20 @@ bool options_seconds(Cli *cli, const char *name, const char *text, double *secon
            FAIL_USAGE(&cli->error, "%s wants a positive number of seconds, not %s", name, text);
 }
 
+bool options_share(Cli *cli, const char *name, const char *text, double *share)
+{
+    char *end;
+
+    if (!text)
+        return true;
+    *share = strtod(text, &end);
+
+    bool percent = text_equal(end, "%");
+    *share /= percent ? 100 : 1;
+    return (end != text && (percent || !*end) && *share >= 0 && *share <= 1) ||
+           FAIL_USAGE(&cli->error, "%s wants a share such as 0.9 or 90%%, not %s", name, text);
+}
+
 bool options_id(Cli *cli, const char *name, const char *text, int64_t *id)
 {
     char *end;

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "cli/output.h"
 #include "report/rectify_views.h"
+#include "workflow/versions.h"
 
 typedef struct {
     RectifyRequest repair;
@@ -47,17 +48,20 @@ static bool parse(Cli *cli, const char *const *argv, Request *request)
     return output_choose_format(cli, format, reader, &request->options);
 }
 
-static bool gather_maps(Cli *cli, const Request *request, const Profile *sample,
-                        const Profile *prior, ProgramMap *map)
+static bool gather_maps(Cli *cli, const Request *request, Profile *sample, Profile *prior,
+                        ProgramMap *map)
 {
-    const char *folders[] = {request->repair.sample_name, request->repair.prior_name};
+    const char *paths[] = {request->repair.sample_name, request->repair.prior_name};
     bool ok = true;
 
     for (size_t i = 0; ok && i < request->maps.count; i++)
         ok = maps_from_path(request->maps.items[i], map, &cli->error);
-    for (size_t i = 0; ok && prior->kind == PROFILE_GCC && i < COUNT_OF(folders); i++)
-        ok = !file_is_folder(folders[i]) || maps_from_path(folders[i], map, &cli->error);
+    for (size_t i = 0; ok && i < COUNT_OF(paths); i++)
+        if (bundle_is_file(paths[i]) || (prior->kind == PROFILE_GCC && file_is_folder(paths[i])))
+            ok = maps_from_path(paths[i], map, &cli->error);
     return ok && store_open(&cli->store, false, &cli->error) &&
+           carry_across_builds(&cli->store, (ReadProfile){prior, paths[1]},
+                               (ReadProfile){sample, paths[0]}, &(CarryShares){0}, &cli->error) &&
            maps_from_store(&cli->store, sample, prior, map, &cli->error);
 }
 

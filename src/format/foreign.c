@@ -1,5 +1,6 @@
 #include "format/foreign.h"
 
+#include "format/bundle.h"
 #include "format/gcc.h"
 #include "format/llvm.h"
 #include "format/spool.h"
@@ -46,7 +47,7 @@ bool profile_check_start(Bytes start, Error *error)
                         foreigners[i].what, foreigners[i].advice);
     }
     if (gcda_recognize(start) || llvm_raw_recognize(start) || llvm_indexed_recognize(start) ||
-        spool_recognize(start) || llvm_text_recognize(start))
+        spool_recognize(start) || bundle_recognize(start) || llvm_text_recognize(start))
         return true;
 
     Arena arena = {0};

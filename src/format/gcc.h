@@ -27,6 +27,8 @@ void gcda_write(const Unit *unit, FunctionRange functions, Buffer *out);
 
 bool gcno_recognize(Bytes bytes);
 bool gcno_read(Bytes bytes, ProgramMap *map, Error *error);
+/* Appends the blocks that Hone gave a map to the notes that it was read from. */
+void gcno_write_fingerprints(const ProgramMap *map, Buffer *out);
 /* The .gcda of the same compile has the same stamp. */
 bool gcno_read_stamp(Bytes bytes, uint32_t *stamp, Error *error);
 

@@ -1,11 +1,16 @@
 /* GCC's notes for one object: each function's id, checksums, name and place, then its blocks,
- * arcs and lines. Arcs outside the spanning tree are the ones with counters. */
+ * arcs and lines. Arcs outside the spanning tree are the ones with counters.
+ *
+ * To the notes that it stores, Hone adds a record for each function whose source it could read: the
+ * map's version, the function's index, and its blocks as in llvm_map.h. */
 #include "format/gcc.h"
 #include "format/gcc_shared.h"
+#include "format/llvm_map.h"
 
 #include <inttypes.h>
 
 enum { TAG_BLOCKS = 0x01410000, TAG_ARCS = 0x01430000, TAG_LINES = 0x01450000 };
+enum { TAG_HONE_BLOCKS = 0x7f480000 };
 enum { ARC_ON_TREE = 1, ARC_FAKE = 2 };
 
 static const char magic[4] = "oncg";
@@ -95,15 +100,47 @@ static bool read_lines(Cursor *data, ProgramMap *map, MappedFunction *function)
     return true;
 }
 
-static bool read_record(GccRecord *record, ProgramMap *map)
+static bool read_fingerprints(Cursor *data, ProgramMap *map, size_t first)
+{
+    uint64_t version, index;
+
+    if (!llvm_map_read_version(data, &version) || !cursor_uleb128(data, "a function", &index))
+        return false;
+    if (index >= map->functions.count - first)
+        return CURSOR_FAIL(data, "wanted one of %zu functions, found number %" PRIu64,
+                           map->functions.count - first, index);
+    return llvm_map_read_blocks(data, &map->arena, version, &map->functions.items[first + index]);
+}
+
+void gcno_write_fingerprints(const ProgramMap *map, Buffer *out)
+{
+    for (size_t i = 0; i < map->functions.count; i++) {
+        if (!map->functions.items[i].blocks.count)
+            continue;
+        buffer_integer(out, TAG_HONE_BLOCKS, 4);
+        buffer_zeros(out, 4);
+
+        size_t start = out->size;
+        buffer_uleb128(out, LLVM_MAP_VERSION);
+        buffer_uleb128(out, i);
+        llvm_map_write_blocks(&map->functions.items[i], out);
+        buffer_zeros(out, -(out->size - start) % 4);
+        buffer_patch(out, start - 4, (out->size - start) / gcc_length_unit(map->version), 4);
+    }
+}
+
+/* `first` is the first of the map's functions that is of these notes. */
+static bool read_record(GccRecord *record, ProgramMap *map, size_t first)
 {
     Cursor *data = &record->data;
 
+    if (record->tag == TAG_HONE_BLOCKS)
+        return read_fingerprints(data, map, first);
     if (record->tag == GCC_TAG_FUNCTION)
         return read_function(data, map);
     if (record->tag != TAG_BLOCKS && record->tag != TAG_ARCS && record->tag != TAG_LINES)
         return true;
-    if (!map->functions.count)
+    if (map->functions.count == first)
         return CURSOR_FAIL(data, "wanted a function, found the tag 0x%08" PRIx32, record->tag);
 
     MappedFunction *function = &map->functions.items[map->functions.count - 1];
@@ -119,6 +156,7 @@ static bool read_record(GccRecord *record, ProgramMap *map)
 bool gcno_read(Bytes bytes, ProgramMap *map, Error *error)
 {
     Cursor cursor = cursor_over(bytes, error);
+    size_t first = map->functions.count;
     const char *directory;
     GccHeader header;
 
@@ -132,7 +170,7 @@ bool gcno_read(Bytes bytes, ProgramMap *map, Error *error)
     while (cursor_left(&cursor)) {
         GccRecord record;
 
-        if (!gcc_read_record(&cursor, header.version, &record) || !read_record(&record, map))
+        if (!gcc_read_record(&cursor, header.version, &record) || !read_record(&record, map, first))
             return false;
     }
     return true;

@@ -194,15 +194,16 @@ static void write_traces(const Profile *profile, Buffer *out)
 
 bool llvm_indexed_write(const Profile *profile, unsigned version, Buffer *out, Error *error)
 {
+    const Profile *summarized = profile->summarized ? profile->summarized : profile;
     Arena scratch = {0};
 
     buffer_text(out, INDEXED_MAGIC);
     buffer_integer(out, version | llvm_flags(profile, version), 8);
     /* An unused word, MD5 as the hash, and the offsets. */
     buffer_zeros(out, 16 + 8 * indexed_section_count(version));
-    write_summary(profile, false, out);
+    write_summary(summarized, false, out);
     if (profile->traits & TRAIT_CONTEXT_SENSITIVE)
-        write_summary(profile, true, out);
+        write_summary(summarized, true, out);
 
     bool ok = write_table(profile, version, &scratch, out, error);
     if (version >= INDEXED_BINARY_IDS)

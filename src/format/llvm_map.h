@@ -7,8 +7,9 @@
  *
  * The section of maps has a piece for each source file: "HMAP", the version, the sizes unpacked and
  * packed, and by zlib a list of texts and a list of functions. A function is its record, file and
- * line, each block's size and fingerprint, its lines (block, file, line), selects (block) and each
- * site (block, file, line, message). Files and messages are indices of texts. */
+ * line, its blocks, its lines (block, file, line), selects (block) and each site (block, file,
+ * line, message). Files and messages are indices of texts. A block is its size and fingerprint and,
+ * since version 2, its hints and a list of anchors of four bytes each. */
 #ifndef HONE_FORMAT_LLVM_MAP_H
 #define HONE_FORMAT_LLVM_MAP_H
 
@@ -17,10 +18,17 @@
 
 #define LLVM_MAP_MAGIC "HMAP"
 
-enum { LLVM_MAP_VERSION = 1 };
+enum { LLVM_MAP_VERSION = 2 };
 
 void llvm_map_write_record(const MappedFunction *function, Buffer *out);
 bool llvm_map_read_record(Cursor *cursor, Arena *arena, MappedFunction *function);
+
+/* These also serve what Hone adds to GCC's notes. */
+void llvm_map_write_blocks(const MappedFunction *function, Buffer *out);
+bool llvm_map_read_blocks(Cursor *cursor, Arena *arena, uint64_t version, MappedFunction *function);
+bool llvm_map_read_version(Cursor *cursor, uint64_t *version);
+/* Writes the sizes unpacked and packed, and then the bytes by zlib. */
+void llvm_map_write_packed(Bytes plain, Buffer *out);
 
 /* Writes one piece. */
 void llvm_map_write(const ProgramMap *map, Buffer *out);

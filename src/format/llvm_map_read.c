@@ -122,7 +122,7 @@ bool llvm_map_read_record(Cursor *cursor, Arena *arena, MappedFunction *function
 {
     uint32_t traits, counters;
 
-    *function = (MappedFunction){0};
+    *function = (MappedFunction){.by_llvm = true};
     if (!read_text(cursor, arena, "a function's name", &function->name) ||
         !cursor_uleb128(cursor, "a function's hash", &function->hash) ||
         !read_below(cursor, TRAIT_BYTE_COVERAGE, "traits", &traits) ||
@@ -142,8 +142,57 @@ bool llvm_map_read_record(Cursor *cursor, Arena *arena, MappedFunction *function
            read_earlier(cursor, arena, function);
 }
 
+static bool read_anchors(Cursor *cursor, Arena *arena, MappedFunction *function, MappedBlock *block)
+{
+    block->first_anchor = (uint32_t)function->anchors.count;
+    if (!read_below(cursor, UINT64_MAX, "a block's hints", &block->hints) ||
+        !read_below(cursor, cursor_left(cursor) + 1, "a number of anchors", &block->anchor_count))
+        return false;
+    for (size_t i = 0; i < block->anchor_count; i++) {
+        uint32_t *anchor = ARRAY_ADD(arena, &function->anchors);
+
+        if (!anchor)
+            return FAIL_MEMORY(cursor->error);
+        if (!cursor_u32(cursor, "an anchor", anchor))
+            return false;
+    }
+    return true;
+}
+
+bool llvm_map_read_blocks(Cursor *cursor, Arena *arena, uint64_t version, MappedFunction *function)
+{
+    if (function->block_count > cursor_left(cursor))
+        return CURSOR_FAIL(cursor, "wanted %" PRIu32 " blocks, found the end",
+                           function->block_count);
+    if (!ALLOCATE(cursor, arena, &function->blocks, function->block_count))
+        return false;
+    for (size_t i = 0; i < function->block_count; i++) {
+        MappedBlock *block = &function->blocks.items[i];
+
+        if (!read_below(cursor, UINT64_MAX, "a block's size", &block->size) ||
+            !read_below(cursor, UINT64_MAX, "a fingerprint", &block->fingerprint) ||
+            (version > 1 && !read_anchors(cursor, arena, function, block)))
+            return false;
+    }
+    return true;
+}
+
+bool llvm_map_read_version(Cursor *cursor, uint64_t *version)
+{
+    size_t start = cursor->at;
+
+    if (!cursor_uleb128(cursor, "a map's version", version))
+        return false;
+    return (*version && *version <= LLVM_MAP_VERSION) ||
+           CURSOR_FAIL_AT(cursor, start,
+                          "the program map has version %" PRIu64
+                          ", and this Hone reads up to %d; upgrade Hone",
+                          *version, LLVM_MAP_VERSION);
+}
+
 typedef struct {
     Cursor cursor;
+    uint64_t version;
     Arena *arena;
     Words texts;
 } Piece;
@@ -190,13 +239,8 @@ static bool read_function(Piece *piece, MappedFunction *function)
     if (!llvm_map_read_record(cursor, piece->arena, function) ||
         !read_text_index(piece, &function->file) ||
         !read_below(cursor, UINT64_MAX, "a line", &function->line) ||
-        !ALLOCATE(cursor, piece->arena, &function->blocks, function->block_count))
+        !llvm_map_read_blocks(cursor, piece->arena, piece->version, function))
         return false;
-    for (size_t i = 0; i < function->block_count; i++)
-        if (!read_below(cursor, UINT64_MAX, "a block's size", &function->blocks.items[i].size) ||
-            !read_below(cursor, UINT64_MAX, "a fingerprint",
-                        &function->blocks.items[i].fingerprint))
-            return false;
     if (!read_count(cursor, "a number of lines", &lines) ||
         !ALLOCATE(cursor, piece->arena, &function->lines, lines))
         return false;
@@ -207,9 +251,9 @@ static bool read_function(Piece *piece, MappedFunction *function)
            read_sites(piece, function);
 }
 
-static bool read_unpacked(Bytes plain, ProgramMap *map, Error *error)
+static bool read_unpacked(Bytes plain, uint64_t version, ProgramMap *map, Error *error)
 {
-    Piece piece = {.cursor = cursor_over(plain, error), .arena = &map->arena};
+    Piece piece = {.cursor = cursor_over(plain, error), .version = version, .arena = &map->arena};
     uint32_t count;
 
     if (!read_count(&piece.cursor, "a number of texts", &count) ||
@@ -240,13 +284,8 @@ static bool read_piece(Cursor *section, uint64_t *budget, ProgramMap *map)
     if (!bytes_start_with(cursor_rest(section), LLVM_MAP_MAGIC, strlen(LLVM_MAP_MAGIC)))
         return CURSOR_FAIL(section, "wanted the start of a program map, found other bytes");
     if (!cursor_skip(section, strlen(LLVM_MAP_MAGIC), "a map's start") ||
-        !cursor_uleb128(section, "a map's version", &version))
+        !llvm_map_read_version(section, &version))
         return false;
-    if (version != LLVM_MAP_VERSION)
-        return CURSOR_FAIL_AT(section, start,
-                              "the program map has version %" PRIu64
-                              ", and this Hone reads %d; upgrade Hone",
-                              version, LLVM_MAP_VERSION);
     if (!cursor_uleb128(section, "a map's size", &size) ||
         !cursor_uleb128(section, "a map's packed size", &packed_size) ||
         !cursor_take(section, packed_size, 1, "a map", &packed))
@@ -254,7 +293,7 @@ static bool read_piece(Cursor *section, uint64_t *budget, ProgramMap *map)
 
     Buffer plain = {0};
     bool ok = cursor_inflate(&packed, size, budget, "functions", &plain) &&
-              (read_unpacked(buffer_bytes(&plain), map, section->error) ||
+              (read_unpacked(buffer_bytes(&plain), version, map, section->error) ||
                FAIL_IN(section->error, "in the map at offset %zu, unpacked", start));
     buffer_free(&plain);
     return ok;

@@ -50,6 +50,20 @@ void llvm_map_write_record(const MappedFunction *function, Buffer *out)
         buffer_uleb128(out, function->earlier.items[i]);
 }
 
+void llvm_map_write_blocks(const MappedFunction *function, Buffer *out)
+{
+    for (size_t i = 0; i < function->blocks.count; i++) {
+        const MappedBlock *block = &function->blocks.items[i];
+
+        buffer_uleb128(out, block->size);
+        buffer_uleb128(out, block->fingerprint);
+        buffer_uleb128(out, block->hints);
+        buffer_uleb128(out, block->anchor_count);
+        for (size_t j = 0; j < block->anchor_count; j++)
+            buffer_integer(out, function->anchors.items[block->first_anchor + j], 4);
+    }
+}
+
 static void write_text_index(Piece *piece, const char *text)
 {
     uint64_t key = digest_name(text);
@@ -76,10 +90,7 @@ static void write_function(Piece *piece, const MappedFunction *function)
     llvm_map_write_record(function, out);
     write_text_index(piece, function->file);
     buffer_uleb128(out, function->line);
-    for (size_t i = 0; i < function->blocks.count; i++) {
-        buffer_uleb128(out, function->blocks.items[i].size);
-        buffer_uleb128(out, function->blocks.items[i].fingerprint);
-    }
+    llvm_map_write_blocks(function, out);
     buffer_uleb128(out, function->lines.count);
     for (size_t i = 0; i < function->lines.count; i++)
         write_line(piece, &function->lines.items[i]);
@@ -90,7 +101,7 @@ static void write_function(Piece *piece, const MappedFunction *function)
     }
 }
 
-static void write_packed(Bytes plain, Buffer *out)
+void llvm_map_write_packed(Bytes plain, Buffer *out)
 {
     Buffer packed = {0};
     uLongf size = compressBound(plain.size);
@@ -121,7 +132,7 @@ void llvm_map_write(const ProgramMap *map, Buffer *out)
 
     buffer_text(out, LLVM_MAP_MAGIC);
     buffer_uleb128(out, LLVM_MAP_VERSION);
-    write_packed(buffer_bytes(&plain), out);
+    llvm_map_write_packed(buffer_bytes(&plain), out);
     out->exhausted |= piece.arena.exhausted || piece.functions.exhausted || plain.exhausted;
     buffer_free(&plain);
     buffer_free(&piece.functions);

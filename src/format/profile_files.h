@@ -26,6 +26,9 @@ typedef ARRAY(ProfileFile) ProfileFiles;
 /* Reads a file of any format into an empty profile. */
 bool profile_decode(const ProfileFile *file, const Progress *progress, Profile *profile,
                     Error *error);
+/* Likewise the files of one profile. */
+bool profile_decode_all(const ProfileFiles *files, const Progress *progress, Profile *profile,
+                        Error *error);
 /* Adds a file to a sum. `input` names it in messages. */
 bool profile_decode_into(const ProfileFile *file, const char *input, Weight weight,
                          const Progress *progress, Sum *sum, Error *error);

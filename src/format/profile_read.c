@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "format/bundle.h"
 #include "format/foreign.h"
 #include "format/gcc.h"
 #include "format/llvm.h"
@@ -12,6 +13,12 @@ static bool is_gcc(Bytes bytes)
     Error ignored;
 
     return spool_is_gcc(bytes) || (gcda_recognize(bytes) && profile_check_start(bytes, &ignored));
+}
+
+/* The others are staged in a sum straight from their bytes. */
+static bool is_read_whole(Bytes bytes)
+{
+    return is_gcc(bytes) || bundle_recognize(bytes);
 }
 
 static bool stage_llvm(Bytes bytes, Batch *batch, Error *error)
@@ -27,8 +34,36 @@ static bool stage_llvm(Bytes bytes, Batch *batch, Error *error)
     return llvm_text_read(bytes, batch, error);
 }
 
-static bool decode_gcc(const ProfileFile *file, Profile *profile, Error *error)
+bool profile_decode_all(const ProfileFiles *files, const Progress *progress, Profile *profile,
+                        Error *error)
 {
+    Sum sum = {0};
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < files->count; i++)
+        ok = profile_decode_into(&files->items[i], "its counts", WEIGHT_ONE, progress, &sum, error);
+    ok = ok && sum_finish(&sum, progress, profile, error);
+    sum_free(&sum);
+    return ok;
+}
+
+static bool decode_bundle(Bytes bytes, Profile *profile, Error *error)
+{
+    Bundle bundle = {0};
+    bool ok = bundle_read(bytes, &bundle, error) &&
+              (bundle.counts.count ||
+               FAIL(error, "it holds the maps of a build, but no counts; `hone add` it together "
+                           "with the runs of that build, and export again")) &&
+              profile_decode_all(&bundle.counts, NULL, profile, error);
+
+    bundle_free(&bundle);
+    return ok;
+}
+
+static bool decode_whole(const ProfileFile *file, Profile *profile, Error *error)
+{
+    if (bundle_recognize(file->counts))
+        return decode_bundle(file->counts, profile, error);
     if (spool_recognize(file->counts))
         return spool_read_gcc(file->counts, profile, error);
     return gcda_read(file->counts, file->name, profile, error) &&
@@ -40,8 +75,8 @@ bool profile_decode(const ProfileFile *file, const Progress *progress, Profile *
 {
     Sum sum = {0};
 
-    if (is_gcc(file->counts))
-        return decode_gcc(file, profile, error);
+    if (is_read_whole(file->counts))
+        return decode_whole(file, profile, error);
 
     bool sound = stage_llvm(file->counts, sum_begin(&sum, "the profile"), error);
     bool ok = sum_end(&sum, sound, WEIGHT_ONE, progress, error) &&
@@ -53,7 +88,7 @@ bool profile_decode(const ProfileFile *file, const Progress *progress, Profile *
 bool profile_decode_into(const ProfileFile *file, const char *input, Weight weight,
                          const Progress *progress, Sum *sum, Error *error)
 {
-    if (!is_gcc(file->counts)) {
+    if (!is_read_whole(file->counts)) {
         bool sound =
             stage_llvm(file->counts, sum_begin(sum, input), error) || FAIL_IN(error, "%s", input);
 
@@ -61,7 +96,7 @@ bool profile_decode_into(const ProfileFile *file, const char *input, Weight weig
     }
 
     Profile one = {0};
-    bool ok = (decode_gcc(file, &one, error) || FAIL_IN(error, "%s", input)) &&
+    bool ok = (decode_whole(file, &one, error) || FAIL_IN(error, "%s", input)) &&
               sum_add_profile(sum, &one, input, weight, error);
     profile_free(&one);
     return ok;
@@ -96,10 +131,11 @@ static bool read_gcda(const Source *source, Bytes counts, const Progress *progre
     const char *map_path = gcc_companion(&arena, source->path, GCC_MAP_SUFFIX);
     const char *notes_path = gcc_companion(&arena, source->path, GCNO_SUFFIX);
     bool ok = arena_check(&arena, error) &&
-              (!file_exists(map_path) || file_read(&arena, map_path, &file.map, error)) &&
-              (decode_gcc(&file, profile, error) || FAIL_IN(error, "%s", source->path));
+              (!gcda_recognize(counts) || !file_exists(map_path) ||
+               file_read(&arena, map_path, &file.map, error)) &&
+              (decode_whole(&file, profile, error) || FAIL_IN(error, "%s", source->path));
 
-    if (ok && !profile->formats.spool && profile->functions.count &&
+    if (ok && gcda_recognize(counts) && profile->functions.count &&
         !profile->functions.items[0].name && file_exists(notes_path))
         ok = name_from_notes(notes_path, progress, profile, error);
     arena_free(&arena);
@@ -124,7 +160,7 @@ bool profile_read_gcda(const char *path, Profile *profile, Error *error)
 static bool read_open_input(const Source *source, Input *input, const Progress *progress, Sum *sum,
                             Error *error)
 {
-    if (!is_gcc(input->bytes)) {
+    if (!is_read_whole(input->bytes)) {
         bool sound = stage_llvm(input->bytes, sum_begin(sum, source->path), error) ||
                      FAIL_IN(error, "%s", source->path);
 

@@ -142,7 +142,7 @@ typedef struct {
 } Formats;
 
 /* A zeroed Profile is empty. Its arena owns everything in it. */
-typedef struct {
+typedef struct Profile {
     Arena arena;
     ProfileKind kind;
     unsigned traits;
@@ -161,6 +161,7 @@ typedef struct {
     /* These two last only from the runtime's files to the profile that is first made of them. */
     Notices notices; /* told when a sum is finished */
     bool raced;      /* threads may have lost updates, and flow has not been restored */
+    const struct Profile *summarized; /* if set, it is written with the summary of this one */
     bool sorted;
     Table function_index, version_index, unit_index, symbol_index, binary_id_index;
 } Profile;

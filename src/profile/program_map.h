@@ -18,9 +18,15 @@ typedef struct {
     const char *file;
 } MappedLine;
 
+/* GCC's notes do not place value sites, so these say where the source text may have one. They are
+ * stored. */
+typedef enum { HINT_CALL_TARGET = 1, HINT_OPERAND = 2 } SiteHint;
+
 typedef struct {
-    uint32_t size;        /* in instructions */
+    uint32_t size;        /* in instructions; for GCC, its lines and its jump */
     uint32_t fingerprint; /* of what it does, not of where it is */
+    uint32_t first_anchor, anchor_count;
+    uint32_t hints;
 } MappedBlock;
 
 typedef struct {
@@ -49,11 +55,14 @@ typedef struct {
     size_t counter_count; /* of the counted edges, and then of the selects */
     ARRAY(MappedEdge) edges;
     ARRAY(MappedLine) lines;
+    ARRAY(MappedBlock) blocks; /* none in GCC's notes until Hone has read the source */
+    /* Hashes of what a block keeps when it is edited, such as the functions that it calls. */
+    ARRAY(uint32_t) anchors;
 
     /* Clang only. */
+    bool by_llvm;
     unsigned traits;
     uint32_t site_counts[VALUE_KIND_COUNT];
-    ARRAY(MappedBlock) blocks;
     ARRAY(MappedSite) sites; /* kind by kind */
     BlockList selects;
 

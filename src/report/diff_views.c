@@ -73,6 +73,9 @@ void text_of_diff(Buffer *out, const DiffView *view)
     if (measures.functions_changed)
         buffer_format(out, " (%zu with changed control flow)", measures.functions_changed);
     buffer_text(out, "\n");
+    if (view->carried > 0)
+        buffer_format(out, "Carried              %.1f%% of %s, in edited functions\n",
+                      100 * view->carried, view->paths[1]);
     if (measures.manhattan == 0) {
         buffer_text(out, "\nThe counts are in the same proportions.\n");
         return;
@@ -108,12 +111,12 @@ json_t *json_of_diff(const DiffView *view)
     hone_measures measures = measures_of(view);
 
     return json_pack(
-        "{sf sf sf sf sf sf so so so so so so so}", "weighted_accuracy", measures.weighted_accuracy,
-        "unweighted_accuracy", measures.unweighted_accuracy, "coverage", measures.coverage,
-        "consistency", measures.consistency, "manhattan", measures.manhattan, "overlap",
-        measures.overlap, "spearman",
-        isnan(measures.spearman) ? json_null() : json_real(measures.spearman), "functions_shared",
-        json_count(measures.functions_shared), "only_in_reference",
+        "{sf sf sf sf sf sf sf so so so so so so so}", "carried", view->carried,
+        "weighted_accuracy", measures.weighted_accuracy, "unweighted_accuracy",
+        measures.unweighted_accuracy, "coverage", measures.coverage, "consistency",
+        measures.consistency, "manhattan", measures.manhattan, "overlap", measures.overlap,
+        "spearman", isnan(measures.spearman) ? json_null() : json_real(measures.spearman),
+        "functions_shared", json_count(measures.functions_shared), "only_in_reference",
         json_count(measures.only_in_reference), "only_in_other", json_count(measures.only_in_other),
         "functions_changed", json_count(measures.functions_changed), "other_code",
         json_of_list(view, OTHER_CODE, measures.other_code), "same_code",

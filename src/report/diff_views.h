@@ -9,7 +9,8 @@
 typedef struct {
     const hone_diff *diff;
     const char *paths[2];
-    size_t most; /* functions in each list */
+    size_t most;    /* functions in each list */
+    double carried; /* the share of the other's counts that are in edited functions */
 } DiffView;
 
 void text_of_diff(Buffer *out, const DiffView *view);

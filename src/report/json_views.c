@@ -73,10 +73,12 @@ json_t *json_of_build(const BuildRequest *request, const Build *build)
         json_text(build->provenance.optimization), "lto", build->provenance.lto);
     if (request->mode == MODE_USE) {
         json_object_update_new(json, json_of_applied(build));
-        /* Counts either match exactly or are lost: none are carried over an edit. */
-        json_object_update_new(json, json_pack("{sf sf so}", "carried", 0.0, "lost",
-                                               1 - build->applied.share, "profile_digest",
-                                               json_text(build->profile_digest)));
+        json_object_update_new(
+            json,
+            json_pack("{sf sf sf so sb so}", "exact", build->applied.share - build->applied.carried,
+                      "carried", build->applied.carried, "lost", 1 - build->applied.share,
+                      "functions_carried", json_count(build->applied.functions_carried), "has_map",
+                      build->has_map, "profile_digest", json_text(build->profile_digest)));
     }
     if (request->sample)
         json_object_update_new(json, json_of_sampling(&build->sampling));
@@ -110,9 +112,10 @@ json_t *json_of_addition(const Addition *addition)
         json_array_append_new(files, json_pack("{so so}", "path",
                                                json_text(addition->skipped.items[i].path), "reason",
                                                json_text(addition->skipped.items[i].reason)));
-    return json_pack("{so so so so so}", "added", json_count(addition->added), "updated",
-                     json_count(addition->updated), "unchanged", json_count(addition->unchanged),
-                     "skipped", json_count(addition->skipped.count), "skipped_files", files);
+    return json_pack("{so so so so so so}", "added", json_count(addition->added), "builds",
+                     json_count(addition->builds), "updated", json_count(addition->updated),
+                     "unchanged", json_count(addition->unchanged), "skipped",
+                     json_count(addition->skipped.count), "skipped_files", files);
 }
 
 json_t *json_of_runs(const Runs *runs)

@@ -29,6 +29,16 @@ static void add_applied(Buffer *out, Arena *arena, const Build *build)
     add_share(out, applied->share);
     buffer_format(out, " of its counts, in %zu of %zu functions.\n", applied->functions_applied,
                   applied->functions_applied + applied->functions_missed);
+    if (applied->functions_carried || applied->lost_to_changes > 0) {
+        buffer_text(out, "Exact ");
+        add_share(out, applied->share - applied->carried);
+        buffer_text(out, ", carried ");
+        add_share(out, applied->carried);
+        buffer_format(out, " (%zu edited function%s), lost ", applied->functions_carried,
+                      plural(applied->functions_carried));
+        add_share(out, 1 - applied->share);
+        buffer_text(out, ".\n");
+    }
     if (build->unprofiled)
         buffer_format(
             out, "%zu of %zu files unprofiled (new, changed or never run), compiled as usual.\n",
@@ -171,6 +181,9 @@ void text_of_profile(Buffer *out, const ProfileOutcome *outcome)
 void text_of_addition(Buffer *out, const Addition *addition)
 {
     buffer_format(out, "Added %zu run%s", addition->added, plural(addition->added));
+    if (addition->builds)
+        buffer_format(out, " with the maps of %zu build%s", addition->builds,
+                      plural(addition->builds));
     if (addition->updated)
         buffer_format(out, " and updated %zu", addition->updated);
     if (addition->unchanged)

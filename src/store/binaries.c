@@ -25,22 +25,6 @@ bool store_get_map(Store *store, Bytes build_id, ProgramMap *map, Error *error)
                                                    bytes_as_hex(&map->arena, build_id)));
 }
 
-bool store_get_newest_maps(Store *store, ProgramMap *map, Error *error)
-{
-    Query query =
-        query_start(store, "SELECT map FROM binaries WHERE build = (SELECT max(build) FROM binaries"
-                           " JOIN builds ON id = build WHERE mode IN ('instrument', 'sample'))");
-    bool ok = true;
-
-    while (ok && query_row(&query)) {
-        Bytes section = column_packed(&query, &map->arena);
-
-        ok = !section.size || llvm_map_read(section, map, error) ||
-             FAIL_IN(error, "the store's newest map");
-    }
-    return query_finish(&query, error) && ok;
-}
-
 bool store_find_binary(Store *store, Bytes build_id, int64_t *build, Error *error)
 {
     Query query = query_start(store, "SELECT build FROM binaries WHERE build_id = ?");

@@ -9,8 +9,6 @@
 bool store_put_binary(Store *store, Bytes build_id, int64_t build, Bytes map, Error *error);
 /* Adds the binary's functions to `map`: none if the store has no map of it. */
 bool store_get_map(Store *store, Bytes build_id, ProgramMap *map, Error *error);
-/* Likewise for the binaries of the newest instrumented or sampled build. */
-bool store_get_newest_maps(Store *store, ProgramMap *map, Error *error);
 /* The newest build that linked it, or 0. */
 bool store_find_binary(Store *store, Bytes build_id, int64_t *build, Error *error);
 

@@ -6,9 +6,11 @@
 
 bool store_add_build(Store *store, StoredBuild *build, Error *error)
 {
-    Query query = query_start(store, "INSERT INTO builds VALUES"
-                                     " (NULL, strftime('%s'), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    Query query =
+        query_start(store, "INSERT INTO builds VALUES"
+                           " (NULL, coalesce(?, strftime('%s')), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
 
+    query_reference(&query, build->time);
     query_text(&query, build->directory);
     query_text(&query, build->command);
     query_text(&query, build->mode);
@@ -80,6 +82,15 @@ bool store_find_instrumented(Store *store, Arena *arena, const char *program, St
 
     query_text(&query, path_shorten(store->home, program));
     return read_build(&query, arena, build, error);
+}
+
+bool store_find_newest_mapped(Store *store, int64_t *build, Error *error)
+{
+    Query query = query_start(store, "SELECT max(id) FROM builds JOIN binaries ON id = build"
+                                     " WHERE mode IN ('instrument', 'sample')");
+
+    *build = query_row(&query) ? column_integer(&query) : 0;
+    return query_finish(&query, error);
 }
 
 bool store_get_outputs(Store *store, Arena *arena, Outputs *outputs, Error *error)
@@ -162,20 +173,4 @@ bool store_get_notes(Store *store, const char *counts_path, uint32_t stamp, Unit
     return query_finish(&query, error) &&
            (!notes.size || gcno_read(notes, map, error) ||
             FAIL_IN(error, "the store's notes on %s", paths->source));
-}
-
-bool store_add_notes_to_map(Store *store, uint32_t stamp, ProgramMap *map, Error *error)
-{
-    Query query = query_start(store, "SELECT source, notes FROM gcc_notes WHERE stamp = ?");
-    bool ok = true;
-
-    query_integer(&query, stamp);
-    while (ok && query_row(&query)) {
-        const char *source = column_text(&query, &map->arena);
-        Bytes notes = column_packed(&query, &map->arena);
-
-        ok = !notes.size || gcno_read(notes, map, error) ||
-             FAIL_IN(error, "the store's notes on %s", source);
-    }
-    return query_finish(&query, error) && ok;
 }

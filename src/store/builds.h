@@ -17,7 +17,7 @@ typedef struct {
     const char *profile_digest, *profile_name; /* as in its stamps, and as given; may be NULL */
 } StoredBuild;
 
-/* Sets the id. */
+/* Sets the id. A time of 0 means now. */
 bool store_add_build(Store *store, StoredBuild *build, Error *error);
 /* The id is 0 if there is none. */
 bool store_get_build(Store *store, Arena *arena, int64_t id, StoredBuild *build, Error *error);
@@ -28,6 +28,9 @@ bool store_find_optimized(Store *store, Arena *arena, const char *profile_digest
  * is the newest instrumented one. The id is 0 if there is none. */
 bool store_find_instrumented(Store *store, Arena *arena, const char *program, StoredBuild *build,
                              Error *error);
+
+/* The newest instrumented or sampled build that linked anything, or 0. */
+bool store_find_newest_mapped(Store *store, int64_t *build, Error *error);
 
 /* A file that a compiler wrote, as it was when its build ended. */
 typedef struct {
@@ -52,8 +55,5 @@ bool store_put_notes(Store *store, int64_t build, const char *counts_path, const
 /* Leaves `paths` and `map` empty if the store has no notes with that stamp. */
 bool store_get_notes(Store *store, const char *counts_path, uint32_t stamp, UnitPaths *paths,
                      ProgramMap *map, Error *error);
-
-/* Adds the functions of the notes with that stamp, wherever their objects lay. */
-bool store_add_notes_to_map(Store *store, uint32_t stamp, ProgramMap *map, Error *error);
 
 #endif

@@ -111,6 +111,16 @@ double column_real(Query *query)
     return sqlite3_column_double(query->statement, query->column++);
 }
 
+Bytes column_bytes(Query *query, Arena *arena)
+{
+    int column = query->column++;
+    const void *data = sqlite3_column_blob(query->statement, column);
+    size_t size = (size_t)sqlite3_column_bytes(query->statement, column);
+    const uint8_t *copy = data ? arena_copy(arena, data, size, 1) : NULL;
+
+    return (Bytes){copy, copy ? size : 0};
+}
+
 Bytes column_packed(Query *query, Arena *arena)
 {
     const void *packed = sqlite3_column_blob(query->statement, query->column);

@@ -29,6 +29,7 @@ bool query_row(Query *query);
 const char *column_text(Query *query, Arena *arena);
 int64_t column_integer(Query *query);
 double column_real(Query *query);
+Bytes column_bytes(Query *query, Arena *arena);
 Bytes column_packed(Query *query, Arena *arena);
 
 bool query_finish(Query *query, Error *error);

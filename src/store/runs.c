@@ -1,11 +1,8 @@
 #include "store/runs.h"
 
 #include "abi/spool.h"
-#include "base/child.h"
 #include "store/database.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
 #include <sys/utsname.h>
 #include <time.h>
 
@@ -128,81 +125,17 @@ bool store_find_run(Store *store, Arena *arena, const char *origin, Run *run, Er
 
 bool store_list_runs(Store *store, Arena *arena, RunFilter filter, Runs *runs, Error *error)
 {
-    Query query = query_start(store, SELECT_RUNS " WHERE (?1 IS NULL OR build = ?1)"
-                                                 " AND (?2 IS NULL OR label = ?2) ORDER BY id");
+    Query query = query_start(
+        store, SELECT_RUNS " WHERE (?1 IS NULL OR build = ?1)"
+                           " AND (?2 IS NULL OR label = ?2) ORDER BY"
+                           " (SELECT time FROM builds WHERE ?3 AND builds.id = runs.build) DESC,"
+                           " CASE WHEN ?3 THEN build END DESC, CASE WHEN ?3 THEN -id ELSE id END");
     Run *run;
 
     query_reference(&query, filter.build);
     query_text(&query, filter.label);
+    query_integer(&query, filter.by_build);
     while (query_row(&query) && (run = ARRAY_ADD(arena, runs)))
         read_run(&query, arena, run);
     return query_finish(&query, error) && arena_check(arena, error);
-}
-
-static int compare_newest_first(const void *left, const void *right)
-{
-    const Run *a = left, *b = right;
-
-    if (a->build != b->build)
-        return a->build < b->build ? 1 : -1;
-    return (a->id < b->id) - (a->id > b->id);
-}
-
-static bool sum_runs(Store *store, const Runs *runs, const Progress *progress, Sum *sum,
-                     size_t *summed, Error *error)
-{
-    size_t superseded = 0;
-    Error mismatch;
-    bool ok = true;
-
-    for (size_t i = 0; ok && i < runs->count; i++) {
-        Profile one = {0};
-        const char *input = arena_format(&store->arena, "run %" PRId64, runs->items[i].id);
-
-        ok = store_get_profile(store, runs->items[i].profile, &one, error) &&
-             interrupts_check(error);
-        if (ok && profile_compatible(&sum->head, sum->first_input, &one, input, &mismatch)) {
-            /* Programs of one LLVM build may each have their own version of a function. */
-            bool current = runs->items[i].build == runs->items[0].build && one.kind != PROFILE_GCC;
-
-            ok = current ? sum_add_profile(sum, &one, input, WEIGHT_ONE, error)
-                         : sum_add_older(sum, &one, input, &superseded, error);
-            ++*summed;
-        }
-        profile_free(&one);
-    }
-    if (ok && *summed < runs->count)
-        progress_tell(progress, PROGRESS_WARNING, "left out %zu older run%s: %s",
-                      runs->count - *summed, plural(runs->count - *summed), mismatch.message);
-    if (ok && superseded)
-        progress_tell(
-            progress, PROGRESS_WARNING,
-            "left out %zu record%s from older builds, of functions that have changed since",
-            superseded, plural(superseded));
-    return ok;
-}
-
-bool store_sum_runs(Store *store, RunFilter filter, const Progress *progress, Profile *total,
-                    size_t *summed, Error *error)
-{
-    Arena arena = {0};
-    Runs runs = {0};
-    Sum sum = {0};
-    bool ok = store_list_runs(store, &arena, filter, &runs, error);
-
-    *summed = 0;
-    if (ok && !runs.count)
-        ok = FAIL(error, "the store in %s has no %s", store->folder,
-                  filter.build || filter.label
-                      ? "such runs; `hone list` shows those it has"
-                      : "runs; use `hone build --instrument -- CMD` and then `hone run -- CMD`, "
-                        "or `hone add PATH`, or name the profiles to merge");
-    if (ok) {
-        qsort(runs.items, runs.count, sizeof *runs.items, compare_newest_first);
-        ok = sum_runs(store, &runs, progress, &sum, summed, error) &&
-             sum_finish(&sum, progress, total, error);
-    }
-    sum_free(&sum);
-    arena_free(&arena);
-    return ok;
 }

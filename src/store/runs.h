@@ -31,6 +31,7 @@ typedef ARRAY(Run) Runs;
 typedef struct {
     int64_t build;
     const char *label;
+    bool by_build; /* list the newest build's runs first, and each build's newest first */
 } RunFilter;
 
 /* Within a transaction. Replaces the run with its id, or adds it if that is 0. Fills in the id and
@@ -43,9 +44,5 @@ bool store_label_run(Store *store, int64_t id, const char *label, Error *error);
 bool store_find_run(Store *store, Arena *arena, const char *origin, Run *run, Error *error);
 /* Oldest first. */
 bool store_list_runs(Store *store, Arena *arena, RunFilter filter, Runs *runs, Error *error);
-
-/* Sums the selected runs onto the newest build among them, warning of what no longer fits. */
-bool store_sum_runs(Store *store, RunFilter filter, const Progress *progress, Profile *total,
-                    size_t *summed, Error *error);
 
 #endif

@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "format/llvm.h"
 #include "format/sources.h"
+#include "toolchain/carrying.h"
 #include "toolchain/plugin.h"
 
 #include <stdlib.h>
@@ -189,6 +190,24 @@ static bool needs_color_flag(const Invocation *invocation)
     return isatty(STDERR_FILENO) && !getenv("NO_COLOR") && !text_equal(getenv("TERM"), "dumb");
 }
 
+/* The maps' digest is in the option so that ccache takes notice of it. */
+static bool add_plugin_for_profile(Job *job, Error *error)
+{
+    Arena *arena = job->arena;
+    const char *digest = job->exchange.map_digest;
+    Words options = {0};
+
+    if (job->exchange.sample)
+        words_add(arena, &options, "-hone-sample=" STEADY_PATH);
+    if (digest) {
+        words_add(arena, &options, arena_format(arena, "-hone-carry=%s", digest));
+        words_add(arena, &job->environment, arena_format(arena, JOB_VARIABLE "=%s", job->folder));
+    }
+    return !options.count || plugin_add_compile_flags(job, options.items) || !digest ||
+           file_write(exchange_path(arena, &job->exchange, UNCARRIED_NAME),
+                      bytes_of_text(compiler_label(arena, &job->compiler)), error);
+}
+
 bool clang_add_flags(Job *job, Error *error)
 {
     Arena *arena = job->arena;
@@ -198,7 +217,7 @@ bool clang_add_flags(Job *job, Error *error)
     words_add(arena, &job->flags, "-Wno-error=pass-failed");
     if (job->exchange.mode == MODE_INSTRUMENT) {
         words_add(arena, &job->flags, "-fprofile-generate");
-        plugin_add_compile_flags(job, "-hone-map");
+        plugin_add_compile_flags(job, LIST("-hone-map"));
         /* libtool lists the C library itself, ahead of the runtime that needs this from it. */
         if (job->invocation.action == ACTION_LINK && job->invocation.lists_libc)
             words_add(arena, &job->flags, "-Wl,-u,atexit");
@@ -210,8 +229,8 @@ bool clang_add_flags(Job *job, Error *error)
         return false;
     words_add_all(arena, &job->flags,
                   LIST(("-fprofile-use=" STEADY_PATH), "-mllvm", "-no-pgo-warn-mismatch"));
-    if (job->exchange.sample)
-        plugin_add_compile_flags(job, "-hone-sample=" STEADY_PATH);
+    if (!add_plugin_for_profile(job, error))
+        return false;
     if (job->exchange.mode != MODE_USE)
         return true;
     if (!exchange_open_listing(error))
@@ -298,6 +317,16 @@ static void read_dump(Listing *listing, const char *text)
         add_name(listing, name, &hash);
 }
 
+/* The plugin's copy has been traced by then, so the sighting is that of its source. */
+static void read_carried(const Listing *listing, const char *text)
+{
+    char *rest;
+    uint64_t key = strtoull(text, &rest, 10);
+
+    if (listing->sighting)
+        sighting_add_carried(listing->sighting, key, text_starts_with(rest, " 1"));
+}
+
 static bool is_dump_detail(const char *line)
 {
     static const char *const starts[] = {"  BB: ", "  Edge ", "  Number of Basic Blocks: ",
@@ -330,6 +359,8 @@ bool clang_collect(Job *job, Buffer *diagnostics, Error *error)
         else if (text_starts_with(at, dump_mark))
             read_dump(&listing,
                       arena_text_n(job->arena, at + strlen(dump_mark), length - strlen(dump_mark)));
+        else if (text_starts_with(at, CARRIED_MARK))
+            read_carried(&listing, at + strlen(CARRIED_MARK));
         else if (!is_dump_detail(at))
             buffer_add(diagnostics, at, whole);
         at += whole;

@@ -66,13 +66,14 @@ bool plugin_admit_sampling(Job *job, Error *error)
         bytes_of_text(plugin_explain(job->arena, state, &job->compiler)), error);
 }
 
-void plugin_add_compile_flags(Job *job, const char *option)
+bool plugin_add_compile_flags(Job *job, const char *const *options)
 {
     if (!job->invocation.sources.count || examine_own(job) != PLUGIN_WORKS)
-        return;
+        return false;
     plugin_add_load_flags(job->arena,
-                          plugin_path(job->arena, job->exchange.helpers, &job->compiler), option,
+                          plugin_path(job->arena, job->exchange.helpers, &job->compiler), options,
                           &job->flags);
+    return true;
 }
 
 void plugin_add_link_flags(Job *job)

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "format/gcc.h"
 #include "format/provenance.h"
+#include "toolchain/carrying.h"
 #include "toolchain/job.h"
 #include "toolchain/linked.h"
 #include "toolchain/stale.h"
@@ -21,6 +22,7 @@ typedef struct {
     Exchange exchange;
     Words environment;
     ProfileFiles profile_files;
+    Bytes shapes;
     Tally tally;
 } Builder;
 
@@ -51,6 +53,8 @@ static const char *describe_recipe(Builder *builder)
     words_add_all(arena, &parts,
                   LIST(build_mode_name(request->mode, request->sample), request->lto ? "lto" : "",
                        arena_text(arena, profile_files_digest(&builder->profile_files).hex)));
+    if (builder->exchange.map_digest)
+        words_add(arena, &parts, builder->exchange.map_digest);
     if (request->sample || request->mode == MODE_INSTRUMENT)
         describe_helpers(builder, &parts);
     for (const char *const *name = LIST("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS");
@@ -101,13 +105,17 @@ static bool check_profile(const Profile *profile, bool sample, Error *error)
 static bool take_profile(Builder *builder, Profile *profile, Error *error)
 {
     Build *build = builder->build;
+    const Bundle *maps = builder->request->maps;
     Digest digest;
 
     if (!check_profile(profile, builder->request->sample, error) ||
         !profile_encode(&build->arena, profile, &(ProfileTarget){0}, &builder->profile_files,
                         error) ||
-        !stamp_digest_profile(profile, &digest, error))
+        !stamp_digest_profile(profile, &digest, error) ||
+        (maps && !carrying_digest(&build->arena, maps, &builder->shapes,
+                                  &builder->exchange.map_digest, error)))
         return false;
+    build->has_map = builder->exchange.map_digest;
     builder->exchange.profile_digest = build->profile_digest =
         arena_text(&build->arena, digest.hex);
     return true;
@@ -142,6 +150,11 @@ static bool prepare(Builder *builder, Error *error)
         return false;
     if (!profile)
         return !request->sample || clang_prepare_profile(exchange, &blank, error);
+    if (exchange->map_digest &&
+        !carrying_prepare(exchange, request->maps,
+                          profile->kind == PROFILE_GCC ? &builder->profile_files : NULL,
+                          builder->shapes, error))
+        return false;
     return profile->kind == PROFILE_GCC
                ? gcc_prepare_profile(exchange, profile, &builder->profile_files, error)
                : clang_prepare_profile(exchange, profile, error);
@@ -289,6 +302,7 @@ bool build_run(Store *store, const BuildRequest *request, Build *build, Error *e
         build->probed = file_exists(exchange_path(&build->arena, &builder.exchange, "probed"));
         build->refusal = read_message(&builder, REFUSAL_NAME);
         build->unsampled = read_message(&builder, UNSAMPLED_NAME);
+        build->uncarried = read_message(&builder, UNCARRIED_NAME);
     }
     json_decref(builder.tally.records);
     folder_remove(builder.exchange.folder);

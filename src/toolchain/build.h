@@ -4,6 +4,7 @@
 
 #include "analysis/applied.h"
 #include "base/child.h"
+#include "format/bundle.h"
 #include "store/builds.h"
 #include "toolchain/compiler.h"
 #include "toolchain/exchange.h"
@@ -16,6 +17,7 @@ typedef struct {
     bool from_scratch;         /* remake even the files that were compiled this very way */
     Profile *profile;          /* for MODE_USE; gets sorted */
     const char *profile_name;  /* as the user gave it; may be NULL */
+    const Bundle *maps;        /* of the profile's build, to carry it; may be NULL */
     bool differences_intended; /* say nothing of how the training build differed */
     const Progress *progress;
 } BuildRequest;
@@ -54,6 +56,8 @@ typedef struct {
     SampledCode sampling;
     const char *refusal;   /* why a compiler was not run in a sampled build, or NULL */
     const char *unsampled; /* why one was run as usual, or NULL */
+    bool has_map;          /* of the profile's build */
+    const char *uncarried; /* a compiler that could not use it, or NULL */
 } Build;
 
 /* True when the command ran and was recorded, whatever its status. */

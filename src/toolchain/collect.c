@@ -5,6 +5,7 @@
 #include "format/gcc.h"
 #include "format/spool.h"
 #include "store/builds.h"
+#include "toolchain/adopt.h"
 #include "toolchain/complete.h"
 
 #include <stdlib.h>
@@ -113,6 +114,21 @@ static bool explain_no_counts(Arena *arena, const ChildResult *ended, const Stor
                           : "Build the program with `hone build --instrument -- CMD` first");
 }
 
+/* By what the counts say of themselves. A program that another store built brings its own map. */
+static bool find_own_build(Store *store, Arena *arena, const char *program, const Profile *profile,
+                           StoredBuild *build, Error *error)
+{
+    Bundle maps = {0};
+    int64_t id;
+    bool ok = store_find_build_of(store, profile, &id, error);
+
+    if (ok && !id && profile->binary_ids.count && adopt_read(program, &maps, &(Error){0}))
+        ok = adopt_save(store, &maps, &(size_t){0}, error) &&
+             store_find_build_of(store, profile, &id, error);
+    bundle_free(&maps);
+    return ok && store_get_build(store, arena, id, build, error);
+}
+
 bool collect_save(Store *store, const char *program, const ChildResult *ended, Profile *profile,
                   Run *run, Error *error)
 {
@@ -120,9 +136,11 @@ bool collect_save(Store *store, const char *program, const ChildResult *ended, P
     const char *found = path_search(&arena, program), *directory;
     StoredBuild build;
     bool ok = path_current(&arena, &directory, error) &&
-              store_find_instrumented(store, &arena,
-                                      path_absolute(&arena, directory, found ? found : program),
-                                      &build, error) &&
+              find_own_build(store, &arena, found ? found : program, profile, &build, error) &&
+              (build.id ||
+               store_find_instrumented(store, &arena,
+                                       path_absolute(&arena, directory, found ? found : program),
+                                       &build, error)) &&
               (profile->kind != PROFILE_EMPTY || explain_no_counts(&arena, ended, &build, error));
 
     if (ok) {

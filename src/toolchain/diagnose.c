@@ -7,6 +7,8 @@
 
 enum { FOREIGN_NAMED = 3 };
 
+static const double stale_share = 0.1;
+
 static const Compiler *find_family(const Build *build, CompilerFamily family)
 {
     for (size_t i = 0; i < build->compilers.count; i++)
@@ -118,7 +120,7 @@ static const char *describe_differences(const Provenance *trained, Build *build)
 }
 
 static bool explain_nothing_applied(const Profile *profile, Build *build, const char *differences,
-                                    Error *error)
+                                    const char *reason, Error *error)
 {
     bool gcc = profile->kind == PROFILE_GCC;
     const Compiler *compiler = find_family(build, gcc ? COMPILER_GCC : COMPILER_CLANG);
@@ -134,6 +136,11 @@ static bool explain_nothing_applied(const Profile *profile, Build *build, const 
                      compiler_label(&build->arena, compiler));
     else if (*differences)
         error_append(error, "it was trained %s", differences);
+    else if (reason && applied->lost_to_changes > 0)
+        error_append(error,
+                     "its functions (the hottest is %s) have changed, or are another "
+                     "program's, and %s",
+                     applied->hottest[0].function, reason);
     else
         error_append(error,
                      "none of its %zu function%s (the hottest is %s) was compiled with the same "
@@ -143,6 +150,34 @@ static bool explain_nothing_applied(const Profile *profile, Build *build, const 
     error_append(error, ".\nTrain this program as it is built here: `hone build --instrument`, "
                         "then `hone run`.");
     return false;
+}
+
+/* Why the counts of edited functions were not carried, or NULL if that was tried. */
+static const char *explain_not_carried(const BuildRequest *request, Build *build)
+{
+    if (build->uncarried)
+        return arena_format(&build->arena,
+                            "carrying needs Hone's plugin, which %s cannot use; see `hone doctor`",
+                            build->uncarried);
+    return build->has_map || !request->maps ? NULL
+                                            : "there is no program map of the profile's build; "
+                                              "where it was built, `hone export` "
+                                              "writes a file that has both";
+}
+
+static void warn_of_losses(const BuildRequest *request, Build *build)
+{
+    const Applied *applied = &build->applied;
+    const char *reason = explain_not_carried(request, build);
+
+    if (reason && applied->lost_to_changes > 0)
+        progress_tell(request->progress, PROGRESS_WARNING,
+                      "%.1f%% of the profile, in functions that have changed, was not carried: %s",
+                      100 * applied->lost_to_changes, reason);
+    if (request->maps && 1 - applied->share >= stale_share)
+        progress_tell(request->progress, PROGRESS_WARNING,
+                      "%.0f%% of the profile was lost; it is time for a fresh profile",
+                      100 * (1 - applied->share));
 }
 
 bool diagnose_success(const BuildRequest *request, Build *build, const char *how_to_clean,
@@ -185,12 +220,14 @@ bool diagnose_success(const BuildRequest *request, Build *build, const char *how
 
     const char *differences = describe_differences(&request->profile->provenance, build);
     if (!build->applied.functions_applied)
-        return explain_nothing_applied(request->profile, build, differences, error);
+        return explain_nothing_applied(request->profile, build, differences,
+                                       explain_not_carried(request, build), error);
     if (*differences && !request->differences_intended)
         progress_tell(progress, build->applied.functions_missed ? PROGRESS_WARNING : PROGRESS_NOTE,
                       "the profile was trained %s; %s", differences,
                       build->applied.functions_missed
                           ? "train with the same settings for the full gain"
                           : "all of it still applies");
+    warn_of_losses(request, build);
     return true;
 }

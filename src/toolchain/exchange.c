@@ -1,5 +1,6 @@
 #include "toolchain/exchange.h"
 
+#include "abi/carry.h"
 #include "base/clock.h"
 #include "base/digest.h"
 #include "base/file.h"
@@ -13,8 +14,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Above those of make's job server, and below any usual limit. */
-enum { STEADY_DESCRIPTOR = 173, LISTING_DESCRIPTOR = 174 };
+enum { LISTING_DESCRIPTOR = STEADY_DESCRIPTOR + 1 };
 
 /* LD_PRELOAD and GCC's -wrapper split their values at these; '%' is special in profile paths. */
 static const char separators[] = " :,%";
@@ -119,11 +119,12 @@ bool exchange_create(Arena *arena, Exchange *exchange, Words *environment, Error
            folder_create(exchange_path(arena, exchange, "jobs"), error) &&
            folder_create(exchange_path(arena, exchange, "profile"), error) &&
            json_write_file(exchange_path(arena, exchange, "settings.json"),
-                           json_pack("{so si sb sb si so so}", "helpers",
+                           json_pack("{so si sb sb si so so so}", "helpers",
                                      json_text(exchange->helpers), "mode", (int)exchange->mode,
                                      "sample", exchange->sample, "lto", exchange->lto,
                                      "profile_kind", (int)exchange->profile_kind, "profile_digest",
-                                     json_text(exchange->profile_digest), "compiler_cache",
+                                     json_text(exchange->profile_digest), "map_digest",
+                                     json_text(exchange->map_digest), "compiler_cache",
                                      json_text(exchange->compiler_cache)),
                            error);
 }
@@ -143,6 +144,7 @@ bool exchange_open(Arena *arena, Exchange *exchange, Error *error)
     exchange->lto = json_get_flag(settings, "lto");
     exchange->profile_kind = (ProfileKind)json_get_integer(settings, "profile_kind");
     exchange->profile_digest = json_to_text(arena, json_object_get(settings, "profile_digest"));
+    exchange->map_digest = json_to_text(arena, json_object_get(settings, "map_digest"));
     exchange->compiler_cache = json_get_text(arena, settings, "compiler_cache");
     json_decref(settings);
     /* The build itself may delete the store, as `git clean` does. */
@@ -214,7 +216,8 @@ bool exchange_open_listing(Error *error)
 
 json_t *sighting_new(size_t files)
 {
-    return json_pack("{sI s[] s[]}", "files", (json_int_t)files, "compiled", "applied");
+    return json_pack("{sI s[] s[] s[]}", "files", (json_int_t)files, "compiled", "applied",
+                     "carried");
 }
 
 static void add_numbers(json_t *array, const uint64_t *numbers, size_t count)
@@ -231,4 +234,9 @@ void sighting_add_compiled(json_t *sighting, size_t unit, uint64_t id)
 void sighting_add_applied(json_t *sighting, size_t unit, uint64_t id, uint64_t hash)
 {
     add_numbers(json_object_get(sighting, "applied"), (uint64_t[]){unit, id, hash}, 3);
+}
+
+void sighting_add_carried(json_t *sighting, uint64_t loose_key, bool changed)
+{
+    add_numbers(json_object_get(sighting, "carried"), (uint64_t[]){loose_key, changed}, 2);
 }

@@ -5,6 +5,7 @@
  *     profile/               the profile, prepared for the wrappers
  *     jobs/JOB/record.json   what one compiler command did
  *     refusal, unsampled     why a compiler that cannot sample was not run, or was run as usual
+ *     uncarried              a compiler that cannot load the plugin, and so carried nothing
  *
  * Both sides come from one release of Hone, so none of this is a stored format. */
 #ifndef HONE_TOOLCHAIN_EXCHANGE_H
@@ -15,6 +16,7 @@
 
 #define REFUSAL_NAME "refusal"
 #define UNSAMPLED_NAME "unsampled"
+#define UNCARRIED_NAME "uncarried"
 
 typedef enum { MODE_PLAIN, MODE_INSTRUMENT, MODE_USE } BuildMode;
 
@@ -26,6 +28,7 @@ typedef struct {
     bool lto;
     ProfileKind profile_kind;
     const char *profile_digest; /* for the stamp, or NULL */
+    const char *map_digest;     /* of the maps of the profile's build; NULL without any */
     const char *compiler_cache;
 } Exchange;
 
@@ -64,5 +67,7 @@ bool exchange_open_listing(Error *error);
 json_t *sighting_new(size_t files);
 void sighting_add_compiled(json_t *sighting, size_t unit, uint64_t id);
 void sighting_add_applied(json_t *sighting, size_t unit, uint64_t id, uint64_t hash);
+/* For counts that Hone took to a function that has moved or, if `changed`, was edited. */
+void sighting_add_carried(json_t *sighting, uint64_t loose_key, bool changed);
 
 #endif

@@ -1,5 +1,6 @@
 #include "toolchain/gcc_fit.h"
 
+#include "analysis/pairing.h"
 #include "analysis/respell.h"
 #include "base/digest.h"
 #include "base/file.h"
@@ -203,6 +204,7 @@ bool gcc_fit_open(GccFit *fit, const Exchange *exchange, const Compiler *compile
                                                &fit->profile, error);
     if (ok && fit->found) {
         fit->version = gcc_version_with_minor(fit->profile.units.items[0].version, compiler->minor);
+        fit->header = fit->profile.units.items[0];
         fit->found = gcc_version_major(fit->version) == compiler->major;
         predict_ids(fit, json_object_get(index, "targets"), paths);
     }
@@ -219,30 +221,40 @@ static uint64_t given_id(const void *context, uint64_t id)
 }
 
 /* GCC does not check the number of value sites, and reads past the end if an edit added one. */
-static void add_spare_sites(Arena *arena, ValueSites *sites)
+static void add_spare_sites(Arena *arena, size_t spare, ValueSites *sites)
 {
-    ValueSite *grown = arena_alloc(arena, sites->count + SPARE_SITES, sizeof *grown);
+    ValueSite *grown = arena_alloc(arena, sites->count + spare, sizeof *grown);
 
     if (!grown)
         return;
     if (sites->count)
         memcpy(grown, sites->items, sites->count * sizeof *grown);
-    *sites = (ValueSites){grown, sites->count + SPARE_SITES};
+    *sites = (ValueSites){grown, sites->count + spare};
 }
 
 bool gcc_fit_write(GccFit *fit, const char *path, Error *error)
 {
     Arena *arena = &fit->profile.arena;
-    size_t count = fit->profile.functions.count;
-    Function *functions = arena_copy(arena, fit->profile.functions.items, count, sizeof *functions);
-    Unit unit = fit->profile.units.items[0];
+    size_t count = 0, own = fit->profile.functions.count;
+    Function *functions = arena_alloc(arena, fit->carried.count + own, sizeof *functions);
+    Unit unit = fit->header;
+    Table replaced = {0};
     Buffer out = {0};
 
-    for (size_t i = 0; functions && i < count; i++) {
-        functions[i].id = fit->ids.items[i].given;
+    for (size_t i = 0; functions && i < fit->carried.count; i++) {
+        functions[count++] = fit->carried.items[i];
+        table_add(arena, &replaced, fit->carried.items[i].id, i);
+    }
+    for (size_t i = 0; functions && i < own; i++) {
+        if (table_has(&replaced, fit->ids.items[i].given))
+            continue;
+        functions[count] = fit->profile.functions.items[i];
+        functions[count++].id = fit->ids.items[i].given;
+    }
+    for (size_t i = 0; i < count; i++) {
         function_retarget(arena, &functions[i], given_id, fit);
-        add_spare_sites(arena, &functions[i].sites[VALUES_OPERAND]);
-        add_spare_sites(arena, &functions[i].sites[VALUES_CALL_TARGET]);
+        add_spare_sites(arena, SPARE_SITES, &functions[i].sites[VALUES_OPERAND]);
+        add_spare_sites(arena, SPARE_SITES, &functions[i].sites[VALUES_CALL_TARGET]);
     }
     if (!arena_check(arena, error))
         return false;
@@ -336,6 +348,48 @@ bool gcc_fit_correct(GccFit *fit, const ProgramMap *map)
         }
     }
     return wrong;
+}
+
+static void adopt_function(GccFit *fit, const Unit *unit, const MappedFunction *mapped,
+                           const Carried *carried)
+{
+    Arena *arena = &fit->profile.arena;
+    Function *function = ARRAY_ADD(arena, &fit->carried);
+    size_t new_sites = carried->changed ? 2 * (size_t)mapped->block_count : 0;
+
+    if (!function)
+        return;
+    *function = carried->counts;
+    function->position = 0;
+    add_spare_sites(arena, new_sites, &function->sites[VALUES_OPERAND]);
+    add_spare_sites(arena, new_sites, &function->sites[VALUES_CALL_TARGET]);
+    if (!fit->header.version)
+        fit->header = *unit;
+    fit->header.counter_tags |= unit->counter_tags;
+}
+
+bool gcc_fit_adopt(GccFit *fit, const ProgramMap *map, const Carrying *carrying, json_t *sighting)
+{
+    const Profile *whole = &carrying->profile;
+    bool lacked = false;
+
+    if (!carrying->results || profile_gcc_release(whole) != gcc_version_major(map->version))
+        return false;
+    fit->version = map->version;
+    for (size_t i = 0; i < map->functions.count; i++) {
+        const Carried *carried = &carrying->results[i];
+        const Function *source = carried->source;
+
+        if (!source || !function_weight(source))
+            continue;
+        adopt_function(fit, &whole->units.items[source->unit], &map->functions.items[i], carried);
+        if (carried->changed || !fit->found || source->unit != fit->unit ||
+            !text_equal(source->name, carried->counts.name)) {
+            sighting_add_carried(sighting, function_loose_key(whole, source), carried->changed);
+            lacked = true;
+        }
+    }
+    return lacked;
 }
 
 void gcc_fit_report(const GccFit *fit, const ProgramMap *map, json_t *sighting)

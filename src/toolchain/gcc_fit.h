@@ -2,7 +2,7 @@
 #ifndef HONE_TOOLCHAIN_GCC_FIT_H
 #define HONE_TOOLCHAIN_GCC_FIT_H
 
-#include "profile/program_map.h"
+#include "toolchain/carrying.h"
 #include "toolchain/compiler.h"
 #include "toolchain/exchange.h"
 
@@ -18,6 +18,8 @@ typedef struct {
     ARRAY(IdChange) ids; /* one for each function, then call targets in other units */
     Table id_index;
     const MappedFunction **matches; /* for each function; NULL if it was not compiled */
+    ARRAY(Function) carried;        /* these take the place of any with the same id */
+    Unit header;                    /* of the file that is written */
 } GccFit;
 
 /* Picks the unit, if any stands for this compile, and predicts its functions' ids. */
@@ -28,6 +30,9 @@ bool gcc_fit_write(GccFit *fit, const char *path, Error *error);
 bool gcc_fit_match(GccFit *fit, const ProgramMap *map, Error *error);
 /* Adopts the ids in the notes. Returns whether any prediction was wrong. */
 bool gcc_fit_correct(GccFit *fit, const ProgramMap *map);
+/* Adopts the counts that were carried to the functions of the notes, and reports them. Returns
+ * whether the compile lacked any. */
+bool gcc_fit_adopt(GccFit *fit, const ProgramMap *map, const Carrying *carrying, json_t *sighting);
 void gcc_fit_report(const GccFit *fit, const ProgramMap *map, json_t *sighting);
 void gcc_fit_free(GccFit *fit);
 

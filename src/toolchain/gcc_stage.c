@@ -8,6 +8,7 @@
 #include "format/gcc.h"
 #include "format/provenance.h"
 #include "toolchain/gcc_fit.h"
+#include "toolchain/source_prints.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -115,19 +116,41 @@ static bool compile(const Stage *stage, const char *err_path, int *status, Error
     return ok;
 }
 
+static bool read_notes(const Stage *stage, bool with_prints, Bytes *notes, ProgramMap *map,
+                       Error *error)
+{
+    if (!file_read(&map->arena, LISTING_PATH, notes, error) ||
+        (notes->size && !gcno_read(*notes, map, error)))
+        return FAIL_IN(error, "GCC's notes on %s", stage->paths.source);
+    if (with_prints)
+        source_prints_add(map, &stage->paths);
+    return arena_check(&map->arena, error);
+}
+
+static bool keep_notes(Stage *stage, Bytes notes, const ProgramMap *map, json_t *sighting,
+                       Error *error)
+{
+    const char *path = path_join(stage->arena, stage->folder, "notes");
+    Buffer out = {0};
+
+    json_object_set_new(sighting, "notes", json_text(path));
+    json_object_set_new(sighting, "paths", unit_paths_to_json(&stage->paths));
+    buffer_add(&out, notes.data, notes.size);
+    gcno_write_fingerprints(map, &out);
+    notes = buffer_into_bytes(&out, stage->arena);
+    return arena_check(stage->arena, error) && file_write(path, notes, error);
+}
+
 static bool instrument(Stage *stage, json_t *sighting, int *status, Error *error)
 {
-    const char *notes_path = path_join(stage->arena, stage->folder, "notes");
+    ProgramMap map = {0};
     Bytes notes;
+    bool ok = compile(stage, NULL, status, error) &&
+              (*status || (read_notes(stage, true, &notes, &map, error) &&
+                           (!notes.size || keep_notes(stage, notes, &map, sighting, error))));
 
-    if (!compile(stage, NULL, status, error) ||
-        !file_read(stage->arena, LISTING_PATH, &notes, error))
-        return false;
-    if (*status || !notes.size)
-        return true;
-    json_object_set_new(sighting, "notes", json_text(notes_path));
-    json_object_set_new(sighting, "paths", unit_paths_to_json(&stage->paths));
-    return file_write(notes_path, notes, error);
+    program_map_free(&map);
+    return ok;
 }
 
 /* Where -fprofile-use=FOLDER makes GCC look. */
@@ -148,41 +171,43 @@ static const char *place_counts(Stage *stage)
     return arena_format(arena, "%s/%s" GCDA_SUFFIX, stage->folder, name);
 }
 
-static bool read_notes(const Stage *stage, ProgramMap *map, Error *error)
+/* The user has seen the warnings once. */
+static bool compile_again(Stage *stage, int *status, Error *error)
 {
-    Bytes notes;
+    const char *log_path = path_join(stage->arena, stage->folder, "stderr");
+    Bytes log;
 
-    return (file_read(&map->arena, LISTING_PATH, &notes, error) &&
-            (!notes.size || gcno_read(notes, map, error))) ||
-           FAIL_IN(error, "GCC's notes on %s", stage->paths.source);
+    return compile(stage, log_path, status, error) &&
+           (!*status ||
+            (file_read(stage->arena, log_path, &log, error) && FAIL(error, "%s", log.data)));
 }
 
 /* Compiles with the ids that the static functions are expected to have. The compiler's notes then
- * show the true ones; if they differ, it compiles once more. */
-static bool compile_fitted(Stage *stage, GccFit *fit, ProgramMap *map, json_t *sighting,
-                           int *status, Error *error)
+ * show the true ones, and what was edited; if that changes the counts, it compiles once more. */
+static bool compile_fitted(Stage *stage, GccFit *fit, ProgramMap *map, Carrying *carrying,
+                           json_t *sighting, int *status, Error *error)
 {
     const char *counts_path = place_counts(stage);
+    bool carries = stage->exchange.map_digest && stage->repeatable;
+    Bytes notes;
 
     if (!gcc_fit_open(fit, &stage->exchange, &stage->compiler, &stage->paths, error) ||
         (fit->found && !gcc_fit_write(fit, counts_path, error)) ||
         !compile(stage, NULL, status, error))
         return false;
-    if (*status || !fit->found)
+    if (*status || (!fit->found && !carries))
         return true;
-    if (!read_notes(stage, map, error) || !gcc_fit_match(fit, map, error))
+    if (!read_notes(stage, carries, &notes, map, error) ||
+        (fit->found && !gcc_fit_match(fit, map, error)) ||
+        (carries && !carrying_for_gcc(carrying, &stage->exchange, map, &stage->paths, error)))
         return false;
-    if (stage->repeatable && gcc_fit_correct(fit, map)) {
-        const char *log_path = path_join(stage->arena, stage->folder, "stderr");
-        Bytes log;
 
-        /* The user has seen the warnings once. */
-        if (!gcc_fit_write(fit, counts_path, error) || !compile(stage, log_path, status, error))
-            return false;
-        if (*status)
-            return file_read(stage->arena, log_path, &log, error) && FAIL(error, "%s", log.data);
-    }
-    gcc_fit_report(fit, map, sighting);
+    bool again = fit->found && stage->repeatable && gcc_fit_correct(fit, map);
+    again |= gcc_fit_adopt(fit, map, carrying, sighting);
+    if (again && !(gcc_fit_write(fit, counts_path, error) && compile_again(stage, status, error)))
+        return false;
+    if (fit->found)
+        gcc_fit_report(fit, map, sighting);
     return true;
 }
 
@@ -190,8 +215,10 @@ static bool apply(Stage *stage, json_t *sighting, int *status, Error *error)
 {
     GccFit fit = {0};
     ProgramMap map = {0};
-    bool ok = compile_fitted(stage, &fit, &map, sighting, status, error);
+    Carrying carrying = {0};
+    bool ok = compile_fitted(stage, &fit, &map, &carrying, sighting, status, error);
 
+    carrying_free(&carrying);
     program_map_free(&map);
     gcc_fit_free(&fit);
     return ok;

@@ -2,6 +2,7 @@
 #ifndef HONE_TOOLCHAIN_JOB_H
 #define HONE_TOOLCHAIN_JOB_H
 
+#include "abi/carry.h"
 #include "base/buffer.h"
 #include "base/child.h"
 #include "format/profile_files.h"
@@ -11,8 +12,6 @@
 
 /* The first argument when GCC's driver runs one of its programs through the wrapper. */
 #define GCC_STAGE_OPTION "--gcc-stage"
-/* Tells that run the folder of its job. */
-#define JOB_VARIABLE "HONE_JOB"
 
 typedef struct {
     Arena *arena;
@@ -38,8 +37,9 @@ bool job_targets_x86_64(const Job *job);
 
 /* Sets `unsampled` and `refused`, and leaves the reason for `hone build` to tell. */
 bool plugin_admit_sampling(Job *job, Error *error);
-/* These add nothing where the plugin does not work. `option` says what it is to do. */
-void plugin_add_compile_flags(Job *job, const char *option);
+/* These add nothing where the plugin does not work, and the first then returns false. `options` say
+ * what it is to do. */
+bool plugin_add_compile_flags(Job *job, const char *const *options);
 void plugin_add_link_flags(Job *job);
 
 /* For each final link of a sampled or instrumented build, by either compiler. */

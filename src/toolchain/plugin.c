@@ -18,14 +18,16 @@ const char *plugin_path(Arena *arena, const char *helpers, const Compiler *compi
     return arena_format(arena, "%s/plugin-%d.so", helpers, compiler->major);
 }
 
-void plugin_add_load_flags(Arena *arena, const char *plugin, const char *option, Words *flags)
+void plugin_add_load_flags(Arena *arena, const char *plugin, const char *const *options,
+                           Words *flags)
 {
     /* Only -fplugin loads it early enough for its options to be known. It is also the flag by which
      * ccache notices a changed plugin. */
     words_add_all(arena, flags,
                   LIST(arena_format(arena, "-fplugin=%s", plugin),
-                       arena_format(arena, "-fpass-plugin=%s", plugin), "-Xclang", "-mllvm",
-                       "-Xclang", option));
+                       arena_format(arena, "-fpass-plugin=%s", plugin)));
+    for (; *options; options++)
+        words_add_all(arena, flags, LIST("-Xclang", "-mllvm", "-Xclang", *options));
 }
 
 /* Whether a small program builds with these flags, and the tools then print `wanted`. */
@@ -63,7 +65,7 @@ PluginState plugin_examine(Arena *arena, const char *helpers, const Compiler *co
         return PLUGIN_MISSING;
     /* The status tells nothing: without the plugin, LLVM takes its option for -h and succeeds. */
     words_add_all(arena, &flags, LIST("-S", "-o", "-", "-fprofile-generate"));
-    plugin_add_load_flags(arena, plugin, "-hone-map", &flags);
+    plugin_add_load_flags(arena, plugin, LIST("-hone-map"), &flags);
     return passes_trial(arena, compiler, &flags, MAP_SECTION, scratch) ? PLUGIN_WORKS
                                                                        : PLUGIN_DOES_NOT_LOAD;
 }

@@ -26,7 +26,8 @@ PluginState plugin_examine(Arena *arena, const char *helpers, const Compiler *co
 bool plugin_suits_linker(Arena *arena, const char *helpers, const Compiler *compiler,
                          const Words *link_flags, const char *scratch);
 /* `option` is the plugin's own, such as -hone-map. */
-void plugin_add_load_flags(Arena *arena, const char *plugin, const char *option, Words *flags);
+void plugin_add_load_flags(Arena *arena, const char *plugin, const char *const *options,
+                           Words *flags);
 
 /* Why that compiler cannot sample, and the way forward. */
 const char *plugin_explain(Arena *arena, PluginState state, const Compiler *compiler);

@@ -1,13 +1,14 @@
 /* Each compiler command's result is kept as the `detail` of its first output:
  *
- *     {"files": N, "unprofiled": N, "applied": [INDEX...], "changed": [INDEX...],
- *      "inputs": [KEY...]}
+ *     {"files": N, "unprofiled": N, "applied": [INDEX...], "carried": [INDEX...],
+ *      "changed": [INDEX...], "inputs": [KEY...]}
  *
  * The indices are of functions in the sorted profile, which the recipe pins down. So an
  * incremental build can account for the files that it did not compile. A link's inputs are the
  * keys of its objects' paths and of its archives' member names. */
 #include "toolchain/tally.h"
 
+#include "analysis/pairing.h"
 #include "base/path.h"
 #include "format/provenance.h"
 #include "toolchain/tally_outputs.h"
@@ -17,19 +18,46 @@ static void list_function(const Profile *profile, const Function *function, json
     json_array_append_new(list, json_integer(function - profile->functions.items));
 }
 
-/* Returns whether any counts reached the sighting's files. */
-static bool read_sighting(const Profile *profile, const json_t *sighting, json_t *detail)
+/* `edited` receives the indices of those that changed. */
+static void read_carried(TallyState *state, const json_t *carried, json_t *detail, Table *edited)
 {
+    const Profile *profile = state->tally->profile;
+
+    for (size_t i = state->by_loose_key.count;
+         json_array_size(carried) && i < profile->functions.count; i++)
+        table_add(state->arena, &state->by_loose_key,
+                  function_loose_key(profile, &profile->functions.items[i]), i);
+    for (size_t i = 0; i < json_array_size(carried); i += 2) {
+        bool changed = json_number_at(carried, i + 1);
+
+        for (size_t probe = 0, index;
+             table_next(&state->by_loose_key, json_number_at(carried, i), &probe, &index);) {
+            list_function(profile, &profile->functions.items[index],
+                          json_object_get(detail, changed ? "carried" : "applied"));
+            if (changed)
+                table_add_once(state->arena, edited, index, 0);
+        }
+    }
+}
+
+/* Returns whether any counts reached the sighting's files. */
+static bool read_sighting(TallyState *state, const json_t *sighting, json_t *detail)
+{
+    const Profile *profile = state->tally->profile;
+    const json_t *carried = json_object_get(sighting, "carried");
     const json_t *applied = json_object_get(sighting, "applied");
     const json_t *compiled = json_object_get(sighting, "compiled");
-    bool profiled = false;
+    bool profiled = json_array_size(carried);
+    Table edited = {0};
 
+    read_carried(state, carried, detail, &edited);
     for (size_t i = 0; i < json_array_size(applied); i += 3) {
         const Function *function =
             profile_find(profile, json_number_at(applied, i), json_number_at(applied, i + 1),
                          json_number_at(applied, i + 2));
 
-        if (function && function_weight(function)) {
+        if (function && function_weight(function) &&
+            !table_has(&edited, (size_t)(function - profile->functions.items))) {
             list_function(profile, function, json_object_get(detail, "applied"));
             profiled = true;
         }
@@ -46,16 +74,16 @@ static bool read_sighting(const Profile *profile, const json_t *sighting, json_t
     return profiled;
 }
 
-static const char *describe_record(const TallyState *state, const json_t *record)
+static const char *describe_record(TallyState *state, const json_t *record)
 {
     const Profile *profile = state->tally->profile;
     const json_t *sightings = json_object_get(record, "sightings");
     json_int_t files = json_get_integer(record, "files"), unprofiled = profile ? files : 0;
-    json_t *detail = json_pack("{sI s[] s[] so}", "files", files, "applied", "changed", "inputs",
-                               tally_describe_inputs(state, record));
+    json_t *detail = json_pack("{sI s[] s[] s[] so}", "files", files, "applied", "carried",
+                               "changed", "inputs", tally_describe_inputs(state, record));
 
     for (size_t i = 0; profile && i < json_array_size(sightings); i++)
-        if (read_sighting(profile, json_array_get(sightings, i), detail))
+        if (read_sighting(state, json_array_get(sightings, i), detail))
             unprofiled -= json_get_integer(json_array_get(sightings, i), "files");
     json_object_set_new(detail, "unprofiled", json_integer(unprofiled > 0 ? unprofiled : 0));
     return json_encode(state->arena, detail);
@@ -163,6 +191,7 @@ static bool sum_details(TallyState *state, Error *error)
         build->files += (size_t)json_get_integer(detail, "files");
         build->unprofiled += (size_t)json_get_integer(detail, "unprofiled");
         mark(state, json_object_get(detail, "changed"), FATE_CHANGED);
+        mark(state, json_object_get(detail, "carried"), FATE_CARRIED);
         mark(state, json_object_get(detail, "applied"), FATE_APPLIED);
         json_decref(detail);
     }

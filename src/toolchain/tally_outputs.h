@@ -14,7 +14,8 @@ typedef struct {
     Fate *fates;
     Words new_files; /* below the build's folder; listed only once an output has gone missing */
     Table new_files_by_identity, counts_paths;
-    Table live_inputs; /* of the links that are part of this build */
+    Table live_inputs;  /* of the links that are part of this build */
+    Table by_loose_key; /* the profile's functions, once they are needed */
 } TallyState;
 
 void tally_add_output(TallyState *state, Output output);

@@ -4,6 +4,7 @@
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "toolchain/carrying.h"
 #include "toolchain/job.h"
 #include "toolchain/names.h"
 
@@ -190,6 +191,12 @@ bool wrapper_run(Arena *arena, const char *const *arguments, Buffer *diagnostics
     Job job = {.arena = arena};
     Command command;
 
+    if (text_equal(arguments[0], CARRY_OPTION)) {
+        bool ok = carrying_serve_plugin(arena, diagnostics, error);
+
+        *status = !ok;
+        return ok;
+    }
     if (!arguments[0] || !arguments[1])
         return FAIL(error, "this program works only inside `hone build`");
     if (text_equal(arguments[0], GCC_STAGE_OPTION))

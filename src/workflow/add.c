@@ -12,6 +12,7 @@
 #include "format/spool.h"
 #include "store/binaries.h"
 #include "store/builds.h"
+#include "toolchain/adopt.h"
 #include "toolchain/complete.h"
 
 #include <inttypes.h>
@@ -26,6 +27,7 @@ typedef struct {
     const Progress *progress;
     Addition *addition;
     Input input;
+    bool found_maps;
 } Adder;
 
 /* One file on its way into the store. */
@@ -104,10 +106,11 @@ static bool find_build(Adder *adder, Arrival *arrival, Error *error)
 
     if (!arrival->build_id.size && profile->binary_ids.count == 1)
         arrival->build_id = profile->binary_ids.items[0];
-    if (!arrival->build_id.size)
-        return true;
-    arrival->run.build_id = bytes_as_hex(&arrival->arena, arrival->build_id);
+    if (arrival->build_id.size)
+        arrival->run.build_id = bytes_as_hex(&arrival->arena, arrival->build_id);
     if (!store_find_binary(adder->store, arrival->build_id, &arrival->run.build, error) ||
+        (!arrival->run.build &&
+         !store_find_build_of(adder->store, profile, &arrival->run.build, error)) ||
         !store_get_build(adder->store, &arrival->arena, arrival->run.build, &build, error))
         return false;
     if (provenance_fits(&build.provenance, profile->kind))
@@ -210,12 +213,26 @@ static bool add_files(Adder *adder, const Sources *sources, Error *error)
     return true;
 }
 
+/* Maps go in at once, so that all runs find them, whatever the order of the paths. */
+static bool list_path(Adder *adder, const char *path, Sources *sources, Error *error)
+{
+    Bundle bundle = {0};
+    bool sound = adopt_read(path, &bundle, error);
+    bool ok = sound ? adopt_save(adder->store, &bundle, &adder->addition->builds, error)
+                    : skip(adder, path, error);
+    bool only_maps = bundle.builds.count && !bundle.counts.count;
+
+    bundle_free(&bundle);
+    adder->found_maps |= sound && only_maps;
+    return ok && (!sound || only_maps ||
+                  sources_add(adder->arena, sources, path, WEIGHT_ONE, adder->progress, error) ||
+                  skip(adder, path, error));
+}
+
 static bool list_files(Adder *adder, const Words *paths, Sources *sources, Error *error)
 {
     for (size_t i = 0; i < paths->count; i++)
-        if (!sources_add(adder->arena, sources, paths->items[i], WEIGHT_ONE, adder->progress,
-                         error) &&
-            !skip(adder, paths->items[i], error))
+        if (!list_path(adder, paths->items[i], sources, error))
             return false;
     return true;
 }
@@ -237,6 +254,6 @@ bool add_profiles(Store *store, Arena *arena, const Words *paths, const char *la
               list_files(&adder, paths, &sources, error) && add_files(&adder, &sources, error) &&
               arena_check(arena, error);
     input_free(&adder.input);
-    return ok && (addition->added || addition->updated || addition->unchanged ||
+    return ok && (addition->added || addition->updated || addition->unchanged || adder.found_maps ||
                   FAIL(error, "no profile could be read, so nothing was added"));
 }

@@ -8,37 +8,29 @@
 #include "format/llvm_map.h"
 #include "store/binaries.h"
 #include "store/builds.h"
+#include "workflow/versions.h"
 
 #include <inttypes.h>
-
-static bool add_maps_of(Store *store, const Profile *profile, Table *stamps, ProgramMap *map,
-                        Error *error)
-{
-    bool ok = true;
-
-    for (size_t i = 0; ok && profile->kind == PROFILE_LLVM_IR && i < profile->binary_ids.count; i++)
-        ok = store_get_map(store, profile->binary_ids.items[i], map, error);
-    for (size_t i = 0; ok && i < profile->units.count; i++) {
-        uint32_t stamp = profile->units.items[i].stamp;
-
-        ok = table_has(stamps, stamp) || store_add_notes_to_map(store, stamp, map, error);
-        table_add_once(&map->arena, stamps, stamp, 0);
-    }
-    return ok;
-}
 
 bool maps_from_store(Store *store, const Profile *sample, const Profile *prior, ProgramMap *map,
                      Error *error)
 {
-    size_t known = map->functions.count;
-    Table stamps = {0};
+    Bundle maps = {0};
+    bool ok = store_gather_maps(store, sample, &maps, error) &&
+              store_gather_maps(store, prior, &maps, error) && bundle_add_maps(&maps, map, error);
 
-    if (!add_maps_of(store, sample, &stamps, map, error) ||
-        !add_maps_of(store, prior, &stamps, map, error))
-        return false;
-    /* Stock tools drop the build ids. A map is used only where names and hashes agree. */
-    return map->functions.count > known || prior->kind != PROFILE_LLVM_IR ||
-           store_get_newest_maps(store, map, error);
+    bundle_free(&maps);
+    return ok;
+}
+
+static bool add_bundle(const char *path, ProgramMap *map, Error *error)
+{
+    Bundle bundle = {0};
+    bool ok = bundle_load(path, &bundle, error) &&
+              (bundle_add_maps(&bundle, map, error) || FAIL_IN(error, "%s", path));
+
+    bundle_free(&bundle);
+    return ok;
 }
 
 static bool add_map_file(const char *path, ProgramMap *map, Error *error)
@@ -66,6 +58,8 @@ bool maps_from_path(const char *path, ProgramMap *map, Error *error)
 {
     Words paths = {0};
 
+    if (bundle_is_file(path))
+        return add_bundle(path, map, error);
     if (!file_is_folder(path))
         return add_map_file(path, map, error);
 
@@ -119,6 +113,8 @@ bool rectify_stored_sum(Store *store, const Progress *progress, Profile *sum, Re
         .sample_name = "the sum of the runs",
         .prior_name = arena_format(&store->arena, "the profile of build %" PRId64, build.id)};
     bool ok = store_get_profile(store, build.profile, &prior, error) &&
+              carry_across_builds(store, (ReadProfile){&prior, NULL}, (ReadProfile){sum, NULL},
+                                  &(CarryShares){0}, error) &&
               maps_from_store(store, sum, &prior, &map, error) &&
               profile_rectify(sum, &prior, &request, &repair->result, error);
 

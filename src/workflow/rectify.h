@@ -13,7 +13,7 @@ typedef struct {
 /* Adds the maps that the store has of the builds that made either profile. */
 bool maps_from_store(Store *store, const Profile *sample, const Profile *prior, ProgramMap *map,
                      Error *error);
-/* From an instrumented or sampled binary, a .gcno, or the .gcno files in a folder. */
+/* From an instrumented or sampled binary, a .hone file, a .gcno, or the .gcno files in a folder. */
 bool maps_from_path(const char *path, ProgramMap *map, Error *error);
 
 /* If `sum` holds bursts, repairs it with the profile that its binary was built from. What stands in

@@ -1,0 +1,70 @@
+#include "cli/cli.h"
+
+#include "base/child.h"
+#include "cli/output.h"
+#include "report/carry_views.h"
+
+/* Thunks and the like have counts and no map. */
+static const double nearly_all = 0.99;
+
+static bool run(Cli *cli, const char *const *argv)
+{
+    const char *output = NULL, *build = NULL, *onto = NULL;
+    MergeRequest request = {.progress = &cli->progress};
+    const Option options[] = {
+        {"--output", 'o', .value = &output},
+        {"--onto", .value = &onto},
+        {"--build", .value = &build},
+        {"--label", .value = &request.filter.label},
+        {"--no-rectify", .flag = &request.as_sampled},
+        {0},
+    };
+
+    if (!options_parse(cli, argv, options, OPERANDS_NONE, NULL) ||
+        !options_id(cli, "--onto", onto, &request.onto) ||
+        !options_id(cli, "--build", build, &request.filter.build))
+        return false;
+    if (!output)
+        return FAIL_USAGE(&cli->error, "name the file with -o, such as -o app" BUNDLE_SUFFIX);
+    if (text_equal(output, "-"))
+        output = "/dev/stdout";
+
+    Export result = {0};
+    bool ok = output_check(cli, output, &(WeightedPaths){0}) &&
+              store_open(&cli->store, false, &cli->error) &&
+              export_gather(&cli->store, &request, &result, &cli->error);
+
+    /* From here on there is a draft to clean up. */
+    interrupts_catch();
+    ok = ok && bundle_save(&result.bundle, output, &cli->error);
+    if (ok && result.mapped < nearly_all)
+        progress_tell(&cli->progress, PROGRESS_WARNING,
+                      "%.0f%% of the counts have no program map, and will be lost where their "
+                      "functions change; `hone add` the unstripped program, or a file that `hone "
+                      "export` wrote where it was built",
+                      100 * (1 - result.mapped));
+    if (ok) {
+        text_of_export(&cli->text, &result, output);
+        cli->document = json_of_export(&result, output);
+    }
+    export_free(&result);
+    return ok;
+}
+
+const Command export_command = {
+    "export",
+    "Write the merged runs and their program maps as one file",
+    "Usage: hone export [OPTION...] -o FILE.hone\n\n"
+    "Merges the store's runs, and writes them with the maps that carry them to later versions\n"
+    "of the source. `hone build --use` and `hone add` take the file on any machine. Where there\n"
+    "are no runs, it holds the maps of the newest build alone.\n\n"
+    "  -o, --output FILE   - is stdout\n"
+    "  --onto BUILD        Merge onto this build, not the newest, as after a rollback\n"
+    "  --build ID          Only the runs of this build\n"
+    "  --label NAME        Only the runs with this label\n"
+    "  --no-rectify        Leave samples as they are\n"
+    "  --json              Print one JSON object\n\n"
+    "Example: hone export -o app.hone\n",
+    .run = run,
+    .ends_at_interrupt = true,
+};

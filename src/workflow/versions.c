@@ -1,0 +1,62 @@
+#include "workflow/versions.h"
+
+#include "base/digest.h"
+
+bool maps_of_profile(Store *store, const char *path, const Profile *profile, Bundle *maps,
+                     Error *error)
+{
+    return path && bundle_is_file(path) ? bundle_load(path, maps, error)
+                                        : store_gather_maps(store, profile, maps, error);
+}
+
+/* 0 without a map. */
+static uint64_t digest_maps(const Bundle *maps)
+{
+    uint64_t digest = 0;
+
+    for (size_t i = 0; i < maps->builds.count; i++) {
+        const BundledBuild *build = &maps->builds.items[i];
+
+        for (size_t j = 0; j < build->binaries.count; j++)
+            digest +=
+                build->binaries.items[j].map.size ? digest_64(build->binaries.items[j].map) : 0;
+        for (size_t j = 0; j < build->notes.count; j++)
+            digest += digest_64(build->notes.items[j].notes);
+    }
+    return digest;
+}
+
+bool carry_onto_maps(Profile *older, const Bundle *older_maps, const Profile *onto,
+                     const Bundle *onto_maps, bool drop_removed, CarryShares *shares, Error *error)
+{
+    uint64_t older_digest = digest_maps(older_maps), onto_digest = digest_maps(onto_maps);
+    ProgramMap from = {0}, to = {0};
+    Profile result = {0};
+
+    if (!older_digest || !onto_digest || older_digest == onto_digest || older->kind != onto->kind ||
+        !profile_compatible(older, "", onto, "", &(Error){0}))
+        return true;
+
+    bool ok = bundle_add_maps(older_maps, &from, error) && bundle_add_maps(onto_maps, &to, error) &&
+              carry_profile((MappedProfile){older, &from}, (MappedProfile){onto, &to}, drop_removed,
+                            &result, shares, error);
+    profile_free(ok ? older : &result);
+    if (ok)
+        *older = result;
+    program_map_free(&from);
+    program_map_free(&to);
+    return ok;
+}
+
+bool carry_across_builds(Store *store, ReadProfile older, ReadProfile onto, CarryShares *shares,
+                         Error *error)
+{
+    Bundle from = {0}, to = {0};
+    bool ok = maps_of_profile(store, older.path, older.profile, &from, error) &&
+              maps_of_profile(store, onto.path, onto.profile, &to, error) &&
+              carry_onto_maps(older.profile, &from, onto.profile, &to, false, shares, error);
+
+    bundle_free(&from);
+    bundle_free(&to);
+    return ok;
+}
