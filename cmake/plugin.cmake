@@ -12,7 +12,7 @@ file(GLOB PLUGIN_SOURCES CONFIGURE_DEPENDS plugin/*.c plugin/*.cc)
 add_library(hone-plugin-base OBJECT
   src/base/arena.c src/base/buffer.c src/base/digest.c src/base/error.c src/base/table.c
   src/base/text.c src/base/child.c src/base/clock.c src/base/file.c src/base/path.c
-  src/base/progress.c src/profile/block_graph.c src/profile/skeleton.c src/format/shapes.c
+  src/base/input.c src/base/progress.c src/profile/block_graph.c src/profile/skeleton.c src/format/shapes.c
   src/profile/flow.c src/profile/flow_repair.c src/profile/profile.c
   src/format/llvm_map_write.c)
 target_compile_options(hone-plugin-base PRIVATE -ffunction-sections)

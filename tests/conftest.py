@@ -6,10 +6,9 @@ from support import Folder  # noqa: E402
 
 
 @pytest.fixture
-def here(request, tmp_path):
+def here(tmp_path, cc):
     """A folder whose CC and CXX follow the test's `cc` parameter, or are Clang 19's."""
-    parameters = getattr(getattr(request.node, "callspec", None), "params", {})
-    return Folder(tmp_path / "here", parameters.get("cc", "clang-19"))
+    return Folder(tmp_path / "here", cc)
 
 
 @pytest.fixture

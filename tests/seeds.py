@@ -2,13 +2,14 @@
 
 import json
 import shutil
+import zlib
 
 from kinds import collect
 from raw_profile import Function, Target
 from spool_file import BRANCH, THREADED, Sampled, compacted, map_contents, map_piece, sampled_file
 from support import GCCS, ROOT
 
-READERS = ["raw", "indexed", "text", "gcda", "gcno", "hmap", "spool", "map", "elf", "recording"]
+READERS = "raw indexed text gcda gcno hmap spool map elf recording bundle".split()
 
 
 def write_llvm_seeds(folder):
@@ -67,6 +68,29 @@ def write_exact_seeds(folder):
             (folder / "spool" / cc).write_bytes(compacted(path.read_bytes()))
 
 
+def unpacked(data, start):
+    """What follows the magic number, the version and the two sizes."""
+    for _ in range(3):
+        while data[start] & 0x80:
+            start += 1
+        start += 1
+    return zlib.decompressobj().decompress(data[start:])
+
+
+def write_exported_seeds(folder):
+    for path in (ROOT / "tests" / "stores").glob("*.hone"):
+        contents = unpacked(path.read_bytes(), 8)
+        shutil.copy(path, folder / "bundle")
+        (folder / "bundle" / path.stem).write_bytes(contents)
+        if b"HMAP" in contents:
+            (folder / "map" / path.stem).write_bytes(
+                unpacked(contents, contents.index(b"HMAP") + 4)
+            )
+        else:
+            # The last notes end one byte before the file does.
+            (folder / "gcno" / path.stem).write_bytes(contents[contents.rindex(b"oncg") : -1])
+
+
 def write_elf_seeds(folder):
     for stamp in (folder / ".hone" / "compilers").glob("stamp-*.o"):
         shutil.copy(stamp, folder / "elf")
@@ -83,4 +107,5 @@ def write_seeds(folder):
     write_sampled_seeds(folder)
     write_exact_seeds(folder)
     shutil.copy(ROOT / "tests" / "stores" / "recording-1.jsonl", folder / "recording")
+    write_exported_seeds(folder)
     write_elf_seeds(folder)

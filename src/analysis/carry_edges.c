@@ -172,40 +172,46 @@ static void set_prices(const Inference *inference, const Flow *flow, bool guesse
     }
 }
 
+/* An edited block that never ran stays at zero, since its branch has no more ways than before. */
+static bool may_be_new_way(const Inference *inference, const uint64_t *counts, size_t link)
+{
+    const MappedEdge *edge = &inference->graph->edges[link];
+
+    return !inference->known[link] && !is_mere_possibility(inference->graph, link) &&
+           (!is_paired(inference, edge->from) || inference->added_ways[edge->from] > 0) &&
+           (!is_paired(inference, edge->to) || counts[edge->to]);
+}
+
 /* New code that leaves a function or a loop early gets nothing from the old counts, and would be
- * cold. An edited block that never ran stays at zero, since its branch has no more ways than
- * before.
- */
+ * cold. */
 static bool warm_new_code(const Inference *inference, Flow *flow, FlowPrice *prices)
 {
     const BlockGraph *graph = inference->graph;
     const uint64_t *counts = flow_blocks(inference->arena, flow);
-    double *least = arena_alloc(inference->arena, inference->block_count, sizeof *least);
+    double *given = arena_alloc(inference->arena, inference->block_count, sizeof *given);
     bool raised = false;
 
-    if (!counts || !least)
+    if (!counts || !given)
         return false;
     set_prices(inference, flow, false, prices);
     for (size_t i = graph->first; i < inference->block_count; i++) {
         uint32_t block = graph->order[i];
+        double least = least_share * fmin((double)counts[BLOCK_ENTRY], (double)counts[block]);
+        double ways = 0;
 
-        if (counts[block])
-            least[block] = fmax(least[block], least_share * fmin((double)counts[BLOCK_ENTRY],
-                                                                 (double)counts[block]));
-        if (least[block] == 0 || (is_paired(inference, block) && inference->added_ways[block] <= 0))
-            continue;
+        EACH_OUT (graph, block, link)
+            ways += may_be_new_way(inference, counts, link);
         EACH_OUT (graph, block, link) {
-            uint32_t to = graph->edges[link].to;
-
-            if (inference->known[link] || is_mere_possibility(graph, link) ||
-                (is_paired(inference, to) && !counts[to]))
+            if (!may_be_new_way(inference, counts, link))
                 continue;
-            least[to] = fmax(least[to], least[block] / 2);
-            if ((double)flow->edges[link] < least[block]) {
-                flow->edges[link] = (int64_t)ceil(least[block]);
-                prices[link] = (FlowPrice){price_of_fixed, 0};
-                raised = true;
-            }
+
+            double wanted = ceil(fmax(least, given[block] / ways));
+            if ((double)flow->edges[link] >= wanted)
+                continue;
+            flow->edges[link] = (int64_t)wanted;
+            prices[link] = (FlowPrice){price_of_fixed, 0};
+            given[graph->edges[link].to] += wanted;
+            raised = true;
         }
     }
     return !raised || flow_fit(inference->arena, flow, prices);

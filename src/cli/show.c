@@ -5,7 +5,7 @@
 #include "format/gcc.h"
 #include "report/binary_views.h"
 #include "report/flow_views.h"
-#include "store/binaries.h"
+#include "workflow/versions.h"
 
 enum { FUNCTIONS_SHOWN = 10 };
 
@@ -30,10 +30,12 @@ static bool show_notes(Cli *cli, const char *path, const char *function)
 static void show_flows(Cli *cli, const Profile *profile, const Showing *showing)
 {
     ProgramMap map = {0};
-    bool ok = store_open(&cli->store, false, &cli->error);
+    Bundle maps = {0};
+    bool ok = store_open(&cli->store, false, &cli->error) &&
+              maps_of_profile(&cli->store, showing->path, profile, &maps, &cli->error) &&
+              bundle_add_maps(&maps, &map, &cli->error);
 
-    for (size_t i = 0; ok && i < profile->binary_ids.count; i++)
-        ok = store_get_map(&cli->store, profile->binary_ids.items[i], &map, &cli->error);
+    bundle_free(&maps);
     if (!ok)
         progress_tell(&cli->progress, PROGRESS_WARNING, "%s", cli->error.message);
     else if (cli->json)
@@ -60,8 +62,9 @@ static bool show_profile(Cli *cli, const char *path, const char *function, size_
         cli->document = json_of_showing(&showing);
     else if (ok)
         text_of_showing(&cli->text, &showing);
-    if (ok && function && profile->profile.kind == PROFILE_LLVM_IR &&
-        profile->profile.binary_ids.count)
+    if (ok && function &&
+        (profile->profile.kind == PROFILE_GCC ||
+         (profile->profile.kind == PROFILE_LLVM_IR && profile->profile.binary_ids.count)))
         show_flows(cli, &profile->profile, &showing);
     hone_profile_free(profile);
     return ok;

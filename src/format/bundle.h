@@ -11,7 +11,7 @@
 #include "format/profile_files.h"
 #include "profile/program_map.h"
 
-#define BUNDLE_MAGIC "\x89HONE\r\n\x1a"
+#define BUNDLE_MAGIC "\x89HEXP\r\n\x1a"
 #define BUNDLE_SUFFIX ".hone"
 
 enum { BUNDLE_VERSION = 1 };

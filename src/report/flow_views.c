@@ -86,11 +86,12 @@ static void add_json(json_t *json, const Flow *flow, const uint64_t *counts)
     for (uint32_t block = 0; block < function->block_count; block++) {
         const MappedLine *line = first_line(function, block);
 
-        json_array_append_new(blocks,
-                              json_pack("{so so so so}", "count", json_count(counts[block]), "size",
-                                        json_count(function->blocks.items[block].size), "file",
-                                        json_text(line ? line->file : NULL), "line",
-                                        line ? json_count(line->line) : json_null()));
+        json_array_append_new(
+            blocks, json_pack("{so so so so}", "count", json_count(counts[block]), "size",
+                              function->by_llvm ? json_count(function->blocks.items[block].size)
+                                                : json_null(),
+                              "file", json_text(line ? line->file : NULL), "line",
+                              line ? json_count(line->line) : json_null()));
     }
     for (size_t i = 0; i < function->edges.count; i++)
         json_array_append_new(edges, json_pack("{so so so}", "from",

@@ -170,10 +170,10 @@ static void warn_of_losses(const BuildRequest *request, Build *build)
     const Applied *applied = &build->applied;
     const char *reason = explain_not_carried(request, build);
 
-    if (reason && applied->lost_to_changes > 0)
+    /* Older releases of Clang do not say which of the functions that they missed have changed. */
+    if (reason && (build->uncarried ? applied->functions_missed : applied->lost_to_changes > 0))
         progress_tell(request->progress, PROGRESS_WARNING,
-                      "%.1f%% of the profile, in functions that have changed, was not carried: %s",
-                      100 * applied->lost_to_changes, reason);
+                      "the counts of edited functions were not carried: %s", reason);
     if (request->maps && 1 - applied->share >= stale_share)
         progress_tell(request->progress, PROGRESS_WARNING,
                       "%.0f%% of the profile was lost; it is time for a fresh profile",

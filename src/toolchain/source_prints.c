@@ -232,7 +232,9 @@ static void add_blocks(Library *library, Arena *arena, MappedFunction *function)
     for (size_t i = 0; text && i < function->lines.count; i++) {
         if (function->lines.items[i].file != file)
             text = text_of_file(library, file = function->lines.items[i].file);
-        if (text)
+        /* A function that was rewritten still has its heading. */
+        if (text && (function->lines.items[i].line != function->line ||
+                     function->last_line == function->line))
             add_line(arena, text, &function->lines.items[i], function);
     }
     for (size_t i = 0; i < function->edges.count; i++)

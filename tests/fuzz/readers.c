@@ -2,7 +2,9 @@
  * must be written and then read back to the same bytes. */
 #include "fuzz.h"
 
+#include "analysis/carry.h"
 #include "analysis/compare.h"
+#include "format/bundle.h"
 #include "format/elf.h"
 #include "format/gcc.h"
 #include "format/llvm.h"
@@ -91,12 +93,40 @@ static void check_profile(const ProfileFile *file)
     sum_free(&sum);
 }
 
+/* Whatever graphs are read, the counts of one must be carried to the next, or dropped. */
+static void check_carrying(ProgramMap *map)
+{
+    enum { MOST_BLOCKS = 2000 };
+    Arena *arena = &map->arena;
+
+    for (size_t i = 1; i < map->functions.count; i++) {
+        const MappedFunction *from = &map->functions.items[i - 1];
+        Version older = version_of_mapped(arena, from, NULL);
+        Version newer = version_of_mapped(arena, from + 1, NULL);
+
+        if (from->counter_count > MOST_BLOCKS || from[1].counter_count > MOST_BLOCKS)
+            continue;
+
+        uint64_t *counters = arena_alloc(arena, from->counter_count, sizeof *counters);
+        for (size_t j = 0; counters && j < from->counter_count; j++)
+            counters[j] = table_mix(from->hash, j) % 7 * j;
+        older.function = &(Function){.counters[COUNTERS_FLOW] = {counters, from->counter_count}};
+        older.symbol = newer.symbol;
+        older.global = newer.global = true;
+        require(counters &&
+                    carry_functions(arena, &(Versions){&older, 1, 0}, &(Versions){&newer, 1, 0}),
+                "cannot carry", &(Error){0});
+    }
+}
+
 static void check_notes(Bytes bytes)
 {
     ProgramMap map = {0};
     Error error = {0};
 
-    if (!gcno_read(bytes, &map, &error))
+    if (gcno_read(bytes, &map, &error))
+        check_carrying(&map);
+    else
         check_refusal(&error);
     program_map_free(&map);
 }
@@ -122,6 +152,7 @@ static void check_map(Bytes bytes)
     if (llvm_map_read(bytes, &map, &error)) {
         for (size_t i = 0; i < map.functions.count; i++)
             check_flow(&map.arena, &map.functions.items[i]);
+        check_carrying(&map);
         llvm_map_write(&map, &first);
         require(llvm_map_read(buffer_bytes(&first), &copy, &error), "cannot read back", &error);
         llvm_map_write(&copy, &second);
@@ -136,20 +167,39 @@ static void check_map(Bytes bytes)
     program_map_free(&copy);
 }
 
+static void check_bundle(Bytes bytes)
+{
+    Bundle bundle = {0}, copy = {0};
+    ProgramMap map = {0};
+    Buffer written = {0};
+    Error error = {0};
+
+    if (bundle_read(bytes, &bundle, &error) && bundle_add_maps(&bundle, &map, &error)) {
+        bundle_write(&bundle, &written);
+        require(bundle_read(buffer_bytes(&written), &copy, &error), "cannot read back", &error);
+    } else {
+        check_refusal(&error);
+    }
+    buffer_free(&written);
+    program_map_free(&map);
+    bundle_free(&bundle);
+    bundle_free(&copy);
+}
+
 /* A checksum would stop nearly every mutation, so the input is also tried as unpacked contents. */
-static void check_map_contents(Bytes plain)
+static void check_contents(Bytes plain, const char *magic, unsigned version, void (*check)(Bytes))
 {
     Buffer piece = {0};
     uLongf size = compressBound(plain.size);
     uint8_t *packed = malloc(size);
 
     if (packed && compress2(packed, &size, plain.data, plain.size, Z_NO_COMPRESSION) == Z_OK) {
-        buffer_text(&piece, LLVM_MAP_MAGIC);
-        buffer_uleb128(&piece, LLVM_MAP_VERSION);
+        buffer_text(&piece, magic);
+        buffer_uleb128(&piece, version);
         buffer_uleb128(&piece, plain.size);
         buffer_uleb128(&piece, size);
         buffer_add(&piece, packed, size);
-        check_map(buffer_bytes(&piece));
+        check(buffer_bytes(&piece));
     }
     buffer_free(&piece);
     free(packed);
@@ -212,7 +262,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         check_binary(bytes);
     if (text_equal(READER, "map")) {
         check_map(bytes);
-        check_map_contents(bytes);
+        for (unsigned version = 1; version <= LLVM_MAP_VERSION; version++)
+            check_contents(bytes, LLVM_MAP_MAGIC, version, check_map);
+    }
+    if (text_equal(READER, "bundle")) {
+        check_bundle(bytes);
+        check_contents(bytes, BUNDLE_MAGIC, BUNDLE_VERSION, check_bundle);
     }
     if (text_equal(READER, "hmap"))
         check_profile(

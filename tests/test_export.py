@@ -1,0 +1,164 @@
+import shutil
+
+import pytest
+
+from releases import BUILD, add_branches, block_counts, start
+from support import ROOT, Folder, both_families, need_plugin
+
+
+def folders(here, *names):
+    return [Folder(here.path.parent / name, here.env["CC"]) for name in names]
+
+
+def hand_over(source, target, *names):
+    for name in names:
+        shutil.copy(source / name, target / name)
+    shutil.rmtree(source.path)
+
+
+def counts(folder, profile):
+    return folder.json(f"show {profile}")["counts"]
+
+
+@pytest.mark.parametrize(
+    "cc, mode", [("clang-19", "sample"), ("clang-22", "sample"), ("gcc-12", "instrument")]
+)
+def test_build_serve_and_rebuild_keep_nothing_but_files(here, cc, mode):
+    build, serve, rebuild = folders(here, "build", "serve", "rebuild")
+    start(build).hone(f"build --{mode} -- {BUILD}")
+    assert build.json("export -o maps.hone")["runs"] == 0
+    build.sh("strip app")
+    hand_over(build, serve, "app", "maps.hone")
+    serve.sh("HONE_PROFILE_DIR=spool HONE_SAMPLE=always ./app")
+    assert serve.json("add spool maps.hone")["builds"] == 1
+    exported = serve.json("export -o app.hone")
+    assert (exported["runs"], exported["mapped"]) == (1, 1)
+    hand_over(serve, rebuild, "app.hone")
+    add_branches(start(rebuild))
+    result = rebuild.use("app.hone", BUILD)
+    assert result["lost"] == 0 and result["carried"] > 0
+    assert block_counts(rebuild, "app.hone")["classify", "common"] == [9000, 9000]
+
+
+def test_a_program_brings_its_own_map(here, there):
+    start(here).hone(f"build --sample -- {BUILD}")
+    hand_over(here, there, "app")
+    there.sh("HONE_PROFILE_DIR=spool HONE_SAMPLE=always ./app")
+    there.hone("add spool")
+    assert "no program map" in there.hone("export -o app.hone").stderr
+    there.hone("add app")
+    assert there.json("export -o app.hone")["mapped"] == 1
+    there.sh("rm -r .hone")
+    there.env["HONE_SAMPLE"] = "always"
+    there.hone("run -- ./app")
+    assert there.json("export -o app.hone")["mapped"] == 1
+
+
+def test_bursts_are_repaired_elsewhere_with_the_carried_prior(here, there):
+    start(here).train(BUILD, "./app")
+    add_branches(here)
+    here.hone(f"build --sample --use profile -- {BUILD}")
+    here.hone("export --build 2 -o maps.hone")
+    hand_over(here, there, "app", "maps.hone")
+    there.sh("HONE_PROFILE_DIR=spool HONE_SAMPLE_RATE=0.2 ./app 50000000")
+    there.hone("add maps.hone spool")
+    repair = there.json("export -o app.hone")["rectified"]
+    assert repair["unmapped"] == 0 and repair["outdated"] == 0
+
+
+@both_families
+def test_a_file_is_a_profile_to_every_command(here, there):
+    start(here).train(BUILD, "./app")
+    here.hone("export -o app.hone")
+    assert here.json("diff profile app.hone")["overlap"] == 1
+    here.hone("merge -o twice app.hone profile")
+    assert counts(here, "twice") == 2 * counts(here, "app.hone")
+    hand_over(here, there, "app.hone")
+    assert [there.json("add app.hone")["added"] for _ in range(2)] == [1, 0]
+    there.hone("merge -o profile")
+    add_branches(start(there))
+    assert there.use("profile", BUILD)["lost"] == 0
+
+
+@both_families
+def test_the_same_file_gives_the_same_binary_in_any_folder(here, there):
+    start(here).train(BUILD, "./app")
+    here.hone("export -o app.hone")
+    shutil.copy(here / "app.hone", start(there).path)
+    for folder in (here, there):
+        add_branches(folder)
+        assert folder.use("app.hone", BUILD)["carried"] > 0
+    assert here.bytes("app") == there.bytes("app")
+
+
+@both_families
+def test_runs_merge_onto_the_newest_build_or_another(here):
+    start(here).train(BUILD, "./app", "old")
+    add_branches(here)
+    here.train(BUILD, "./app 30000", "new")
+    merged = here.json("merge -o onto-new")
+    assert merged["onto"] == 2 and merged["other_builds"]["lost"] == 0
+    assert merged["other_builds"]["carried"] > 0
+    assert block_counts(here, "onto-new")["classify", "common"] == [36000, 36000]
+    assert here.use("onto-new", BUILD)["exact"] == 1
+    assert here.json("export --onto 1 -o onto-old.hone")["onto"] == 1
+    assert start(here).use("onto-old.hone", BUILD)["exact"] == 1
+    assert block_counts(here, "onto-old.hone")["classify", "common"] == [36000, 36000]
+    assert "no build 99" in here.hone("merge --onto 99 -o none", 1).stderr
+
+
+@both_families
+def test_a_build_without_runs_can_be_merged_onto_where_its_map_suffices(here, cc):
+    start(here).train(BUILD, "./app")
+    add_branches(here)
+    here.hone(f"build --instrument -- {BUILD}")
+    if "clang" in cc:
+        here.hone("merge --onto 2 -o carried")
+        assert here.use("carried", BUILD)["exact"] == 1
+    else:
+        assert "hone run" in here.hone("merge --onto 2 -o carried", 1).stderr
+
+
+@both_families
+def test_diff_compares_across_versions(here, there):
+    add_branches(start(there))
+    for folder in (start(here), there):
+        folder.train(BUILD, "./app")
+        folder.hone("export -o app.hone")
+    shutil.copy(here / "app.hone", there / "old.hone")
+    result = there.json("diff app.hone old.hone")
+    assert result["overlap"] > 0.95 and result["carried"] > 0 and result["functions_changed"] == 0
+
+
+def test_bad_files_are_refused_with_the_cause(here):
+    start(here).hone(f"build --instrument -- {BUILD}")
+    here.hone("export -o maps.hone")
+    assert "no counts" in here.hone(f"build --use maps.hone -- {BUILD}", 1).stderr
+    here.hone("run -- ./app")
+    here.hone("export -o app.hone")
+    whole = here.bytes("app.hone")
+    for contents, cause in [
+        (whole[:-9], "offset"),
+        (whole[:8] + b"\x07" + whole[9:], "upgrade Hone"),
+        (whole[:40] + bytes([whole[40] ^ 1]) + whole[41:], "offset"),
+        (whole + whole, "cat"),
+    ]:
+        (here / "bad.hone").write_bytes(contents)
+        for command in (f"build --use bad.hone -- {BUILD}", "add bad.hone", "show bad.hone"):
+            message = here.hone(command, 1).stderr
+            assert "bad.hone" in message and cause in message
+    assert "hone export" in here.hone("merge -o other.hone", 2).stderr
+
+
+def test_an_empty_store_has_nothing_to_export(here):
+    assert "no runs" in here.hone("export -o app.hone", 1).stderr
+    assert not here.files()
+
+
+@pytest.mark.parametrize("cc", ["clang-19", "gcc-12"])
+def test_files_of_version_1_are_read(here, cc):
+    if "clang" in cc:
+        need_plugin(cc)
+    add_branches(start(here))
+    result = here.use(ROOT / "tests" / "stores" / f"export-1-{cc}.hone", BUILD)
+    assert result["lost"] == 0 and result["carried"] > 0
