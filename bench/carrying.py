@@ -126,26 +126,25 @@ class Upgrade:
         run(f"{tool} ./layout-0 {self.program.real} >/dev/null", self.tree(name))
         return int((self.tree(name) / "cachegrind").read_text().split("summary:")[1])
 
-    def edges(self, profile: str) -> dict[tuple[str, str], list[int]]:
-        """By name and hash, for each function that ran."""
-        shown = self.hone("new", f"show --top 0 --function '' {profile}")["matches"]
-        return {
-            (found["symbol"], found["hash"]): [edge["count"] for edge in found["edges"]]
-            for found in shown
-            if found["counts"] and "edges" in found
-        }
+    def functions(self, profile: str) -> set[tuple[str, str]]:
+        shown = self.hone("new", f"show --top 0 {profile}")["hottest"]
+        return {(found["symbol"], found["hash"]) for found in shown if found["counts"]}
+
+    def edges(self, profile: str, symbol: str) -> list[int]:
+        shown = self.hone("new", f"show --function {shlex.quote(symbol)} {profile}")["matches"]
+        return [edge["count"] for edge in shown[0]["edges"]]
 
     def overlap(self) -> tuple[int, float]:
         """Over all edges of the functions that the old profile has in another form or not at all."""
         self.hone("new", "add --label old ../old/app.hone")
         self.hone("new", "export --label old --onto 1 -o carried.hone")
-        old, fresh, carried = map(self.edges, ["../old/app.hone", "app.hone", "carried.hone"])
-        changed = [key for key in fresh if key not in old]
-        pairs = [
-            pair
-            for key in changed
-            for pair in zip(fresh[key], carried.get(key, [0] * len(fresh[key])))
-        ]
+        changed = self.functions("app.hone") - self.functions("../old/app.hone")
+        found = self.functions("carried.hone")
+        pairs: list[tuple[int, int]] = []
+        for key in changed:
+            fresh = self.edges("app.hone", key[0])
+            carried = self.edges("carried.hone", key[0]) if key in found else [0] * len(fresh)
+            pairs += zip(fresh, carried, strict=True)
         totals = [sum(side) for side in zip(*pairs)]
         return len(changed), sum(min(a / totals[0], b / totals[1]) for a, b in pairs)
 

@@ -3,7 +3,16 @@
 import shlex
 
 import pytest
-from support import Folder, both_families, every_compiler, every_gcc, need, sibling
+from support import (
+    HELPERS,
+    release,
+    Folder,
+    both_families,
+    every_compiler,
+    every_gcc,
+    need,
+    sibling,
+)
 
 TALLY = "$CC -O2 tally.c -o tally"
 ZOO = "$CXX -O2 -std=c++17 main.cc animals.cc -o zoo"
@@ -133,8 +142,12 @@ def test_static_functions_are_renamed_between_clang_releases(tmp_path, trained, 
 
 
 @every_compiler
-def test_an_edited_inline_function_is_counted_as_lost(here, cc):
+def test_an_edited_inline_function_is_carried_or_without_a_map_lost(here, cc):
     profile = here.copy("zoo").train(ZOO, "./zoo")
+    if cc != "clang-14" and ("gcc" in cc or (HELPERS / f"plugin-{release(cc)}.so").exists()):
+        result = here.use(profile, f"{ZOO} -DEDITED -Werror")
+        assert result["lost"] == 0 and result["carried"] > 0.3
+    here.sh("rm -r .hone")
     result = here.use(profile, f"{ZOO} -DEDITED -Werror")
     miss = result["misses"][0]
     assert miss["function"] == "digest(long)"
@@ -147,6 +160,7 @@ def test_an_edited_inline_function_is_counted_as_lost(here, cc):
 @both_families
 def test_the_hottest_misses_are_named(here, cc):
     profile = here.copy("single").train(TALLY, "./tally")
+    here.sh("rm -r .hone")
     text = here.hone(f"build --use {profile} -- {TALLY} -DEDITED -Werror").stdout
     assert "churn" in text and "control flow has changed" in text
 
@@ -155,6 +169,8 @@ def test_the_hottest_misses_are_named(here, cc):
 def test_a_function_made_static_is_a_miss_or_truly_applied(here, cc):
     profile = here.copy("single").train(TALLY, "./tally")
     here.sh("sed -i 's/OPAQUE void usual/OPAQUE static void usual/' tally.c")
+    assert here.use(profile, TALLY)["exact"] == 1
+    here.sh("rm -r .hone")
     missed = [miss["function"] for miss in here.use(profile, TALLY)["misses"]]
     assert missed == (["usual"] if "clang" in cc else [])
 

@@ -24,7 +24,7 @@ def test_edited_functions_keep_their_counts_and_new_code_is_not_cold(here):
     assert calls["classify", "common"] == [9000, 9000]
     assert calls["classify", "rare"][0] == 1000
     assert 100 < calls["classify", "rare"][1] < 2000 and 100 < calls["dispatch", "rare"][0] < 2000
-    assert calls["dispatch", "classify"] == [10000]
+    assert calls["dispatch", "common"] == [10000]
 
 
 @both_families

@@ -3,7 +3,7 @@
 import re
 import sqlite3
 
-from support import ROOT, Folder, both_families
+from support import ROOT, Folder, both_families, need
 
 TALLY = "$CC -O2 tally.c -o tally"
 
@@ -44,10 +44,18 @@ def test_a_run_without_counts_says_why(here, cc):
 def test_the_store_merges_onto_the_newest_build(here, cc):
     here.copy("single").train(TALLY, "./tally")
     here.train(f"{TALLY} -DEDITED", "./tally")
-    assert "left out 1 record" in here.hone("merge -o merged").stderr
+    assert here.json("merge -o merged")["other_builds"]["carried"] > 0.5
     assert here.use("merged", f"{TALLY} -DEDITED")["profile_applied"] == 1
     here.hone("merge --build 1 -o old")
     assert here.use("old", TALLY)["profile_applied"] == 1
+
+
+def test_without_maps_older_records_of_changed_functions_are_left_out(here):
+    need("clang-14")
+    here.env["CC"] = "clang-14"
+    here.copy("single").train(TALLY, "./tally")
+    here.train(f"{TALLY} -DEDITED", "./tally")
+    assert "left out 1 record" in here.hone("merge -o merged").stderr
 
 
 def test_the_store_keeps_builds_with_their_flags_and_profiles(here):

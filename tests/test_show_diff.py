@@ -119,9 +119,10 @@ def test_another_workload_in_another_folder(here, there, cc):
 
 
 @both_families
-def test_an_edited_function_is_counted_as_changed(here, cc):
+def test_without_maps_an_edited_function_is_counted_as_changed(here, cc):
     here.copy("single").train("$CC -O2 tally.c", "./a.out", "old")
     here.train("$CC -O2 -DEDITED tally.c", "./a.out", "new")
+    here.sh("rm -r .hone")
     assert "1 with changed control flow" in here.hone("diff old new").stdout
 
 

@@ -16,9 +16,8 @@ static bool load_profile(Cli *cli, const char *path, hone_profile **loaded, Bund
 
     Profile *profile = &(*loaded)->profile;
     /* The store keeps a file's maps, to carry this profile again when it repairs the next. */
-    if (bundle_is_file(path) ? !adopt_read(path, maps, &cli->error) ||
-                                   !adopt_save(&cli->store, maps, &(size_t){0}, &cli->error)
-                             : !store_gather_maps(&cli->store, profile, maps, &cli->error))
+    if (bundle_is_file(path) && !(adopt_read(path, maps, &cli->error) &&
+                                  adopt_save(&cli->store, maps, &(size_t){0}, &cli->error)))
         return false;
     if (profile->provenance.compiler)
         return true;
@@ -97,7 +96,8 @@ static bool run(Cli *cli, const char *const *argv)
                             .sample = sample,
                             .lto = lto,
                             .profile_name = use,
-                            .maps = &maps,
+                            .maps = use && bundle_is_file(use) ? &maps : NULL,
+                            .may_be_stale = true,
                             .progress = &cli->progress};
     bool ok =
         use ? load_profile(cli, use, &profile, &maps) : store_open(&cli->store, true, &cli->error);

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "format/gcc.h"
 #include "format/provenance.h"
+#include "store/maps.h"
 #include "toolchain/carrying.h"
 #include "toolchain/job.h"
 #include "toolchain/linked.h"
@@ -22,6 +23,8 @@ typedef struct {
     Exchange exchange;
     Words environment;
     ProfileFiles profile_files;
+    Bundle stored_maps;
+    const Bundle *maps;
     Bytes shapes;
     Tally tally;
 } Builder;
@@ -105,15 +108,17 @@ static bool check_profile(const Profile *profile, bool sample, Error *error)
 static bool take_profile(Builder *builder, Profile *profile, Error *error)
 {
     Build *build = builder->build;
-    const Bundle *maps = builder->request->maps;
+    const Bundle *given = builder->request->maps;
     Digest digest;
 
+    builder->maps = given ? given : &builder->stored_maps;
     if (!check_profile(profile, builder->request->sample, error) ||
         !profile_encode(&build->arena, profile, &(ProfileTarget){0}, &builder->profile_files,
                         error) ||
         !stamp_digest_profile(profile, &digest, error) ||
-        (maps && !carrying_digest(&build->arena, maps, &builder->shapes,
-                                  &builder->exchange.map_digest, error)))
+        (!given && !store_gather_maps(builder->store, profile, &builder->stored_maps, error)) ||
+        !carrying_digest(&build->arena, builder->maps, &builder->shapes,
+                         &builder->exchange.map_digest, error))
         return false;
     build->has_map = builder->exchange.map_digest;
     builder->exchange.profile_digest = build->profile_digest =
@@ -151,7 +156,7 @@ static bool prepare(Builder *builder, Error *error)
     if (!profile)
         return !request->sample || clang_prepare_profile(exchange, &blank, error);
     if (exchange->map_digest &&
-        !carrying_prepare(exchange, request->maps,
+        !carrying_prepare(exchange, builder->maps,
                           profile->kind == PROFILE_GCC ? &builder->profile_files : NULL,
                           builder->shapes, error))
         return false;
@@ -305,6 +310,7 @@ bool build_run(Store *store, const BuildRequest *request, Build *build, Error *e
         build->uncarried = read_message(&builder, UNCARRIED_NAME);
     }
     json_decref(builder.tally.records);
+    bundle_free(&builder.stored_maps);
     folder_remove(builder.exchange.folder);
     return ok && (!request->command.unattended || interrupts_check(error));
 }

@@ -17,7 +17,8 @@ typedef struct {
     bool from_scratch;         /* remake even the files that were compiled this very way */
     Profile *profile;          /* for MODE_USE; gets sorted */
     const char *profile_name;  /* as the user gave it; may be NULL */
-    const Bundle *maps;        /* of the profile's build, to carry it; may be NULL */
+    const Bundle *maps;        /* of the profile's build; NULL takes the store's */
+    bool may_be_stale;         /* warn of what was lost */
     bool differences_intended; /* say nothing of how the training build differed */
     const Progress *progress;
 } BuildRequest;

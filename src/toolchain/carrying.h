@@ -6,10 +6,10 @@
 #include "format/bundle.h"
 #include "toolchain/exchange.h"
 
-/* Starts a line of Clang's listing, which goes on with a Carrying's key and whether it changed. */
+/* Starts a line of Clang's listing, which goes on as sighting_add_carried() does. */
 #define CARRIED_MARK "Hone carried "
 
-/* For `hone build`, once the exchange exists. `digest` stays NULL if there is no map. */
+/* These two are for `hone build`. `digest` is NULL if there is no map. */
 bool carrying_digest(Arena *arena, const Bundle *maps, Bytes *shapes, const char **digest,
                      Error *error);
 bool carrying_prepare(const Exchange *exchange, const Bundle *maps, const ProfileFiles *gcc_counts,

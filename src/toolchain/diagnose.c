@@ -159,10 +159,11 @@ static const char *explain_not_carried(const BuildRequest *request, Build *build
         return arena_format(&build->arena,
                             "carrying needs Hone's plugin, which %s cannot use; see `hone doctor`",
                             build->uncarried);
-    return build->has_map || !request->maps ? NULL
-                                            : "there is no program map of the profile's build; "
-                                              "where it was built, `hone export` "
-                                              "writes a file that has both";
+    return build->has_map || !request->may_be_stale
+               ? NULL
+               : "there is no program map of the profile's build; "
+                 "where it was built, `hone export` "
+                 "writes a file that has both";
 }
 
 static void warn_of_losses(const BuildRequest *request, Build *build)
@@ -174,7 +175,7 @@ static void warn_of_losses(const BuildRequest *request, Build *build)
     if (reason && (build->uncarried ? applied->functions_missed : applied->lost_to_changes > 0))
         progress_tell(request->progress, PROGRESS_WARNING,
                       "the counts of edited functions were not carried: %s", reason);
-    if (request->maps && 1 - applied->share >= stale_share)
+    if (request->may_be_stale && 1 - applied->share >= stale_share)
         progress_tell(request->progress, PROGRESS_WARNING,
                       "%.0f%% of the profile was lost; it is time for a fresh profile",
                       100 * (1 - applied->share));

@@ -2,6 +2,9 @@
 
 #include "base/digest.h"
 
+/* With less in common they are two programs, and the `main` of one says nothing of the other's. */
+static const double least_shared = 0.25;
+
 bool maps_of_profile(Store *store, const char *path, const Profile *profile, Bundle *maps,
                      Error *error)
 {
@@ -32,6 +35,7 @@ bool carry_onto_maps(Profile *older, const Bundle *older_maps, const Profile *on
     uint64_t older_digest = digest_maps(older_maps), onto_digest = digest_maps(onto_maps);
     ProgramMap from = {0}, to = {0};
     Profile result = {0};
+    CarryShares found = {0};
 
     if (!older_digest || !onto_digest || older_digest == onto_digest || older->kind != onto->kind ||
         !profile_compatible(older, "", onto, "", &(Error){0}))
@@ -39,10 +43,17 @@ bool carry_onto_maps(Profile *older, const Bundle *older_maps, const Profile *on
 
     bool ok = bundle_add_maps(older_maps, &from, error) && bundle_add_maps(onto_maps, &to, error) &&
               carry_profile((MappedProfile){older, &from}, (MappedProfile){onto, &to}, drop_removed,
-                            &result, shares, error);
-    profile_free(ok ? older : &result);
-    if (ok)
+                            &result, &found, error);
+    bool related =
+        ok && found.exact + found.carried >= least_shared * (double)profile_weight(older);
+
+    profile_free(related ? older : &result);
+    if (related) {
         *older = result;
+        shares->exact += found.exact;
+        shares->carried += found.carried;
+        shares->lost += found.lost;
+    }
     program_map_free(&from);
     program_map_free(&to);
     return ok;

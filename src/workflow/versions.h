@@ -10,7 +10,7 @@ bool maps_of_profile(Store *store, const char *path, const Profile *profile, Bun
                      Error *error);
 
 /* Replaces `older` by its counts in the terms of `onto`; see carry_profile(). It stays as it is,
- * and so do the shares, unless both have maps and those differ. */
+ * and so do the shares, unless both have maps and are different builds of one program. */
 bool carry_onto_maps(Profile *older, const Bundle *older_maps, const Profile *onto,
                      const Bundle *onto_maps, bool drop_removed, CarryShares *shares, Error *error);
 
