@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from releases import BUILD, add_branches, block_counts, start
+from releases import BUILD, add_branches, block_counts, edit, start
 from support import ROOT, Folder, both_families, need_plugin
 
 
@@ -117,6 +117,18 @@ def test_a_build_without_runs_can_be_merged_onto_where_its_map_suffices(here, cc
         assert here.use("carried", BUILD)["exact"] == 1
     else:
         assert "hone run" in here.hone("merge --onto 2 -o carried", 1).stderr
+
+
+@both_families
+def test_a_merge_drops_a_removed_function_and_keeps_another_programs(here):
+    start(here).train(BUILD, "./app")
+    edit(here, "{twice, negated}", "{twice, twice}")
+    edit(here, "static long negated(long x)\n{\n    return -x;\n}\n", "")
+    here.copy("single").train("$CC -O2 tally.c -o tally", "./tally")
+    here.train(BUILD, "./app")
+    assert here.json("merge -o merged")["other_builds"]["lost"] > 0
+    names = here.hone("show --top 0 merged").stdout
+    assert "churn" in names and "negated" not in names
 
 
 @both_families

@@ -21,7 +21,7 @@ typedef ARRAY(Version) Versions;
 
 /* These leave exhaustion for arena_check(). `paths` is NULL for Clang. */
 Version version_of_mapped(Arena *arena, const MappedFunction *mapped, const UnitPaths *paths);
-/* All functions of the profile and, for LLVM, those of the map that it lacks. */
+/* All functions of the profile and then, for LLVM, those of the map that it lacks. */
 Versions versions_of_profile(Arena *arena, const Profile *profile, const ProgramMap *map);
 
 typedef struct {
@@ -44,7 +44,7 @@ typedef struct {
 } MappedProfile;
 
 /* Fills the empty `result` with the counts of `older` as the build of `onto` would have made them.
- * What has no counterpart stays as it is, unless `drop_removed` and that build compiled its file.
+ * What has no counterpart stays as it is, unless `drop_removed` and most of its file has one.
  */
 bool carry_profile(MappedProfile older, MappedProfile onto, bool drop_removed, Profile *result,
                    CarryShares *shares, Error *error);

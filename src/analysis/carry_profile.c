@@ -2,7 +2,6 @@
 #include "analysis/carry_shared.h"
 
 #include "base/digest.h"
-#include "base/path.h"
 
 #define NO_UNIT SIZE_MAX
 
@@ -97,26 +96,42 @@ static bool keep_as_it_is(Mover *mover, const Function *function, Error *error)
            profile_add_function(mover->result, &copy, error);
 }
 
-/* A file that the newer build did not compile may be another program's, whose counts still hold. */
-static bool add_the_rest(Mover *mover, bool drop_removed, bool *kept_any, Error *error)
+/* A function was removed if most of its file was found. Any other file may be of another program,
+ * whose counts still hold. */
+static bool drop_the_removed(Mover *mover)
 {
-    const Profile *older = mover->older;
-    Table files = {0};
+    const Versions *versions = &mover->sides[OLD];
+    const Function *first = mover->older->functions.items;
+    size_t *files = arena_alloc(&mover->arena, versions->count, sizeof *files);
+    long *lead_of_found = arena_alloc(&mover->arena, versions->count, sizeof *lead_of_found);
+    Table by_file = {0};
 
-    for (size_t i = 0; i < mover->sides[NEW].count; i++)
-        if (*mover->sides[NEW].items[i].file)
-            table_add_once(&mover->arena, &files,
-                           digest_name(path_name(mover->sides[NEW].items[i].file)), i);
-    for (size_t i = 0; drop_removed && i < mover->sides[OLD].count; i++) {
-        const Version *version = &mover->sides[OLD].items[i];
-        bool *claimed =
-            version->function ? &mover->claimed[version->function - older->functions.items] : NULL;
+    if (!files || !lead_of_found)
+        return false;
+    for (size_t i = 0; i < versions->count && versions->items[i].function; i++) {
+        const Version *version = &versions->items[i];
+        uint64_t key = table_mix(digest_name(version->file), digest_name(version->object));
 
-        if (claimed && !*claimed && table_has(&files, digest_name(path_name(version->file)))) {
-            mover->shares->lost += (double)function_weight(version->function);
-            *claimed = true;
+        if (!table_add_once(&mover->arena, &by_file, key, i))
+            return false;
+        table_find(&by_file, key, &files[i]);
+        lead_of_found[files[i]] += mover->claimed[version->function - first] ? 1 : -1;
+    }
+    for (size_t i = 0; i < versions->count && versions->items[i].function; i++) {
+        const Function *function = versions->items[i].function;
+
+        if (!mover->claimed[function - first] && lead_of_found[files[i]] > 0) {
+            mover->shares->lost += (double)function_weight(function);
+            mover->claimed[function - first] = true;
         }
     }
+    return true;
+}
+
+static bool add_the_rest(Mover *mover, bool *kept_any, Error *error)
+{
+    const Profile *older = mover->older;
+
     for (size_t i = 0; i < older->functions.count; i++) {
         if (!mover->claimed[i] && !keep_as_it_is(mover, &older->functions.items[i], error))
             return false;
@@ -165,7 +180,9 @@ static bool move_all(Mover *mover, bool drop_removed, Error *error)
         if (mover->carried[i].source &&
             !add_carried(mover, &mover->carried[i], &mover->sides[NEW].items[i], error))
             return false;
-    if (!add_the_rest(mover, drop_removed, &kept_any, error))
+    if (drop_removed && !drop_the_removed(mover))
+        return FAIL_MEMORY(error);
+    if (!add_the_rest(mover, &kept_any, error))
         return false;
     describe(mover, kept_any);
     return arena_check(&mover->arena, error) && arena_check(&mover->result->arena, error) &&

@@ -27,12 +27,16 @@ static bool align(Cli *cli, const Words *paths, hone_profile *reference, hone_pr
     double weight = (double)profile_weight(&counts);
     CarryShares shares = {0};
 
+    /* The files answer what matters, so a store that cannot be read only costs the carrying. */
+    if (!store_open(&cli->store, false, &cli->error)) {
+        progress_tell(&cli->progress, PROGRESS_WARNING, "%s", cli->error.message);
+        return true;
+    }
     (*other)->profile = (Profile){0};
     hone_profile_free(*other);
     *other = NULL;
 
-    bool ok = store_open(&cli->store, false, &cli->error) &&
-              carry_across_builds(&cli->store, (ReadProfile){&counts, paths->items[1]},
+    bool ok = carry_across_builds(&cli->store, (ReadProfile){&counts, paths->items[1]},
                                   (ReadProfile){&reference->profile, paths->items[0]}, &shares,
                                   &cli->error) &&
               api_adopt_profile(&counts, other, &cli->error);

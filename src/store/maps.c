@@ -5,9 +5,11 @@
 #include "store/builds.h"
 #include "store/database.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #define SELECT_BINARIES "SELECT build, build_id, map FROM binaries"
+#define WITH_STAMPS " WHERE stamp IN (SELECT value FROM json_each(?))"
 #define SELECT_NOTES "SELECT build, counts_path, directory, source, stem, notes FROM gcc_notes"
 
 static BundledBuild *bundled_build(Store *store, int64_t id, Bundle *bundle, Error *error)
@@ -94,6 +96,18 @@ static void sort_builds(Bundle *bundle)
               compare_newest_first);
 }
 
+/* Gives a query's one parameter the stamps of the profile's objects, as a JSON array. */
+static Query query_stamps(Store *store, Arena *arena, const char *sql, const Profile *profile)
+{
+    Query query = query_start(store, sql);
+    Words stamps = {0};
+
+    for (size_t i = 0; i < profile->units.count; i++)
+        words_add(arena, &stamps, arena_format(arena, "%" PRIu32, profile->units.items[i].stamp));
+    query_text(&query, arena_format(arena, "[%s]", words_join(arena, &stamps, ",")));
+    return query;
+}
+
 bool store_gather_maps(Store *store, const Profile *profile, Bundle *bundle, Error *error)
 {
     bool ok = true, llvm = profile->kind == PROFILE_LLVM_IR;
@@ -105,10 +119,10 @@ bool store_gather_maps(Store *store, const Profile *profile, Bundle *bundle, Err
         query_bytes(&query, profile->binary_ids.items[i]);
         ok = take_rows(&query, take_binary, bundle, &found, error);
     }
-    for (size_t i = 0; ok && i < profile->units.count; i++) {
-        Query query = query_start(store, SELECT_NOTES " WHERE stamp = ? ORDER BY counts_path");
+    if (ok && profile->units.count) {
+        Query query = query_stamps(store, &bundle->arena,
+                                   SELECT_NOTES WITH_STAMPS " ORDER BY counts_path", profile);
 
-        query_integer(&query, profile->units.items[i].stamp);
         ok = take_rows(&query, take_notes, bundle, NULL, error);
     }
     if (ok && llvm && !found) {
@@ -249,12 +263,15 @@ bool store_find_build_of(Store *store, const Profile *profile, int64_t *build, E
         query_bytes(&query, profile->binary_ids.items[i]);
         ok = keep_newer(&query, &time, build, error);
     }
-    for (size_t i = 0; ok && i < profile->units.count; i++) {
-        Query query = query_start(
-            store, "SELECT time, id FROM gcc_notes JOIN builds ON id = build WHERE stamp = ?");
+    if (ok && profile->units.count) {
+        Arena arena = {0};
+        Query query = query_stamps(
+            store, &arena,
+            "SELECT time, builds.id FROM gcc_notes JOIN builds ON builds.id = build" WITH_STAMPS,
+            profile);
 
-        query_integer(&query, profile->units.items[i].stamp);
-        ok = keep_newer(&query, &time, build, error);
+        ok = keep_newer(&query, &time, build, error) && arena_check(&arena, error);
+        arena_free(&arena);
     }
     return ok;
 }
