@@ -39,7 +39,7 @@ fuzz:
 bench:
 	scripts/install-packages build bench
 	$(MAKE) all
-	for script in merging speedups verdicts overhead sampling suites rectifying carrying pausing; do \
+	for script in merging speedups verdicts overhead sampling suites rectifying carrying blending storing pausing; do \
 	    HONE=$(abspath $(BUILD))/bin/hone $(PYTHON) bench/$$script.py || exit; echo; \
 	done
 

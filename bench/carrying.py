@@ -40,7 +40,8 @@ LUA_EDITS = [
 
 AMALGAMATION = replace(
     PROGRAMS["sqlite"],
-    build=f"$CC -O2 -I. -c sqlite3.c {WORKLOADS}/run_sql.c && $CC sqlite3.o run_sql.o -lm -o program",
+    build=f"$CC -O2 -I. -c sqlite3.c {WORKLOADS}/run_sql.c"
+    " && $CC sqlite3.o run_sql.o -lm -o program",
 )
 FOSSIL = replace(PROGRAMS["sqlite"], name="fossil", package="fossil")
 VARIANTS = ["plain", "stale", "carried", "fresh"]
@@ -135,7 +136,7 @@ class Upgrade:
         return [edge["count"] for edge in shown[0]["edges"]]
 
     def overlap(self) -> tuple[int, float]:
-        """Over all edges of the functions that the old profile has in another form or not at all."""
+        """Over all edges of the functions that the old profile lacks, or has in another form."""
         self.hone("new", "add --label old ../old/app.hone")
         self.hone("new", "export --label old --onto 1 -o carried.hone")
         changed = self.functions("app.hone") - self.functions("../old/app.hone")

@@ -103,11 +103,12 @@ def report(subjects: list[Subject], rows: Rows, timed: list[Speedups]) -> None:
 
 
 def report_speed(functions: int) -> None:
-    """On a generated program with real maps, in which each function has a loop and three branches."""
+    """On a generated program with real maps. Each function has a loop and three branches."""
     folder = WORK / "rectifying-large"
     if not (folder / "exact.proftext").exists():
         folder.mkdir(parents=True, exist_ok=True)
-        body = "for (int i = 0; i < n; i++) if (i % {} == 0) s++; else if (i & 4) s--; if (s > 9) s = 0;"
+        body = "for (int i = 0; i < n; i++) if (i % {} == 0) s++; else if (i & 4) s--;"
+        body += " if (s > 9) s = 0;"
         for part in range(10):
             numbers = range(part, functions, 10)
             lines = [f"void f{n}(int n) {{ {body.format(n % 5 + 2)} }}" for n in numbers]
@@ -127,7 +128,8 @@ def report_speed(functions: int) -> None:
     run(f"{HONE} merge -o sample.profdata sample.proftext", folder)
     print_header("Method", "Functions", "Seconds")
     for method in REPAIRS[1:]:
-        command = f"{HONE} rectify --json sample.profdata --train training.profdata --method {method} -o out"
+        command = f"{HONE} rectify --json sample.profdata --train training.profdata -o out"
+        command += f" --method {method}"
         result = json.loads(run(command, folder))
         assert not result["unmapped"]
         seconds = statistics.median(wall_seconds(command, folder) for _ in range(5))
@@ -157,7 +159,7 @@ def main() -> None:
     with ThreadPoolExecutor(2) as pool:
         all_rows = list(pool.map(lambda subject: prepare(subject, options), subjects))
     if subjects and options.repeats:
-        variants = sum(all_rows[0].values(), [])
+        variants = [variant for row in all_rows[0].values() for variant in row]
         report(subjects, all_rows[0], [time_builds(s, variants, options.repeats) for s in subjects])
         print()
     if options.functions:

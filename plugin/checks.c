@@ -106,30 +106,38 @@ static void copy_signature(Arena *arena, Value function, Value call)
     }
 }
 
-void checks_add_gate(Arena *arena, const Subject *subject)
+Value checks_hand_over(Arena *arena, Value function, Value copy)
 {
-    Value function = subject->function, *arguments = NEW(arena, Value, LLVMCountParams(function));
-    Block fast = LLVMGetEntryBasicBlock(function), entry = checks_open_entry(arena, function);
-    Block slow = LLVMAppendBasicBlockInContext(context_of(function), function, "");
-    LLVMBuilderRef builder = build_at_end(slow);
+    Value *arguments = NEW(arena, Value, LLVMCountParams(function));
+    LLVMBuilderRef builder =
+        build_at_end(LLVMAppendBasicBlockInContext(context_of(function), function, ""));
 
     LLVMGetParams(function, arguments);
 
-    Value call = build_call(builder, subject->copy, arguments);
+    Value call = build_call(builder, copy, arguments);
     copy_signature(arena, function, call);
-    add_attribute(call, "noinline");
     /* A chain of such calls must not grow the stack. */
-    if (has_required_tail_call(subject->copy))
+    if (has_required_tail_call(copy))
         LLVMSetTailCallKind(call, LLVMTailCallKindMustTail);
     if (LLVMGetTypeKind(LLVMTypeOf(call)) == LLVMVoidTypeKind)
         LLVMBuildRetVoid(builder);
     else
         LLVMBuildRet(builder, call);
     LLVMDisposeBuilder(builder);
+    return call;
+}
+
+void checks_add_gate(Arena *arena, const Subject *subject)
+{
+    Value function = subject->function;
+    Block fast = LLVMGetEntryBasicBlock(function), entry = checks_open_entry(arena, function);
+    Value call = checks_hand_over(arena, function, subject->copy);
+
+    add_attribute(call, "noinline");
     if (subject->check == CHECK_PHANTOM)
         add_text_attribute(function, phantom_attribute,
                            arena_format(arena, "%" PRIu64, subject->mapped.id >> 2 | 1));
-    checks_branch(entry, subject->check, fast, slow);
+    checks_branch(entry, subject->check, fast, LLVMGetInstructionParent(call));
 }
 
 static bool is_phantom(Value instruction, Value byte)

@@ -3,6 +3,8 @@
 #include "passes.h"
 #include "shim.h"
 
+#include "abi/carry.h"
+
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
@@ -24,6 +26,8 @@ cl::opt<std::string> sample_option("hone-sample", cl::value_desc("profile"),
 cl::opt<std::string>
     carry_option("hone-carry", cl::value_desc("digest"),
                  cl::desc("Carry counts to edited functions, within `hone build`"));
+cl::opt<std::string> versions_option("hone-versions", cl::value_desc("workloads"),
+                                     cl::desc("Make code versions, within `hone build`"));
 cl::opt<bool> map_option("hone-map", cl::desc("Write the program map of -fprofile-generate"));
 
 template <typename Unit, auto work> struct HonePass : PassInfoMixin<HonePass<Unit, work>> {
@@ -49,7 +53,8 @@ template <auto... work> struct AddPasses {
 struct Compile {
     ModuleAnalysisManager *analyses = nullptr;
     Sampler *sampler = nullptr;
-    bool carried = false, done = false;
+    Versioner *versioner = nullptr;
+    bool versioned = false, carried = false, done = false;
 
     void carry(Module &module)
     {
@@ -66,6 +71,10 @@ struct Compile {
 
     void before(StringRef pass, const Any &unit)
     {
+        if (!versioned && !versions_option.empty() && pass == "PGOInstrumentationUse") {
+            versioned = true;
+            versioner = versions_copy(wrap(&module_of(unit)), versions_option.c_str(), STEADY_PATH);
+        }
         if (!carried && !carry_option.empty() && pass == "PGOInstrumentationUse")
             carry(module_of(unit));
         if (done || sample_option.empty() || pass != "PGOInstrumentationUse")
@@ -84,7 +93,10 @@ struct Compile {
 
     void after(StringRef pass, const Any &unit)
     {
-        if (sampler) {
+        if (versioner && pass == "PGOInstrumentationUse") {
+            analyses->invalidate(module_of(unit), PreservedAnalyses::none());
+            versions_connect(std::exchange(versioner, nullptr));
+        } else if (sampler) {
             if (pass != "PGOInstrumentationUse")
                 return;
             analyses->invalidate(module_of(unit), PreservedAnalyses::none());

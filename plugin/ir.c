@@ -1,5 +1,6 @@
 #include "ir.h"
 
+#include <llvm-c/Analysis.h>
 #include <llvm-c/Comdat.h>
 #include <llvm-c/DebugInfo.h>
 
@@ -288,4 +289,19 @@ Value build_call(LLVMBuilderRef builder, Value function, Value *arguments)
 {
     return LLVMBuildCall2(builder, LLVMGlobalGetValueType(function), function, arguments,
                           LLVMCountParams(function), "");
+}
+
+void verify_module(Arena *arena, LLVMModuleRef module)
+{
+    char *message = NULL;
+
+    if (arena->exhausted)
+        shim_out_of_memory();
+    if (LLVMVerifyModule(module, LLVMReturnStatusAction, &message))
+        shim_report_error(module,
+                          arena_format(arena,
+                                       "it made invalid IR, which is a fault in Hone; mark the "
+                                       "function no_profile_instrument_function to go on:\n%.2000s",
+                                       message));
+    LLVMDisposeMessage(message);
 }

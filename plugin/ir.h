@@ -88,4 +88,7 @@ Value runtime_function(LLVMModuleRef module, const char *name, LLVMTypeRef *para
                        unsigned count);
 Value build_call(LLVMBuilderRef builder, Value function, Value *arguments);
 
+/* Released compilers do not verify, and would turn a mistake here into wrong code. */
+void verify_module(Arena *arena, LLVMModuleRef module);
+
 #endif

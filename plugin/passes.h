@@ -17,6 +17,12 @@ void map_module(LLVMModuleRef module);
 bool carry_is_needed(LLVMModuleRef module);
 void carry_onto(LLVMModuleRef counted);
 
+/* With -fprofile-use, the first comes before carrying, and the second after LLVM has applied the
+ * profile. `names` has a line for each workload. */
+typedef struct Versioner Versioner;
+Versioner *versions_copy(LLVMModuleRef module, const char *names, const char *profile_path);
+void versions_connect(Versioner *versioner);
+
 /* With -fprofile-use, these three stand around LLVM's own passes:
  *
  *     sampler_copy     then LLVM places counters, in the copies alone

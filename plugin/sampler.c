@@ -2,7 +2,6 @@
 
 #include "base/digest.h"
 
-#include <llvm-c/Analysis.h>
 #include <stdlib.h>
 
 /* Marks a module, for when its IR is compiled again. */
@@ -164,22 +163,6 @@ static void write_map(Sampler *sampler)
     arena_free(&map.arena);
 }
 
-/* Released compilers do not verify, and would turn a mistake here into wrong code. */
-static void verify(Sampler *sampler)
-{
-    char *message = NULL;
-
-    if (sampler->arena.exhausted)
-        shim_out_of_memory();
-    if (LLVMVerifyModule(sampler->module, LLVMReturnStatusAction, &message))
-        shim_report_error(sampler->module,
-                          arena_format(&sampler->arena,
-                                       "it made invalid IR, which is a fault in Hone; mark the "
-                                       "function no_profile_instrument_function to go on:\n%.2000s",
-                                       message));
-    LLVMDisposeMessage(message);
-}
-
 void sampler_connect(Sampler *sampler, const char *profile_path)
 {
     ShimProfile *profile = shim_profile_open(profile_path);
@@ -201,7 +184,7 @@ void sampler_connect(Sampler *sampler, const char *profile_path)
     plan_checks(sampler);
     transform(sampler);
     write_map(sampler);
-    verify(sampler);
+    verify_module(&sampler->arena, sampler->module);
     arena_free(&sampler->arena);
     free(sampler);
 }

@@ -91,6 +91,8 @@ void copies_finish(Arena *arena, const Subject *subject);
 void checks_branch(Block block, EntryCheck check, Block fast, Block slow);
 /* Gives the function a new entry that holds only its variables, and has no end yet. */
 Block checks_open_entry(Arena *arena, Value function);
+/* Adds a block that returns what the copy does with the same arguments, and returns that call. */
+Value checks_hand_over(Arena *arena, Value function, Value copy);
 /* Has the function call its copy during a burst. */
 void checks_add_gate(Arena *arena, const Subject *subject);
 

@@ -57,6 +57,15 @@ bool shim_profile_counters(ShimProfile *profile, const char *name, uint64_t hash
     return true;
 }
 
+/* No hash is known yet, so a record shows by the error that its own is another. */
+bool shim_profile_has(ShimProfile *profile, const char *name)
+{
+    std::vector<uint64_t> found;
+    Error error = profile->reader->getFunctionCounts(name, 0, found);
+
+    return InstrProfError::take(std::move(error)).first != instrprof_error::unknown_function;
+}
+
 void shim_profile_close(ShimProfile *profile)
 {
     delete profile;
@@ -97,6 +106,16 @@ void shim_move_body(LLVMValueRef from, LLVMValueRef to)
 void shim_strip_debug_info(LLVMValueRef function)
 {
     stripDebugInfo(*unwrap<Function>(function));
+}
+
+bool shim_has_counts(LLVMValueRef function)
+{
+    return unwrap<Function>(function)->hasProfileData();
+}
+
+void shim_add_constructor(LLVMValueRef function)
+{
+    appendToGlobalCtors(*unwrap<Function>(function)->getParent(), unwrap<Function>(function), 101);
 }
 
 bool shim_is_address_taken(LLVMValueRef function)

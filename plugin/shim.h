@@ -25,6 +25,7 @@ uint64_t shim_profile_weight(ShimProfile *profile);
 /* False unless it has exactly that many counters for the function. */
 bool shim_profile_counters(ShimProfile *profile, const char *name, uint64_t hash,
                            uint64_t *counters, size_t count);
+bool shim_profile_has(ShimProfile *profile, const char *name);
 void shim_profile_close(ShimProfile *profile);
 
 /* The copy has the same blocks and instructions in the same order. */
@@ -32,6 +33,10 @@ LLVMValueRef shim_clone(LLVMValueRef function);
 /* Moves all blocks to the end of another function. */
 void shim_move_body(LLVMValueRef from, LLVMValueRef to);
 void shim_strip_debug_info(LLVMValueRef function);
+/* Whether LLVM has given it a count from the profile. */
+bool shim_has_counts(LLVMValueRef function);
+/* It runs before those that have no priority. */
+void shim_add_constructor(LLVMValueRef function);
 bool shim_is_address_taken(LLVMValueRef function);
 /* Whether calls by this name are sure to reach this definition. */
 bool shim_binds_locally(LLVMValueRef function);

@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 pytest.register_assert_rewrite("support")
@@ -20,3 +22,7 @@ def there(here):
 @pytest.fixture
 def cc():
     return "clang-19"
+
+
+# A shell starts background jobs with SIGINT ignored, which the programs under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)

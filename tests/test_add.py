@@ -36,13 +36,12 @@ def listed(folder, key):
 def test_stock_profiles_are_added_once_and_merge_as_the_files_do(here, cc):
     here.copy("shapes").sh("$CC -O2 -Iinclude -fprofile-generate=out */*.c -lm -o app.bin")
     here.sh("./app.bin")
-    files = len(list((here / "out").iterdir()))
-    assert add(here, "--label stock out") == (files, 0, 0, 0)
+    assert add(here, "--label stock out") == (1, 0, 0, 0)
     here.sh("cp -r out moved")
-    assert add(here, "out moved") == (0, 0, 2 * files, 0)
-    assert listed(here, "label") == ["stock"] * files
-    assert listed(here, "rate") == listed(here, "bursts") == [None] * files
-    assert here.json("merge -o stored")["inputs"] == files
+    assert add(here, "out moved") == (0, 0, 2, 0)
+    assert listed(here, "label") == ["stock"]
+    assert listed(here, "rate") == listed(here, "bursts") == [None]
+    assert here.json("merge -o stored")["inputs"] == 1
     here.hone("merge -o direct out")
     assert here.json("show --top 0 stored") == here.json("show --top 0 direct")
 
@@ -148,7 +147,7 @@ def test_adding_at_once_stores_each_file_once(here):
     assert listed(here, "counts") == [10] * 30
 
 
-@pytest.mark.parametrize("version, counts", [(1, [1977, 1980]), (2, [1977, 10])])
+@pytest.mark.parametrize("version, counts", [(1, [1977, 1980]), (2, [1977, 10]), (3, [1977, 10])])
 def test_an_older_store_keeps_its_runs_and_takes_more(here, version, counts):
     (here / ".hone").mkdir()
     database = sqlite3.connect(here / ".hone" / "store.db")

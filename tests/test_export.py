@@ -167,10 +167,10 @@ def test_an_empty_store_has_nothing_to_export(here):
     assert not here.files()
 
 
-@pytest.mark.parametrize("cc", ["clang-19", "gcc-12"])
-def test_files_of_version_1_are_read(here, cc):
+@pytest.mark.parametrize("cc, version", [("clang-19", 1), ("gcc-12", 1), ("clang-19", 2)])
+def test_files_of_each_version_are_read(here, cc, version):
     if "clang" in cc:
         need_plugin(cc)
     add_branches(start(here))
-    result = here.use(ROOT / "tests" / "stores" / f"export-1-{cc}.hone", BUILD)
+    result = here.use(ROOT / "tests" / "stores" / f"export-{version}-{cc}.hone", BUILD)
     assert result["lost"] == 0 and result["carried"] > 0

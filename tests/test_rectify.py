@@ -122,7 +122,8 @@ def test_stock_gcc_folders_bring_their_own_notes(here):
     here.copy("single")
     for name, arguments in ("training", "20000"), ("sample", "300000 9"):
         here.sh(
-            f"gcc-12 -O2 -fprofile-generate -ftest-coverage router.c -o router && ./router {arguments}"
+            f"gcc-12 -O2 -fprofile-generate -ftest-coverage router.c -o router"
+            f" && ./router {arguments}"
         )
         here.sh(f"mkdir {name} && mv router.gc* {name}")
     thin_gcda(here / "sample" / "router.gcda", 1000)
@@ -201,7 +202,7 @@ def test_other_programs_and_kinds_are_refused(here):
     here.train("gcc-12 -O2 router.c -o router", "./router 100", "gcc")
     message = here.hone("rectify exact.proftext --train tally.profdata -o out", 1).stderr
     assert re.search(
-        r"exact.proftext \(.*\) and tally.profdata \(.*churn.*\) are profiles of different programs",
+        r"exact.proftext \(.*\) and tally.profdata \(.*churn.*\) are profiles of different",
         message,
     )
     message = here.hone("rectify exact.proftext --train gcc -o out", 1).stderr

@@ -16,5 +16,6 @@
 
 /* Where the compiler reads its profile: above make's descriptors, and below any usual limit. */
 enum { STEADY_DESCRIPTOR = 173 };
+#define STEADY_PATH "/proc/self/fd/173"
 
 #endif

@@ -49,8 +49,10 @@ static int64_t *count_old_links(Arena *arena, Match *match, const uint64_t *coun
     Flow flow;
 
     if (!links || !flow_expand(arena, old->function, counters, NULL, &flow) ||
-        (flow_has_negative(&flow) && !flow_repair(arena, &flow)) ||
-        !(match->counts[OLD] = flow_blocks(arena, &flow)))
+        (flow_has_negative(&flow) && !flow_repair(arena, &flow)))
+        return NULL;
+    match->counts[OLD] = flow_blocks(arena, &flow);
+    if (!match->counts[OLD])
         return NULL;
     for (size_t i = 0; i < old->function->edges.count; i++)
         if (old->link_of[i] != NO_LINK)

@@ -73,7 +73,7 @@ static bool carry_selects(Arena *arena, const Match *match, Counters old_flow, C
     for (size_t i = 0; i < places[NEW].count; i++) {
         uint32_t old = pairs.partners[NEW][i];
         uint64_t before =
-            old == UNPAIRED ? 0 : match->counts[OLD][places[OLD].items[old].place.block];
+            old >= places[OLD].count ? 0 : match->counts[OLD][places[OLD].items[old].place.block];
         double share = before ? fmin(1, (double)chosen[old] / (double)before) : 0.5;
 
         new_flow.items[new_flow.count - places[NEW].count + i] =
@@ -122,7 +122,7 @@ static bool carry_placed_sites(Arena *arena, const Match *match, ValueKind kind,
     for (size_t i = 0; places[OLD].count == old_sites->count && i < places[NEW].count; i++) {
         uint32_t old = pairs.partners[NEW][i];
 
-        if (old != UNPAIRED)
+        if (old < places[OLD].count)
             new_sites->items[i] =
                 scaled_site(arena, &old_sites->items[old],
                             match->counts[OLD][places[OLD].items[old].place.block],

@@ -38,11 +38,12 @@ static bool restore_exact(Rectifier *rectifier, Arena *scratch, const Subject *s
 
     draft.prior_blocks = arena_alloc(scratch, subject->mapped->block_count, sizeof(uint64_t));
     if (!draft.prior_blocks || !flow_restore(scratch, subject->mapped, counters, &(bool){false}) ||
-        !flow_expand(scratch, subject->mapped, counters, NULL, &flow) ||
-        !(draft.blocks = flow_blocks(scratch, &flow)))
+        !flow_expand(scratch, subject->mapped, counters, NULL, &flow))
         return false;
-    rectify_values(rectifier, &alone, &draft);
-    return true;
+    draft.blocks = flow_blocks(scratch, &flow);
+    if (draft.blocks)
+        rectify_values(rectifier, &alone, &draft);
+    return draft.blocks;
 }
 
 static bool rectify_subject(Rectifier *rectifier, Arena *scratch, const Subject *subject)

@@ -51,18 +51,22 @@ static bool note_counters(Arena *scratch, const Subject *subject, Signs *signs)
 static bool note_flow(Arena *scratch, const Subject *subject, Signs *signs)
 {
     const MappedFunction *mapped = subject->mapped;
-    const uint64_t *blocks;
     Flow flow;
+    const uint64_t *blocks =
+        flow_expand(scratch, mapped, counters_of(subject->sample).items, NULL, &flow)
+            ? flow_blocks(scratch, &flow)
+            : NULL;
 
-    if (!flow_expand(scratch, mapped, counters_of(subject->sample).items, NULL, &flow) ||
-        !(blocks = flow_blocks(scratch, &flow)))
+    if (!blocks)
         return false;
     signs->broken += flow_has_negative(&flow) || (subject->weight > 0 && !blocks[BLOCK_ENTRY]);
     if (!subject->prior || !text_equal(mapped->name, "main"))
         return true;
     signs->main_entered = blocks[BLOCK_ENTRY];
-    if (!flow_expand(scratch, mapped, counters_of(subject->prior).items, NULL, &flow) ||
-        !(blocks = flow_blocks(scratch, &flow)))
+    blocks = flow_expand(scratch, mapped, counters_of(subject->prior).items, NULL, &flow)
+                 ? flow_blocks(scratch, &flow)
+                 : NULL;
+    if (!blocks)
         return false;
     signs->main_ran = blocks[BLOCK_ENTRY];
     return true;

@@ -81,7 +81,7 @@ static void settle_selects(const Draft *draft, const Subject *subject)
     uint64_t *counters = counters_of(subject->sample).items + first;
     const uint64_t *priors = subject->prior ? counters_of(subject->prior).items + first : NULL;
 
-    for (size_t i = 0; i < selects->count; i++) {
+    for (size_t i = 0; counters && i < selects->count; i++) {
         uint32_t block = selects->items[i];
         uint64_t prior = priors ? priors[i] : 0, all = draft->blocks[block];
         double seen = (double)counters[i] * draft->scale;

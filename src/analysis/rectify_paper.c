@@ -10,7 +10,7 @@ static uint64_t mean_of(const Member *members, size_t count)
         whole += members[i].count / count;
         rest += members[i].count % count;
     }
-    return whole + (2 * rest + count) / (2 * count);
+    return count ? whole + (2 * rest + count) / (2 * count) : 0;
 }
 
 static bool apply_rule(Rectifier *rectifier, Arena *scratch, const uint64_t *prior,
@@ -58,17 +58,19 @@ static bool rectify_blocks(Rectifier *rectifier, Draft *draft, const Subject *su
     Flow flow, prior = {mapped, arena_alloc(scratch, mapped->edges.count, sizeof(int64_t))};
 
     if (!prior.edges || (priors && !flow_expand(scratch, mapped, priors, NULL, &prior)) ||
-        !flow_expand(scratch, mapped, counters, NULL, &flow) ||
-        !(draft->prior_blocks = list_counts(scratch, &prior, priors)) ||
-        !(counts = list_counts(scratch, &flow, counters)) ||
+        !flow_expand(scratch, mapped, counters, NULL, &flow))
+        return false;
+    draft->prior_blocks = list_counts(scratch, &prior, priors);
+    counts = list_counts(scratch, &flow, counters);
+    if (!draft->prior_blocks || !counts ||
         !apply_rule(rectifier, scratch, draft->prior_blocks, counts, mapped->block_count + selects))
         return false;
     /* Where the blocks leave a choice, flow should take the edges that training took. */
     for (size_t i = 0; i < mapped->edges.count; i++)
         if (flow.edges[i] <= 0)
             flow.edges[i] = prior.edges[i] > 0;
-    if (!flow_fit_blocks(scratch, &flow, counts, 0) ||
-        !(draft->blocks = flow_blocks(scratch, &flow)))
+    draft->blocks = flow_fit_blocks(scratch, &flow, counts, 0) ? flow_blocks(scratch, &flow) : NULL;
+    if (!draft->blocks)
         return false;
     flow_project(&flow, counters);
     for (size_t i = 0; i < selects; i++) {

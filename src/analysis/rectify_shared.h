@@ -6,6 +6,8 @@
 #include "analysis/rectify.h"
 #include "profile/flow.h"
 
+#include <math.h>
+
 /* One function that ran in either profile. */
 typedef struct {
     Function *sample;
@@ -78,7 +80,7 @@ bool rectify_by_flow(Rectifier *rectifier, Arena *scratch, const Subject *subjec
 /* Rounds, but never to 0. */
 static inline uint64_t rectify_round(double count)
 {
-    return count <= 0 ? 0 : count < 1 ? 1 : count < 0x1p60 ? (uint64_t)(count + 0.5) : 1ULL << 60;
+    return count <= 0 ? 0 : count < 1 ? 1 : count < 0x1p60 ? (uint64_t)llround(count) : 1ULL << 60;
 }
 
 static inline Counters counters_of(const Function *function)

@@ -4,9 +4,6 @@
 
 #include <math.h>
 
-/* How many counters GCC gives one site. */
-enum { INTERVAL_WIDTH = 4, POWER_OF_TWO_WIDTH = 2 };
-
 typedef struct {
     uint64_t *seen; /* becomes the result */
     const uint64_t *prior;
@@ -136,9 +133,7 @@ static void rectify_site(Rectifier *rectifier, const Draft *draft, ValueKind kin
 static void rectify_other_counters(const Rectifier *rectifier, const Draft *draft, CounterKind kind,
                                    Counters counters, const uint64_t *prior)
 {
-    size_t width = kind == COUNTERS_INTERVAL       ? INTERVAL_WIDTH
-                   : kind == COUNTERS_POWER_OF_TWO ? POWER_OF_TWO_WIDTH
-                                                   : 0;
+    size_t width = histogram_width(kind);
 
     for (size_t i = 0; width && i + width <= counters.count; i += width)
         divide(rectifier, draft, &(Division){counters.items + i, prior + i, width, NULL});
@@ -158,19 +153,15 @@ void rectify_values(Rectifier *rectifier, const Subject *subject, const Draft *d
     Function *function = subject->sample;
     const Function *prior =
         subject->prior && function_same_shape(function, subject->prior) ? subject->prior : NULL;
-    const MappedFunction *mapped = subject->mapped;
-    size_t first = 0;
 
     for (int kind = 0; kind < VALUE_KIND_COUNT; kind++) {
         ValueSites *sites = &function->sites[kind];
-        bool placed = mapped && mapped->site_counts[kind] == sites->count &&
-                      first + sites->count <= mapped->sites.count;
+        const MappedSite *mapped = mapped_sites(subject->mapped, function, (ValueKind)kind);
 
         for (size_t i = 0; i < sites->count; i++)
             rectify_site(rectifier, draft, (ValueKind)kind, &sites->items[i],
                          prior ? &prior->sites[kind].items[i] : &(ValueSite){0},
-                         placed ? &mapped->sites.items[first + i] : NULL);
-        first += mapped ? mapped->site_counts[kind] : 0;
+                         mapped ? &mapped[i] : NULL);
     }
     for (int kind = COUNTERS_FLOW + 1; kind < COUNTER_KIND_COUNT; kind++) {
         Counters counters = function->counters[kind];

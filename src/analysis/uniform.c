@@ -28,16 +28,18 @@ static bool sample_function(Arena *arena, const MappedFunction *mapped, double r
                             unsigned short random[3], uint64_t *counters)
 {
     size_t selects = mapped->selects.count;
-    uint64_t *blocks;
     Flow flow;
+    uint64_t *blocks =
+        flow_expand(arena, mapped, counters, NULL, &flow) ? flow_blocks(arena, &flow) : NULL;
 
-    if (!flow_expand(arena, mapped, counters, NULL, &flow) || !(blocks = flow_blocks(arena, &flow)))
+    if (!blocks)
         return false;
     for (uint32_t block = BLOCK_FIRST; block < mapped->block_count; block++)
         blocks[block] =
             draw_poisson(random, rate * (double)blocks[block] * mapped->blocks.items[block].size);
     memset(flow.edges, 0, mapped->edges.count * sizeof *flow.edges);
-    if (!flow_fit_blocks(arena, &flow, blocks, 1) || !(blocks = flow_blocks(arena, &flow)))
+    blocks = flow_fit_blocks(arena, &flow, blocks, 1) ? flow_blocks(arena, &flow) : NULL;
+    if (!blocks)
         return false;
     flow_project(&flow, counters);
     for (size_t i = 0; i < selects; i++)

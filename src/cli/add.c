@@ -1,10 +1,15 @@
 #include "cli/cli.h"
 
+#include <malloc.h>
+
+enum { KEPT_BYTES = 16 << 20 };
+
 static bool run(Cli *cli, const char *const *argv)
 {
-    const char *label = NULL;
+    AddRequest request = {.progress = &cli->progress};
     const Option options[] = {
-        {"--label", .value = &label},
+        {"--label", .value = &request.label},
+        {"--host", .value = &request.host},
         {0},
     };
     Words paths = {0};
@@ -17,8 +22,11 @@ static bool run(Cli *cli, const char *const *argv)
     if (!store_open(&cli->store, true, &cli->error))
         return false;
 
-    bool ok = add_profiles(&cli->store, &cli->arena, &paths, label, &cli->progress, &addition,
-                           &cli->error);
+    /* Each file needs about the same memory, which glibc would hand back and fault in again. */
+    mallopt(M_MMAP_THRESHOLD, KEPT_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 2 * KEPT_BYTES);
+
+    bool ok = add_profiles(&cli->store, &cli->arena, &paths, &request, &addition, &cli->error);
     if (ok)
         text_of_addition(&cli->text, &addition);
     /* After a fault of the store, the counts would include files that were rolled back. */
@@ -30,12 +38,13 @@ static bool run(Cli *cli, const char *const *argv)
 const Command add_command = {
     "add",
     "Add profiles to the store, such as those that a sampled program wrote",
-    "Usage: hone add [--label NAME] [--json] PATH...\n\n"
-    "Stores each profile as a run: files of any format, and those below folders. A file that\n"
-    "is there already is not added again, and one that a program is still counting in replaces\n"
-    "its earlier counts. Bad files are named and skipped. No file is changed.\n"
+    "Usage: hone add [--label NAME] [--host NAME] [--json] PATH...\n\n"
+    "Stores each profile as a run: files of any format, those below folders, and the runs of\n"
+    "other stores. What is there already is not added again, and a file that a program is still\n"
+    "counting in replaces its earlier counts. Bad files are set aside. No file is changed.\n"
     "A .hone file, or an unstripped program from Clang, also gives the store its program map.\n\n"
-    "  --label NAME   Name the workload, in place of any label that the program gave\n\n"
+    "  --label NAME   Name the workload, in place of any label that the program gave\n"
+    "  --host NAME    Name the machine that the files come from\n\n"
     "Example: hone add /var/spool/app && hone merge -o app.profdata\n",
     .run = run,
 };

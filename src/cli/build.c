@@ -2,6 +2,7 @@
 
 #include "toolchain/adopt.h"
 #include "toolchain/diagnose.h"
+#include "workflow/code_versions.h"
 
 #include <math.h>
 
@@ -59,56 +60,86 @@ static bool judge(Cli *cli, const BuildRequest *request, double least_applied, B
                 floor(1e4 * build->applied.share) / 100, 100 * least_applied);
 }
 
-static bool run(Cli *cli, const char *const *argv)
+typedef struct {
+    bool instrument, sample, lto, versions;
+    const char *use;
+    double least_applied;
+    VersionBudget budget;
+    Words command;
+} Choices;
+
+static bool parse(Cli *cli, const char *const *argv, Choices *choices)
 {
-    bool instrument = false, sample = false, lto = false;
-    const char *use = NULL, *least = NULL;
-    double least_applied = 0;
+    const char *least = NULL, *budget = NULL;
     const Option options[] = {
-        {"--instrument", .flag = &instrument},
-        {"--sample", .flag = &sample},
-        {"--use", .value = &use},
+        {"--instrument", .flag = &choices->instrument},
+        {"--sample", .flag = &choices->sample},
+        {"--use", .value = &choices->use},
         {"--min-applied", .value = &least},
-        {"--lto", .flag = &lto},
+        {"--versions", .flag = &choices->versions},
+        {"--versions-budget", .value = &budget},
+        {"--lto", .flag = &choices->lto},
         {0},
     };
-    Words command = {0};
 
-    if (!options_parse(cli, argv, options, OPERANDS_ARE_COMMAND, &command) ||
-        !options_share(cli, "--min-applied", least, &least_applied))
+    if (!options_parse(cli, argv, options, OPERANDS_ARE_COMMAND, &choices->command) ||
+        !options_share(cli, "--min-applied", least, &choices->least_applied) ||
+        !options_share(cli, "--versions-budget", budget, &choices->budget.share))
         return false;
-    if (least && !use)
-        return FAIL_USAGE(&cli->error, "--min-applied goes with --use");
-    if (instrument && sample)
+    if (!budget)
+        choices->budget = USUAL_VERSION_BUDGET;
+    choices->versions |= budget != NULL;
+    if ((least || choices->versions) && !choices->use)
+        return FAIL_USAGE(&cli->error, "%s goes with --use",
+                          least ? "--min-applied" : "--versions");
+    if (choices->versions && choices->sample)
+        return FAIL_USAGE(&cli->error,
+                          "code versions cannot be sampled; give --versions or --sample");
+    if (choices->instrument && choices->sample)
         return FAIL_USAGE(&cli->error, "--instrument counts everything and --sample counts in "
                                        "bursts; give one of them");
-    if (instrument && use)
-        return FAIL_USAGE(&cli->error,
-                          "--instrument and --use are separate builds; give one of them");
+    return !(choices->instrument && choices->use) ||
+           FAIL_USAGE(&cli->error, "--instrument and --use are separate builds; give one of them");
+}
 
+static bool run(Cli *cli, const char *const *argv)
+{
+    Choices choices = {0};
+
+    if (!parse(cli, argv, &choices))
+        return false;
+
+    const char *use = choices.use;
     hone_profile *profile = NULL;
     Build build = {0};
     Bundle maps = {0};
-    BuildRequest request = {.command = {.argv = command.items, .out_to_stderr = cli->json},
-                            .mode = use          ? MODE_USE
-                                    : instrument ? MODE_INSTRUMENT
-                                                 : MODE_PLAIN,
-                            .sample = sample,
-                            .lto = lto,
+    VersionPlan plan = {0};
+    BuildRequest request = {.command = {.argv = choices.command.items, .out_to_stderr = cli->json},
+                            .mode = use                  ? MODE_USE
+                                    : choices.instrument ? MODE_INSTRUMENT
+                                                         : MODE_PLAIN,
+                            .sample = choices.sample,
+                            .lto = choices.lto,
                             .profile_name = use,
                             .maps = use && bundle_is_file(use) ? &maps : NULL,
+                            .versions = choices.versions ? &plan : NULL,
                             .may_be_stale = true,
                             .progress = &cli->progress};
     bool ok =
         use ? load_profile(cli, use, &profile, &maps) : store_open(&cli->store, true, &cli->error);
 
     request.profile = profile ? &profile->profile : NULL;
-    ok = ok && build_run(&cli->store, &request, &build, &cli->error);
+    ok = ok &&
+         (!choices.versions ||
+          versions_prepare(&cli->store, request.profile, request.maps, choices.budget,
+                           &cli->progress, &plan, &cli->error)) &&
+         build_run(&cli->store, &request, &build, &cli->error);
     if (ok) {
         cli->document = json_of_build(&request, &build);
-        ok = judge(cli, &request, least_applied, &build);
+        ok = judge(cli, &request, choices.least_applied, &build);
     }
     build_free(&build);
+    profile_free(&plan.records);
     bundle_free(&maps);
     hone_profile_free(profile);
     return ok;
@@ -124,6 +155,8 @@ const Command build_command = {
     "  --sample              Count in short bursts, cheaply enough to ship (Clang 19 or 22)\n"
     "  --use PROFILE         Optimize with a profile or .hone file, carrying it over edits\n"
     "  --min-applied SHARE   Fail if less of the profile applied, such as 0.9 or 90%\n"
+    "  --versions            Copy the functions on which workloads conflict for each (Clang)\n"
+    "  --versions-budget S   The most that this may add to the code; 10% by default\n"
     "  --lto                 Add link-time optimization\n\n"
     "Example: hone build --instrument -- make -j2\n",
     .run = run,

@@ -1,4 +1,4 @@
-#include "cli/cli.h"
+#include "cli/selection.h"
 
 #include "base/child.h"
 #include "cli/output.h"
@@ -9,20 +9,20 @@ static const double nearly_all = 0.99;
 
 static bool run(Cli *cli, const char *const *argv)
 {
-    const char *output = NULL, *build = NULL, *onto = NULL;
-    MergeRequest request = {.progress = &cli->progress};
+    const char *output = NULL;
+    Selection selection = {0};
+    MergeRequest request = {0};
     const Option options[] = {
         {"--output", 'o', .value = &output},
-        {"--onto", .value = &onto},
-        {"--build", .value = &build},
-        {"--label", .value = &request.filter.label},
+        SELECTING_OPTIONS(selection),
+        WEIGHING_OPTIONS(selection),
+        {"--method", .value = &selection.method},
         {"--no-rectify", .flag = &request.as_sampled},
         {0},
     };
 
     if (!options_parse(cli, argv, options, OPERANDS_NONE, NULL) ||
-        !options_id(cli, "--onto", onto, &request.onto) ||
-        !options_id(cli, "--build", build, &request.filter.build))
+        !selection_request(cli, &selection, USUAL_METHOD, &request))
         return false;
     if (!output)
         return FAIL_USAGE(&cli->error, "name the file with -o, such as -o app" BUNDLE_SUFFIX);
@@ -58,12 +58,9 @@ const Command export_command = {
     "Merges the store's runs, and writes them with the maps that carry them to later versions\n"
     "of the source. `hone build --use` and `hone add` take the file on any machine. Where there\n"
     "are no runs, it holds the maps of the newest build alone.\n\n"
-    "  -o, --output FILE   - is stdout\n"
-    "  --onto BUILD        Merge onto this build, not the newest, as after a rollback\n"
-    "  --build ID          Only the runs of this build\n"
-    "  --label NAME        Only the runs with this label\n"
-    "  --no-rectify        Leave samples as they are\n"
-    "  --json              Print one JSON object\n\n"
+    "  -o, --output FILE        - is stdout\n" METHOD_HELP SELECTING_HELP WEIGHING_HELP
+    "  --no-rectify             Leave samples as they are\n"
+    "  --json                   Print one JSON object\n\n"
     "Example: hone export -o app.hone\n",
     .run = run,
     .ends_at_interrupt = true,

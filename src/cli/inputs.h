@@ -2,14 +2,7 @@
 #ifndef HONE_CLI_INPUTS_H
 #define HONE_CLI_INPUTS_H
 
-#include "base/text.h"
-
-typedef struct {
-    const char *path;
-    double weight;
-} WeightedPath;
-
-typedef ARRAY(WeightedPath) WeightedPaths;
+#include "workflow/merge_runs.h"
 
 bool inputs_add(Arena *arena, WeightedPaths *inputs, const char *path, double weight, Error *error);
 /* From "WEIGHT:PATH". */

@@ -1,4 +1,4 @@
-#include "cli/cli.h"
+#include "cli/selection.h"
 
 #include "base/child.h"
 #include "cli/output.h"
@@ -29,11 +29,11 @@ static bool gather_inputs(Cli *cli, const Words *paths, const Words *weighted, c
 
 static bool parse(Cli *cli, const char *const *argv, Request *request)
 {
-    const char *method = NULL, *format = NULL, *build = NULL, *reader = NULL, *threads = NULL;
-    const char *onto = NULL;
+    const char *format = NULL, *reader = NULL, *threads = NULL;
+    Selection selection = {0};
     Words paths = {0}, weighted = {0}, lists = {0};
     const Option options[] = {
-        {"--method", .value = &method},
+        {"--method", .value = &selection.method},
         {"--weight", .values = &weighted},
         {"--input-files", 'f', .values = &lists},
         {"--format", .value = &format},
@@ -42,30 +42,29 @@ static bool parse(Cli *cli, const char *const *argv, Request *request)
         {"--skip-bad", .flag = &request->options.skip_bad},
         {"--threads", 'j', .value = &threads},
         {"--no-rectify", .flag = &request->runs.as_sampled},
-        {"--onto", .value = &onto},
-        {"--build", .value = &build},
-        {"--label", .value = &request->runs.filter.label},
+        SELECTING_OPTIONS(selection),
+        WEIGHING_OPTIONS(selection),
         {0},
     };
     size_t thread_count = 0;
 
     if (!options_parse(cli, argv, options, OPERANDS_ANYWHERE, &paths) ||
-        !options_id(cli, "--onto", onto, &request->runs.onto) ||
-        !options_count(cli, "--threads", threads, MOST_THREADS, &thread_count) ||
-        !options_id(cli, "--build", build, &request->runs.filter.build))
+        !options_count(cli, "--threads", threads, MOST_THREADS, &thread_count))
+        return false;
+
+    bool of_files = paths.count || weighted.count || lists.count;
+    if (!selection_request(cli, &selection, of_files ? MERGE_SUM : USUAL_METHOD, &request->runs))
         return false;
     request->options.threads = (unsigned)thread_count;
-    if (method && !text_equal(method, "sum"))
-        return FAIL_USAGE(&cli->error, "--method wants sum, not %s", method);
     if (!request->output)
         return FAIL_USAGE(&cli->error, "name the merged profile with -o");
     if (text_equal(request->output, "-"))
         request->output = "/dev/stdout";
-    if ((paths.count || weighted.count || lists.count) && (build || request->runs.filter.label))
-        return FAIL_USAGE(&cli->error, "--build and --label select runs of the store, not files");
-    if ((paths.count || weighted.count || lists.count) && onto)
+    if (of_files && (run_filter_selects(&request->runs.filter) || selection.onto ||
+                     selection.half_life || selection.label_weights.count))
         return FAIL_USAGE(&cli->error,
-                          "--onto is for the store's runs; `hone add` the files first");
+                          "builds, labels, hosts and times select and weigh runs of the "
+                          "store, not files; `hone add` the files first");
     if (text_ends_with(request->output, BUNDLE_SUFFIX))
         return FAIL_USAGE(&cli->error, "`hone export` writes " BUNDLE_SUFFIX
                                        " files; merge writes the compiler's own format");
@@ -95,23 +94,27 @@ static bool sum_files(Cli *cli, const Request *request, hone_profile **total,
     return ok;
 }
 
-static bool sum_store(Cli *cli, const Request *request, hone_profile **total,
-                      ProfileOutcome *outcome, Merging *merging)
+static bool blend_runs(Cli *cli, const Request *request, hone_profile **total,
+                       ProfileOutcome *outcome, Merging *merging)
 {
     Profile profile = {0};
     bool ok = store_open(&cli->store, false, &cli->error) &&
-              merge_runs(&cli->store, &request->runs, &profile, merging, &cli->error) &&
+              (request->inputs.count
+                   ? merge_files_as_runs(&cli->store, &request->inputs, request->options.skip_bad,
+                                         &request->runs, &profile, merging, &outcome->skipped,
+                                         &cli->error)
+                   : merge_runs(&cli->store, &request->runs, &profile, merging, &cli->error)) &&
               api_adopt_profile(&profile, total, &cli->error);
 
     outcome->inputs = merging->runs;
-    outcome->from_store = true;
+    outcome->from_store = !request->inputs.count;
     profile_free(&profile);
     return ok;
 }
 
 static bool run(Cli *cli, const char *const *argv)
 {
-    Request request = {.runs.progress = &cli->progress, .options = cli_profile_options(cli)};
+    Request request = {.options = cli_profile_options(cli)};
 
     if (!parse(cli, argv, &request) || !output_check(cli, request.output, &request.inputs))
         return false;
@@ -119,8 +122,9 @@ static bool run(Cli *cli, const char *const *argv)
     hone_profile *total = NULL;
     ProfileOutcome outcome = {.output = request.output};
     Merging merging = {0};
-    bool ok = request.inputs.count ? sum_files(cli, &request, &total, &outcome)
-                                   : sum_store(cli, &request, &total, &outcome, &merging);
+    bool ok = request.inputs.count && request.runs.method == MERGE_SUM
+                  ? sum_files(cli, &request, &total, &outcome)
+                  : blend_runs(cli, &request, &total, &outcome, &merging);
 
     /* From here on there is a draft to clean up. */
     interrupts_catch();
@@ -143,18 +147,15 @@ const Command merge_command = {
     "Add up the stored runs, or profile files, into one profile",
     "Usage: hone merge [OPTION...] -o OUT [PROFILE...]\n\n"
     "Adds up profiles: .profraw, .profdata, .proftext or .gcda files, or folders of them.\n"
-    "With none named, it adds up the runs in the store, and repairs sampled ones.\n\n"
-    "  -o, --output OUT         A file for Clang, a folder for GCC; - is stdout\n"
-    "  --method sum             Add the counts as they are (the default)\n"
+    "With none named, it blends the runs in the store, and repairs sampled ones.\n\n"
+    "  -o, --output OUT         A file for Clang, a folder for GCC; - is stdout\n" METHOD_HELP
     "  --weight W:PROFILE       Add this one too, times W, which may be a fraction\n"
     "  -f, --input-files LIST   Add those in a list of PROFILE or W:PROFILE lines; - is stdin\n"
     "  --for COMPILER           Write what it reads: clang-19, rustc, /path/to/clang\n"
     "  --format FORMAT          indexed, text or gcda; by default what fits the counts and OUT\n"
     "  --skip-bad               Leave out files that cannot be read, with a warning\n"
-    "  -j, --threads N          By default one for each processor, up to 8\n"
-    "  --onto BUILD             Carry the stored runs onto this build, not the newest\n"
-    "  --build ID               Only the stored runs of this build\n"
-    "  --label NAME             Only the stored runs with this label\n"
+    "  -j, --threads N          By default one for each processor, up to "
+    "8\n" SELECTING_HELP WEIGHING_HELP
     "  --no-rectify             Leave the store's samples as they are\n"
     "  --json                   Print one JSON object\n\n"
     "Example: hone merge --for clang-19 --weight 0.25:nightly/ -o app.profdata runs/\n",

@@ -28,15 +28,18 @@ static bool parse_rates(Cli *cli, const char *name, const char *list, Rates *rat
         if (!rate)
             return FAIL_MEMORY(&cli->error);
         *rate = strtod(at, &end);
-        if (*end == '/')
+        if (*end == '/') {
             *rate /= strtod(end + 1, &end);
-        else if (*end == '%' && end++)
+        } else if (*end == '%') {
             *rate /= 100;
+            end++;
+        }
         if (!(*rate >= 1e-9 && *rate <= 1) || (*end && *end != ','))
             return FAIL_USAGE(&cli->error,
                               "%s wants rates up to 1, such as 0.01,5%%,1/1000, or none; not %s",
                               name, list);
-        if (!*(at = end))
+        at = end;
+        if (!*at)
             break;
     }
     qsort(rates->items, rates->count, sizeof *rates->items, compare_rates);

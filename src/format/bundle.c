@@ -79,6 +79,12 @@ void bundle_write(const Bundle *bundle, Buffer *out)
     buffer_uleb128(&plain, bundle->builds.count);
     for (size_t i = 0; i < bundle->builds.count; i++)
         write_build(&plain, &bundle->builds.items[i]);
+    buffer_uleb128(&plain, bundle->workloads.count);
+    for (size_t i = 0; i < bundle->workloads.count; i++) {
+        write_bytes(&plain, bytes_of_text(bundle->workloads.items[i].name));
+        buffer_uleb128(&plain, bundle->workloads.items[i].weight);
+        write_files(&plain, &bundle->workloads.items[i].counts);
+    }
     buffer_text(out, BUNDLE_MAGIC);
     buffer_uleb128(out, BUNDLE_VERSION);
     llvm_map_write_packed(buffer_bytes(&plain), out);
@@ -192,7 +198,23 @@ static bool read_build(Cursor *cursor, Arena *arena, BundledBuild *build)
     return ok && read_files(cursor, arena, &build->prior);
 }
 
-static bool read_unpacked(Bytes plain, Bundle *bundle, Error *error)
+static bool read_workloads(Cursor *cursor, Bundle *bundle)
+{
+    uint64_t count;
+    bool ok = cursor_uleb128(cursor, "a number of workloads", &count);
+
+    for (uint64_t i = 0; ok && i < count; i++) {
+        BundledWorkload *workload = ARRAY_ADD(&bundle->arena, &bundle->workloads);
+
+        ok = workload ? read_text(cursor, &bundle->arena, "a workload's name", &workload->name) &&
+                            cursor_uleb128(cursor, "a weight", &workload->weight) &&
+                            read_files(cursor, &bundle->arena, &workload->counts)
+                      : FAIL_MEMORY(cursor->error);
+    }
+    return ok;
+}
+
+static bool read_unpacked(Bytes plain, uint64_t version, Bundle *bundle, Error *error)
 {
     Cursor cursor = cursor_over(plain, error);
     uint64_t count;
@@ -204,6 +226,7 @@ static bool read_unpacked(Bytes plain, Bundle *bundle, Error *error)
 
         ok = build ? read_build(&cursor, &bundle->arena, build) : FAIL_MEMORY(error);
     }
+    ok = ok && (version < 2 || read_workloads(&cursor, bundle));
     return ok ? arena_check(&bundle->arena, error) : FAIL_IN(error, "once unpacked");
 }
 
@@ -217,10 +240,10 @@ bool bundle_read(Bytes bytes, Bundle *bundle, Error *error)
     if (!cursor_skip(&cursor, strlen(BUNDLE_MAGIC), "the start") ||
         !cursor_uleb128(&cursor, "the version", &version))
         return false;
-    if (version != BUNDLE_VERSION)
+    if (!version || version > BUNDLE_VERSION)
         return CURSOR_FAIL_AT(&cursor, strlen(BUNDLE_MAGIC),
                               "the file has version %" PRIu64
-                              ", and this Hone reads %d; upgrade Hone",
+                              ", and this Hone reads up to %d; upgrade Hone",
                               version, BUNDLE_VERSION);
     if (!cursor_uleb128(&cursor, "the size", &size) ||
         !cursor_uleb128(&cursor, "the packed size", &packed_size) ||
@@ -233,7 +256,8 @@ bool bundle_read(Bytes bytes, Bundle *bundle, Error *error)
     Buffer plain = {0};
     bool ok = cursor_inflate(&packed, size, &budget, "contents", &plain);
     Bytes contents = buffer_into_bytes(&plain, &bundle->arena);
-    return ok && arena_check(&bundle->arena, error) && read_unpacked(contents, bundle, error);
+    return ok && arena_check(&bundle->arena, error) &&
+           read_unpacked(contents, version, bundle, error);
 }
 
 bool bundle_load(const char *path, Bundle *bundle, Error *error)

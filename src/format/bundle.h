@@ -4,7 +4,8 @@
  * list of builds. Numbers are ULEB128; a text, bytes or a list is its length and its items. Counts
  * are a list of files (name, counts, map) in the compilers' formats. A build is its time, a text of
  * JSON that describes it, its binaries (id, map), GCC's notes (counts path, folder, source, stem,
- * notes), and the counts that it was optimized with. */
+ * notes), and the counts that it was optimized with. Since version 2 a list of workloads
+ * follows: name, weight and counts. */
 #ifndef HONE_FORMAT_BUNDLE_H
 #define HONE_FORMAT_BUNDLE_H
 
@@ -14,7 +15,7 @@
 #define BUNDLE_MAGIC "\x89HEXP\r\n\x1a"
 #define BUNDLE_SUFFIX ".hone"
 
-enum { BUNDLE_VERSION = 1 };
+enum { BUNDLE_VERSION = 2 };
 
 typedef struct {
     Bytes id, map;
@@ -37,11 +38,18 @@ typedef struct {
     ProfileFiles prior; /* may be empty */
 } BundledBuild;
 
+typedef struct {
+    const char *name;
+    uint64_t weight;     /* of all its functions */
+    ProfileFiles counts; /* of those that have conflicts */
+} BundledWorkload;
+
 /* A zeroed Bundle is empty. */
 typedef struct {
     Arena arena;
     ProfileFiles counts;        /* may be empty */
     ARRAY(BundledBuild) builds; /* the newest first */
+    ARRAY(BundledWorkload) workloads;
 } Bundle;
 
 bool bundle_recognize(Bytes bytes);

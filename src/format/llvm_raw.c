@@ -44,10 +44,10 @@ static bool learn_name(void *context, uint64_t id, Bytes name)
     return catalog_learn_name(search->catalog, id, name).size;
 }
 
-static bool unpack_names(Reader *reader)
+static bool unpack_names(Reader *reader, Catalog *catalog)
 {
     const RawImage *image = &reader->image;
-    NameSearch search = {.catalog = reader->batch->catalog,
+    NameSearch search = {.catalog = catalog,
                          .named = arena_alloc(&reader->scratch, image->record_count, sizeof(bool))};
 
     if (!search.named ||
@@ -71,13 +71,21 @@ static bool unpack_names(Reader *reader)
  * binary. */
 static bool read_names(Reader *reader)
 {
-    Batch *batch = reader->batch;
+    Batch *batch = reader->batch, *keeper = batch->names_keeper ? batch->names_keeper : batch;
     uint64_t digest = reader->digests.names;
 
-    return table_has(&batch->sound_names, digest) ||
-           (unpack_names(reader) &&
-            (table_add(&batch->catalog->arena, &batch->sound_names, digest, 0) ||
-             FAIL_MEMORY(reader->error)));
+    if (!table_has(&keeper->sound_names, digest) &&
+        !(unpack_names(reader, keeper->catalog) &&
+          (table_add(&keeper->catalog->arena, &keeper->sound_names, digest, 0) ||
+           FAIL_MEMORY(reader->error))))
+        return false;
+    for (size_t i = 0; keeper != batch && i < reader->image.record_count; i++) {
+        uint64_t id = raw_record_id(&reader->image, i);
+
+        if (!catalog_learn_name(batch->catalog, id, catalog_name(keeper->catalog, id)).size)
+            return FAIL_MEMORY(reader->error);
+    }
+    return true;
 }
 
 bool llvm_raw_read_names(const RawImage *image, size_t file_size, Batch *batch)

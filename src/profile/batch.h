@@ -37,7 +37,7 @@ typedef struct {
     Buffer stretches, entries_with_sites;
 } KnownLayout;
 
-typedef struct {
+typedef struct Batch {
     Catalog *catalog;
     const char *input; /* its name, for messages */
     Profile head;      /* all but the functions; its arena also serves as the reader's scratch */
@@ -48,9 +48,10 @@ typedef struct {
     const char *lasting_input;
 
     /* What raw files leave for the next run of their binary. */
-    Table sound_names;      /* digests of name sections, which are unpacked only once */
-    KnownLayout layout;     /* of the last binary */
-    AddressIndex addresses; /* of the last binary that had call targets */
+    Table sound_names;          /* digests of name sections, which are unpacked only once */
+    struct Batch *names_keeper; /* may be NULL; does that for a series of sums */
+    KnownLayout layout;         /* of the last binary */
+    AddressIndex addresses;     /* of the last binary that had call targets */
 } Batch;
 
 void batch_start(Batch *batch, Catalog *catalog, const char *input);

@@ -22,6 +22,11 @@ bool counters_add_up(CounterKind kind)
     return kind <= COUNTERS_AVERAGE;
 }
 
+size_t histogram_width(CounterKind kind)
+{
+    return kind == COUNTERS_INTERVAL ? 4 : kind == COUNTERS_POWER_OF_TWO ? 2 : 0;
+}
+
 uint64_t counter_combine(CounterKind kind, uint64_t total, uint64_t more)
 {
     if (!total || !more)
@@ -309,6 +314,36 @@ static Function *add_blank(Profile *profile, const Function *model)
         return NULL;
     *added = blank;
     return index_function(profile, profile->functions.count - 1) ? added : NULL;
+}
+
+static bool is_superseded(const Profile *profile, const Function *function, const Profile *newer)
+{
+    size_t unit = 0;
+
+    if (profile->units.count &&
+        !profile_find_unit(newer, profile->units.items[function->unit].name, &unit))
+        return false;
+
+    const Function *same = profile_find(newer, unit, function->id, function->hash);
+    return same ? !function_same_shape(same, function)
+                : profile_next_version(newer, unit, function->id, &(size_t){0}) != NULL;
+}
+
+bool profile_drop_superseded(Profile *profile, const Profile *newer, size_t *dropped)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        Function function = profile->functions.items[i];
+
+        function.other_version = 0;
+        if (is_superseded(profile, &function, newer))
+            *dropped += function_weight(&function) > 0;
+        else
+            profile->functions.items[kept++] = function;
+    }
+    profile->functions.count = kept;
+    return profile_index_functions(profile);
 }
 
 bool profile_add_function(Profile *profile, const Function *function, Error *error)

@@ -161,8 +161,8 @@ typedef struct Profile {
     /* These two last only from the runtime's files to the profile that is first made of them. */
     Notices notices; /* told when a sum is finished */
     bool raced;      /* threads may have lost updates, and flow has not been restored */
-    const struct Profile *summarized; /* if set, it is written with the summary of this one */
     bool sorted;
+    const struct Profile *summarized; /* if set, it is written with the summary of this one */
     Table function_index, version_index, unit_index, symbol_index, binary_id_index;
 } Profile;
 
@@ -188,6 +188,9 @@ bool profile_add_function(Profile *profile, const Function *function, Error *err
 bool profile_add_unit(Profile *profile, const Unit *unit, size_t *index, Error *error);
 /* Makes the functions that were appended by hand findable. */
 bool profile_index_functions(Profile *profile);
+/* Removes the functions that `newer` has only in another version, and adds to *dropped those that
+ * ran. False when the arena is exhausted. */
+bool profile_drop_superseded(Profile *profile, const Profile *newer, size_t *dropped);
 /* These copy what they are given, once. Exhaustion is left for arena_check(). */
 void profile_add_symbol(Profile *profile, Symbol symbol);
 void profile_add_binary_id(Profile *profile, Bytes id);
@@ -212,6 +215,8 @@ bool profile_sort(Profile *profile, Error *error);
 uint64_t count_add(uint64_t a, uint64_t b);
 /* Whether the kind holds amounts, as opposed to bits or a rank. */
 bool counters_add_up(CounterKind kind);
+/* How many counters GCC gives one site of the kind, or 0 if they are no histogram. */
+size_t histogram_width(CounterKind kind);
 uint64_t counter_combine(CounterKind kind, uint64_t total, uint64_t more);
 bool value_is_unknown(ValueKind kind, uint64_t value);
 /* Whether it is only marked as warm or hot. */

@@ -33,6 +33,19 @@ bool program_map_name_functions(const ProgramMap *map, Profile *profile, size_t 
     return arena_check(&profile->arena, error);
 }
 
+const MappedSite *mapped_sites(const MappedFunction *mapped, const Function *function,
+                               ValueKind kind)
+{
+    size_t first = 0, count = function->sites[kind].count;
+
+    for (int earlier = 0; mapped && earlier < (int)kind; earlier++)
+        first += mapped->site_counts[earlier];
+    return mapped && count && mapped->site_counts[kind] == count &&
+                   first + count <= mapped->sites.count
+               ? mapped->sites.items + first
+               : NULL;
+}
+
 void program_map_free(ProgramMap *map)
 {
     arena_free(&map->arena);

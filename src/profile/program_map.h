@@ -82,6 +82,9 @@ typedef struct {
 
 /* Completes "it is not sampled because it ...". */
 const char *left_reason_text(LeftReason reason);
+/* One for each of the function's sites of that kind, or NULL. `mapped` may be NULL. */
+const MappedSite *mapped_sites(const MappedFunction *mapped, const Function *function,
+                               ValueKind kind);
 /* Gives names and places to the functions of one unit. */
 bool program_map_name_functions(const ProgramMap *map, Profile *profile, size_t unit, Error *error);
 void program_map_free(ProgramMap *map);

@@ -61,11 +61,11 @@ bool skeleton_make(Arena *arena, const MappedFunction *function, Skeleton *skele
 uint64_t mapped_shape(Arena *arena, const MappedFunction *function)
 {
     uint64_t *places = arena_alloc(arena, function->block_count, sizeof *places), shape = 0;
-    Skeleton skeleton;
+    Skeleton skeleton = {0};
 
     if (!mapped_has_fingerprints(function))
         return function->hash;
-    if (!places || !skeleton_make(arena, function, &skeleton))
+    if (!places || !skeleton_make(arena, function, &skeleton) || !skeleton.graph.first_out)
         return 0;
     for (uint32_t block = 0; block < function->block_count; block++)
         if (skeleton.kept[block])

@@ -211,8 +211,8 @@ bool sum_add_profile(Sum *sum, const Profile *profile, const char *input, Weight
     return sum_end(sum, stage_profile(sum, profile, weight, NULL, error), weight, NULL, error);
 }
 
-bool sum_add_older(Sum *sum, const Profile *older, const char *input, size_t *superseded,
-                   Error *error)
+bool sum_add_older(Sum *sum, const Profile *older, const char *input, Weight weight,
+                   size_t *superseded, Error *error)
 {
     for (; sum->known_id_entries < catalog_count(&sum->catalog); sum->known_id_entries++) {
         const FunctionKey *key = &catalog_entry(&sum->catalog, sum->known_id_entries)->key;
@@ -221,8 +221,7 @@ bool sum_add_older(Sum *sum, const Profile *older, const char *input, size_t *su
             return FAIL_MEMORY(error);
     }
     sum_begin(sum, input);
-    return sum_end(sum, stage_profile(sum, older, WEIGHT_ONE, superseded, error), WEIGHT_ONE, NULL,
-                   error);
+    return sum_end(sum, stage_profile(sum, older, weight, superseded, error), weight, NULL, error);
 }
 
 static void absorb_totals(Totals *totals, size_t first, const Totals *other, const Entry *entry)

@@ -30,8 +30,8 @@ bool sum_add_profile(Sum *sum, const Profile *profile, const char *input, Weight
                      Error *error);
 /* For counts from an older build: functions that the sum has in another version are left out, and
  * counted in *superseded if they ran. */
-bool sum_add_older(Sum *sum, const Profile *older, const char *input, size_t *superseded,
-                   Error *error);
+bool sum_add_older(Sum *sum, const Profile *older, const char *input, Weight weight,
+                   size_t *superseded, Error *error);
 bool sum_absorb(Sum *sum, const Sum *other, Error *error);
 
 /* Rounds the totals into a sorted profile, which must be empty, and frees the sum either way. */

@@ -21,6 +21,12 @@ void text_of_merging(Buffer *out, const Merging *merging)
                       merging->other_builds, plural(merging->other_builds), merging->onto,
                       100 * shares->exact / total, 100 * shares->carried / total,
                       100 * shares->lost / total);
+    if (merging->workloads > 1 || merging->outliers)
+        buffer_format(out,
+                      "Found %zu workload%s, %zu outlier%s and %zu conflict%s; `hone workloads` "
+                      "shows them.\n",
+                      merging->workloads, plural(merging->workloads), merging->outliers,
+                      plural(merging->outliers), merging->conflicts, plural(merging->conflicts));
     if (merging->repair.prior_name)
         text_of_repair(out, &merging->repair);
 }
@@ -31,8 +37,10 @@ json_t *json_of_merging(const Merging *merging)
     double total = total_of(shares);
 
     return json_pack(
-        "{so so so}", "onto", merging->onto ? json_integer(merging->onto) : json_null(),
-        "other_builds",
+        "{ss sI sI sI so so so}", "method", merge_method_name(merging->method), "workloads",
+        (json_int_t)merging->workloads, "outliers", (json_int_t)merging->outliers, "conflicts",
+        (json_int_t)merging->conflicts, "onto",
+        merging->onto ? json_integer(merging->onto) : json_null(), "other_builds",
         total > 0 ? json_pack("{sI sf sf sf}", "count", (json_int_t)merging->other_builds, "exact",
                               shares->exact / total, "carried", shares->carried / total, "lost",
                               shares->lost / total)

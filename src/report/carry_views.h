@@ -5,9 +5,8 @@
 #include "base/json.h"
 #include "workflow/export.h"
 
-/* Says nothing of a sum that was neither carried nor repaired. */
+/* Says nothing of a sum that was neither carried, polled nor repaired. */
 void text_of_merging(Buffer *out, const Merging *merging);
-/* The keys `onto`, `other_builds` and `rectified`. */
 json_t *json_of_merging(const Merging *merging);
 
 void text_of_export(Buffer *out, const Export *result, const char *output);

@@ -4,6 +4,9 @@
 #include "analysis/symbols.h"
 #include "base/file.h"
 #include "report/figures.h"
+#include "report/workload_views.h"
+
+#include <math.h>
 
 static json_t *json_id(int64_t id)
 {
@@ -80,6 +83,8 @@ json_t *json_of_build(const BuildRequest *request, const Build *build)
                       "functions_carried", json_count(build->applied.functions_carried), "has_map",
                       build->has_map, "profile_digest", json_text(build->profile_digest)));
     }
+    if (request->versions)
+        json_object_set_new(json, "versions", json_of_versions(request->versions, build->versions));
     if (request->sample)
         json_object_update_new(json, json_of_sampling(&build->sampling));
     return json;
@@ -93,8 +98,8 @@ json_t *json_of_profile(const ProfileOutcome *outcome)
     hone_profile_summary(outcome->profile, &summary);
 
     json_t *json = json_pack(
-        "{ss so sf so so}", "kind", profile_kind_name((ProfileKind)summary.kind), "functions",
-        json_count(summary.functions), "counts", (double)summary.total, "output",
+        "{ss so so so so}", "kind", profile_kind_name((ProfileKind)summary.kind), "functions",
+        json_count(summary.functions), "counts", json_count(summary.total), "output",
         json_text(outcome->output), "indexed_version", json_id(outcome->indexed_version));
     json_object_update_new(json, run ? json_pack("{so so so si}", "run", json_id(run->id), "build",
                                                  json_id(run->build), "label",
@@ -118,25 +123,30 @@ json_t *json_of_addition(const Addition *addition)
                      json_count(addition->skipped.count), "skipped_files", files);
 }
 
-json_t *json_of_runs(const Runs *runs)
+json_t *json_of_runs(const Runs *runs, const SetAsideFiles *bad)
 {
-    json_t *list = json_array();
+    json_t *list = json_array(), *files = json_array();
 
+    for (size_t i = 0; i < bad->count; i++)
+        json_array_append_new(files, json_pack("{so so sI}", "path", json_text(bad->items[i].path),
+                                               "reason", json_text(bad->items[i].reason), "time",
+                                               (json_int_t)bad->items[i].time));
     for (size_t i = 0; i < runs->count; i++) {
         const Run *run = &runs->items[i];
 
         json_array_append_new(
             list,
-            json_pack("{so so so so so sI sf si so so sf so so so sb}", "run", json_id(run->id),
+            json_pack("{so so so so so sI sf si so so so so so so sb}", "run", json_id(run->id),
                       "build", json_id(run->build), "label", json_text(run->label), "command",
                       json_text(run->command), "host", json_text(run->host), "time",
                       (json_int_t)run->time, "seconds", run->seconds, "status", run->status, "kind",
                       json_text(run->kind), "functions", json_count(run->functions), "counts",
-                      run->weight, "build_id", json_text(run->build_id), "rate",
+                      json_count((uint64_t)fmin(run->weight, 0x1p63)), "build_id",
+                      json_text(run->build_id), "rate",
                       run->sampled ? json_real(run->rate) : json_null(), "bursts",
                       run->sampled ? json_integer(run->bursts) : json_null(), "live", run->live));
     }
-    return json_pack("{so}", "runs", list);
+    return json_pack("{so so}", "runs", list, "set_aside", files);
 }
 
 json_t *json_of_comparison(const Comparison *comparison)

@@ -4,6 +4,7 @@
 #include "api/handles.h"
 #include "base/path.h"
 #include "report/figures.h"
+#include "report/workload_views.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -140,6 +141,8 @@ void text_of_build(Buffer *out, const BuildRequest *request, const Build *build)
                           : "");
     if (request->mode == MODE_USE)
         add_applied(out, &arena, build);
+    if (request->versions)
+        text_of_versions(out, request->versions, build->versions);
     add_sampling(out, &arena, &build->sampling);
     buffer_format(out, "Next: %s\n", step_after_build(request));
     arena_free(&arena);
@@ -201,10 +204,12 @@ static const char *describe_build(Arena *arena, const Run *run)
                       : arena_format(arena, "%.8s", run->build_id ? run->build_id : "-");
 }
 
-void text_of_runs(Buffer *out, const Runs *runs)
+void text_of_runs(Buffer *out, const Runs *runs, const SetAsideFiles *bad)
 {
     Arena arena = {0};
 
+    for (size_t i = 0; i < bad->count; i++)
+        buffer_format(out, "Set aside: %s\n", bad->items[i].reason);
     if (!runs->count) {
         buffer_text(out, "No runs.\nNext: hone run -- PROGRAM ARGS..., or hone add PATH\n");
         return;

@@ -33,3 +33,12 @@ bool store_find_binary(Store *store, Bytes build_id, int64_t *build, Error *erro
     *build = query_row(&query) ? column_integer(&query) : 0;
     return query_finish(&query, error);
 }
+
+bool store_find_binary_by_text(Store *store, const char *build_id, int64_t *build, Error *error)
+{
+    Query query = query_start(store, "SELECT build FROM binaries WHERE lower(hex(build_id)) = ?");
+
+    query_text(&query, build_id);
+    *build = query_row(&query) ? column_integer(&query) : 0;
+    return query_finish(&query, error);
+}

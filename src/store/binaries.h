@@ -12,4 +12,7 @@ bool store_get_map(Store *store, Bytes build_id, ProgramMap *map, Error *error);
 /* The newest build that linked it, or 0. */
 bool store_find_binary(Store *store, Bytes build_id, int64_t *build, Error *error);
 
+/* Likewise by the id in hexadecimal, which may be NULL. */
+bool store_find_binary_by_text(Store *store, const char *build_id, int64_t *build, Error *error);
+
 #endif

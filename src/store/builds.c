@@ -71,6 +71,14 @@ bool store_find_optimized(Store *store, Arena *arena, const char *profile_digest
     return read_build(&query, arena, build, error);
 }
 
+bool store_find_newest_optimized(Store *store, Arena *arena, StoredBuild *build, Error *error)
+{
+    Query query = query_start(store, SELECT_BUILD " WHERE profile IS NOT NULL AND status = 0"
+                                                  " ORDER BY time DESC, id DESC LIMIT 1");
+
+    return read_build(&query, arena, build, error);
+}
+
 bool store_find_instrumented(Store *store, Arena *arena, const char *program, StoredBuild *build,
                              Error *error)
 {

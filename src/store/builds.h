@@ -24,6 +24,8 @@ bool store_get_build(Store *store, Arena *arena, int64_t id, StoredBuild *build,
 /* The newest build that applied the profile with this digest, likewise. */
 bool store_find_optimized(Store *store, Arena *arena, const char *profile_digest,
                           StoredBuild *build, Error *error);
+/* The newest that succeeded with any profile, likewise. */
+bool store_find_newest_optimized(Store *store, Arena *arena, StoredBuild *build, Error *error);
 /* The instrumented or sampled build that wrote `program` or, failing that, the newest. With "" it
  * is the newest instrumented one. The id is 0 if there is none. */
 bool store_find_instrumented(Store *store, Arena *arena, const char *program, StoredBuild *build,

@@ -13,6 +13,8 @@ static bool fail(const Store *store, int status, Error *error)
                 current ? sqlite3_errmsg(store->database) : sqlite3_errstr(status),
                 status == SQLITE_CORRUPT || status == SQLITE_NOTADB
                     ? "; move that folder aside to start a new one"
+                : status == SQLITE_FULL
+                    ? "; make room, or set HONE_DIR. The runs that it had are whole"
                     : "");
 }
 
@@ -28,6 +30,18 @@ Query query_start(Store *store, const char *sql)
     Query query = {.store = store};
 
     query.status = sqlite3_prepare_v2(store->database, sql, -1, &query.statement, NULL);
+    return query;
+}
+
+Query query_filtered(Store *store, const char *sql, RunFilter filter)
+{
+    Query query = query_start(store, sql);
+
+    query_reference(&query, filter.build);
+    query_text(&query, filter.label);
+    query_text(&query, filter.host);
+    query_reference(&query, filter.since);
+    query_reference(&query, filter.until);
     return query;
 }
 
@@ -66,19 +80,29 @@ void query_bytes(Query *query, Bytes bytes)
                                     SQLITE_STATIC));
 }
 
-void query_packed(Query *query, Bytes bytes)
+Bytes database_pack(Arena *arena, Bytes bytes)
 {
     size_t room = ZSTD_compressBound(bytes.size);
-    void *packed = malloc(room);
+    uint8_t *packed = malloc(room);
     size_t size =
         packed ? ZSTD_compress(packed, room, bytes.data, bytes.size, COMPRESSION_LEVEL) : 0;
 
-    if (!packed || ZSTD_isError(size)) {
-        free(packed);
-        note(query, SQLITE_NOMEM);
-        return;
-    }
-    note(query, sqlite3_bind_blob64(query->statement, ++query->bound, packed, size, free));
+    if (packed && !ZSTD_isError(size) && arena_adopt(arena, packed))
+        return (Bytes){packed, size};
+    free(packed);
+    arena->exhausted = true;
+    return (Bytes){0};
+}
+
+void query_packed(Query *query, Bytes bytes)
+{
+    Arena arena = {0};
+    Bytes packed = database_pack(&arena, bytes);
+
+    note(query, arena.exhausted ? SQLITE_NOMEM
+                                : sqlite3_bind_blob64(query->statement, ++query->bound, packed.data,
+                                                      packed.size, SQLITE_TRANSIENT));
+    arena_free(&arena);
 }
 
 bool query_row(Query *query)

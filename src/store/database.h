@@ -2,7 +2,7 @@
 #ifndef HONE_STORE_DATABASE_H
 #define HONE_STORE_DATABASE_H
 
-#include "store/store.h"
+#include "store/runs.h"
 
 #include <sqlite3.h>
 
@@ -13,6 +13,11 @@ typedef struct {
 } Query;
 
 Query query_start(Store *store, const char *sql);
+/* Binds a filter as the first five parameters, for such a clause as this. */
+Query query_filtered(Store *store, const char *sql, RunFilter filter);
+#define WHERE_RUNS                                                                                 \
+    " WHERE (?1 IS NULL OR build = ?1) AND (?2 IS NULL OR label = ?2)"                             \
+    " AND (?3 IS NULL OR host = ?3) AND (?4 IS NULL OR time >= ?4) AND (?5 IS NULL OR time < ?5)"
 /* These bind the next parameter. The data must outlive the query. */
 void query_text(Query *query, const char *text);
 void query_integer(Query *query, int64_t value);
@@ -20,7 +25,8 @@ void query_integer(Query *query, int64_t value);
 void query_reference(Query *query, int64_t id);
 void query_real(Query *query, double value);
 void query_bytes(Query *query, Bytes bytes);
-/* Compresses with zstd. */
+/* These compress with zstd. The first leaves exhaustion for arena_check(). */
+Bytes database_pack(Arena *arena, Bytes bytes);
 void query_packed(Query *query, Bytes bytes);
 
 /* Runs the statement as far as its next row; false when there is none. */

@@ -156,18 +156,45 @@ bool store_gather_build(Store *store, int64_t build, Bundle *bundle, Error *erro
     return ok;
 }
 
-static bool has_notes(Store *store, const BundledNotes *notes, bool *has, Error *error)
+bool store_gather_prior(Store *store, int64_t build, Bundle *bundle, Error *error)
+{
+    Profile prior = {0};
+    ProfileFiles files = {0};
+    StoredBuild stored;
+    bool ok = store_get_build(store, &bundle->arena, build, &stored, error) &&
+              store_get_profile_files(store, &bundle->arena, stored.profile, &files, error) &&
+              profile_decode_all(&files, NULL, &prior, error) &&
+              store_gather_maps(store, &prior, bundle, error);
+
+    for (size_t i = 0; ok && i < bundle->builds.count; i++)
+        if (bundle->builds.items[i].id == build)
+            bundle->builds.items[i].prior = files;
+    profile_free(&prior);
+    return ok;
+}
+
+static bool find_notes(Store *store, const BundledNotes *notes, int64_t *build, Error *error)
 {
     uint32_t stamp;
 
     if (!gcno_read_stamp(notes->notes, &stamp, error))
         return false;
 
-    Query query = query_start(store, "SELECT 1 FROM gcc_notes WHERE counts_path = ? AND stamp = ?");
+    Query query =
+        query_start(store, "SELECT build FROM gcc_notes WHERE counts_path = ? AND stamp = ?");
     query_text(&query, notes->counts_path);
     query_integer(&query, stamp);
-    *has = query_row(&query);
+    *build = query_row(&query) ? column_integer(&query) : 0;
     return query_finish(&query, error);
+}
+
+bool store_find_import(Store *store, const BundledBuild *build, int64_t *id, Error *error)
+{
+    *id = 0;
+    if (build->notes.count)
+        return find_notes(store, build->notes.items, id, error);
+    return !build->binaries.count ||
+           store_find_binary(store, build->binaries.items[0].id, id, error);
 }
 
 /* The row is made only once something is found to be new. */
@@ -215,9 +242,9 @@ static bool import_build(Store *store, const BundledBuild *build, int64_t *id, E
     }
     for (size_t i = 0; ok && i < build->notes.count; i++) {
         const BundledNotes *notes = &build->notes.items[i];
-        bool known;
+        int64_t known;
 
-        ok = has_notes(store, notes, &known, error) &&
+        ok = find_notes(store, notes, &known, error) &&
              (known || (ensure_row(store, build, id, error) &&
                         store_put_notes(store, *id, notes->counts_path, &notes->paths, notes->notes,
                                         error)));

@@ -1,14 +1,27 @@
 #include "store/runs.h"
 
 #include "abi/spool.h"
+#include "analysis/sketch.h"
 #include "store/database.h"
 
+#include <inttypes.h>
 #include <sys/utsname.h>
 #include <time.h>
+#include <unistd.h>
 
 #define SELECT_RUNS                                                                                \
     "SELECT id, build, label, command, host, time, seconds, status, kind, functions, weight,"      \
     " profile, origin, live, build_id, sampled, rate, bursts FROM runs"
+
+bool run_filter_selects(const RunFilter *filter)
+{
+    return filter->build || filter->label || filter->host || filter->since || filter->until;
+}
+
+double run_rate(const Run *run)
+{
+    return run->sampled && run->rate > 0 ? run->rate : 1;
+}
 
 static bool write_run(Store *store, Run *run, Error *error)
 {
@@ -70,12 +83,41 @@ static bool find_profile_of(Store *store, int64_t run, int64_t *profile, Error *
     return query_finish(&query, error);
 }
 
-bool store_put_run(Store *store, Run *run, Profile *profile, Error *error)
+static bool put_sketch(Store *store, int64_t profile, Bytes sketch, Error *error)
 {
-    Arena arena = {0};
-    ProfileFiles files = {0};
+    Query query = query_start(store, "INSERT OR IGNORE INTO sketches VALUES (?, ?)");
+
+    query_integer(&query, profile);
+    query_bytes(&query, sketch);
+    return query_execute(&query, error);
+}
+
+bool store_get_sketch(Store *store, Arena *arena, int64_t profile, Bytes *sketch, Error *error)
+{
+    Query query = query_start(store, "SELECT sketch FROM sketches WHERE profile = ?");
+
+    query_integer(&query, profile);
+    *sketch = query_row(&query) ? column_bytes(&query, arena) : (Bytes){0};
+    return query_finish(&query, error);
+}
+
+bool store_put_run(Store *store, Run *run, const PackedProfile *packed, Error *error)
+{
     int64_t replaced;
 
+    return find_profile_of(store, run->id, &replaced, error) &&
+           store_put_packed(store, packed, &run->profile, error) &&
+           (!packed->sketch.size || put_sketch(store, run->profile, packed->sketch, error)) &&
+           write_run(store, run, error) &&
+           (!replaced || store_release_profile(store, replaced, error));
+}
+
+bool store_pack_run(Arena *arena, Run *run, Profile *profile, PackedProfile *packed, Error *error)
+{
+    ProfileFiles files = {0};
+    Sketch sketch = sketch_of_profile(arena, profile);
+
+    packed->sketch = sketch_encode(arena, &sketch);
     run->kind = profile_kind_name(profile->kind);
     run->functions = profile->functions.count;
     run->weight = (double)profile_weight(profile);
@@ -83,24 +125,25 @@ bool store_put_run(Store *store, Run *run, Profile *profile, Error *error)
     run->rate = (double)profile->sampling.most_rate / SPOOL_FULL_RATE;
     run->bursts = (int64_t)profile->sampling.bursts;
 
-    bool ok = find_profile_of(store, run->id, &replaced, error) &&
-              profile_encode(&arena, profile, &(ProfileTarget){0}, &files, error) &&
-              store_put_profile(store, &files, &run->profile, error) &&
-              write_run(store, run, error) &&
-              (!replaced || store_release_profile(store, replaced, error));
-    arena_free(&arena);
-    return ok;
+    return profile_encode(arena, profile, &(ProfileTarget){0}, &files, error) &&
+           store_pack_files(arena, &files, packed, error);
 }
 
 bool store_add_run(Store *store, Run *run, Profile *profile, Error *error)
 {
     struct utsname system;
+    Arena arena = {0};
+    PackedProfile packed = {0};
 
     run->id = 0;
     run->host = arena_text(&store->arena, uname(&system) == 0 ? system.nodename : "");
     run->time = time(NULL);
-    return store_begin(store, error) &&
-           store_end(store, store_put_run(store, run, profile, error), error);
+    run->origin = arena_format(&store->arena, "run %s %" PRId64 " %.9f %d", run->host, run->time,
+                               run->seconds, (int)getpid());
+    bool ok = store_pack_run(&arena, run, profile, &packed, error) && store_begin(store, error) &&
+              store_end(store, store_put_run(store, run, &packed, error), error);
+    arena_free(&arena);
+    return ok;
 }
 
 bool store_label_run(Store *store, int64_t id, const char *label, Error *error)
@@ -123,18 +166,27 @@ bool store_find_run(Store *store, Arena *arena, const char *origin, Run *run, Er
     return query_finish(&query, error);
 }
 
+bool store_find_last_run(Store *store, int64_t *id, Error *error)
+{
+    Query query = query_start(store, "SELECT max(id) FROM runs");
+
+    *id = query_row(&query) ? column_integer(&query) : 0;
+    return query_finish(&query, error);
+}
+
 bool store_list_runs(Store *store, Arena *arena, RunFilter filter, Runs *runs, Error *error)
 {
-    Query query = query_start(
-        store, SELECT_RUNS " WHERE (?1 IS NULL OR build = ?1)"
-                           " AND (?2 IS NULL OR label = ?2) ORDER BY"
-                           " (SELECT time FROM builds WHERE ?3 AND builds.id = runs.build) DESC,"
-                           " CASE WHEN ?3 THEN build END DESC, CASE WHEN ?3 THEN -id ELSE id END");
+    Query query =
+        query_filtered(store,
+                       SELECT_RUNS WHERE_RUNS
+                       " AND id > ?7 ORDER BY"
+                       " (SELECT time FROM builds WHERE ?6 AND builds.id = runs.build) DESC,"
+                       " CASE WHEN ?6 THEN build END DESC, id",
+                       filter);
     Run *run;
 
-    query_reference(&query, filter.build);
-    query_text(&query, filter.label);
     query_integer(&query, filter.by_build);
+    query_integer(&query, filter.after_run);
     while (query_row(&query) && (run = ARRAY_ADD(arena, runs)))
         read_run(&query, arena, run);
     return query_finish(&query, error) && arena_check(arena, error);

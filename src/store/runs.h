@@ -17,7 +17,7 @@ typedef struct {
     size_t functions;
     double weight;
     int64_t profile;
-    const char *origin;   /* what tells the file that was added from all others, or NULL */
+    const char *origin;   /* what tells it, or the file that was added, from all others */
     bool live;            /* that file was still being counted in */
     const char *build_id; /* of the binary, in hexadecimal, or NULL */
     bool sampled;
@@ -30,18 +30,30 @@ typedef ARRAY(Run) Runs;
 /* A member that is 0 or NULL selects everything. */
 typedef struct {
     int64_t build;
-    const char *label;
-    bool by_build; /* list the newest build's runs first, and each build's newest first */
+    const char *label, *host;
+    int64_t since, until; /* seconds since 1970; `until` itself is too late */
+    int64_t after_run;    /* only for listing */
+    bool by_build;        /* list the newest build's runs first */
 } RunFilter;
 
+bool run_filter_selects(const RunFilter *filter);
+/* The share of its time that was counted. */
+double run_rate(const Run *run);
+
+/* Fills in what the profile tells: from `kind` to `weight`, and the sampling. */
+bool store_pack_run(Arena *arena, Run *run, Profile *profile, PackedProfile *packed, Error *error);
 /* Within a transaction. Replaces the run with its id, or adds it if that is 0. Fills in the id and
- * what the profile tells: from `kind` to `profile`, and the sampling. */
-bool store_put_run(Store *store, Run *run, Profile *profile, Error *error);
-/* Likewise for a run that has just ended on this host, in a transaction of its own. */
+ * `profile`. */
+bool store_put_run(Store *store, Run *run, const PackedProfile *packed, Error *error);
+/* Both, for a run that has just ended on this host, in a transaction of its own. */
 bool store_add_run(Store *store, Run *run, Profile *profile, Error *error);
 bool store_label_run(Store *store, int64_t id, const char *label, Error *error);
+/* Empty if the profile has none. */
+bool store_get_sketch(Store *store, Arena *arena, int64_t profile, Bytes *sketch, Error *error);
 /* The id is 0 if no run has that origin. */
 bool store_find_run(Store *store, Arena *arena, const char *origin, Run *run, Error *error);
+/* The id of the one that was stored last, or 0. */
+bool store_find_last_run(Store *store, int64_t *id, Error *error);
 /* Oldest first. */
 bool store_list_runs(Store *store, Arena *arena, RunFilter filter, Runs *runs, Error *error);
 

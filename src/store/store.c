@@ -11,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { APPLICATION_ID = 0x486f6e65, BUSY_MILLISECONDS = 60000 };
+enum { APPLICATION_ID = 0x486f6e65, BUSY_MILLISECONDS = 600000 };
 
 /* Step N takes the schema from version N to N + 1. A released step never changes. */
 static const char *const migrations[] = {
@@ -45,11 +45,29 @@ static const char *const migrations[] = {
     "ALTER TABLE runs ADD bursts INTEGER NOT NULL DEFAULT 0;"
     "CREATE UNIQUE INDEX runs_by_origin ON runs (origin);"
     "CREATE INDEX runs_by_profile ON runs (profile);",
+
+    "CREATE TABLE sketches (profile INTEGER PRIMARY KEY REFERENCES profiles, sketch BLOB NOT NULL);"
+    "CREATE TABLE set_aside (path TEXT PRIMARY KEY, reason TEXT NOT NULL, time INTEGER NOT NULL);"
+    "CREATE INDEX runs_by_build_id ON runs (build_id) WHERE build IS NULL;"
+    "UPDATE runs SET origin = 'run ' || host || ' ' || time || ' ' || seconds || ' ' || id"
+    "  WHERE origin IS NULL;",
 };
 
+/* SQLite's writers only poll, so a busy one would starve the rest. One that waits holds the
+ * folder's lock, which the busy one must get before it begins again. Without locks it still works.
+ */
 bool store_begin(Store *store, Error *error)
 {
-    return database_execute(store, "BEGIN IMMEDIATE", error);
+    int turnstile =
+        store->is_scratch ? -1 : open(store->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (turnstile >= 0)
+        flock(turnstile, LOCK_EX);
+
+    bool ok = database_execute(store, "BEGIN IMMEDIATE", error);
+    if (turnstile >= 0)
+        close(turnstile);
+    return ok;
 }
 
 bool store_end(Store *store, bool ok, Error *error)
@@ -95,6 +113,14 @@ static bool migrate(Store *store, Error *error)
     return store_end(store, ok, error);
 }
 
+static bool open_database(Store *store, const char *path, int flags, Error *error)
+{
+    if (sqlite3_open_v2(path, &store->database, flags, NULL) != SQLITE_OK)
+        return FAIL(error, "cannot open %s: %s", path, sqlite3_errmsg(store->database));
+    sqlite3_busy_timeout(store->database, BUSY_MILLISECONDS);
+    return true;
+}
+
 bool store_open(Store *store, bool create, Error *error)
 {
     Arena *arena = &store->arena;
@@ -102,11 +128,11 @@ bool store_open(Store *store, bool create, Error *error)
 
     if (!path_current(arena, &current, error))
         return false;
-    store->folder = path_absolute(arena, current, chosen && *chosen ? chosen : ".hone");
+    store->folder = path_absolute(arena, current, chosen && *chosen ? chosen : STORE_FOLDER);
 
     store->home = path_folder(arena, store->folder);
 
-    const char *path = path_join(arena, store->folder, "store.db");
+    const char *path = path_join(arena, store->folder, STORE_FILE);
     const char *ignore_path = path_join(arena, store->folder, ".gitignore");
     if (!arena_check(arena, error))
         return false;
@@ -116,11 +142,48 @@ bool store_open(Store *store, bool create, Error *error)
         error_append(error, "; set HONE_DIR to a folder that Hone may write");
         return false;
     }
-    if (sqlite3_open(create || file_exists(path) ? path : ":memory:", &store->database) !=
-        SQLITE_OK)
-        return FAIL(error, "cannot open %s: %s", path, sqlite3_errmsg(store->database));
-    sqlite3_busy_timeout(store->database, BUSY_MILLISECONDS);
-    return migrate(store, error);
+    return open_database(store, create || file_exists(path) ? path : ":memory:",
+                         SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error) &&
+           migrate(store, error);
+}
+
+bool store_open_scratch(Store *store, Error *error)
+{
+    if (!path_current(&store->arena, &store->home, error))
+        return false;
+    store->folder = "the temporary folder";
+    store->is_scratch = true;
+    return open_database(store, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error) &&
+           migrate(store, error);
+}
+
+/* An older one is migrated in a temporary copy. */
+bool store_open_other(Store *store, const char *folder, Error *error)
+{
+    size_t version;
+
+    store->home = store->folder = arena_text(&store->arena, folder);
+    store->is_scratch = true;
+    /* Only a writer can undo what a killed one left half done; SQLite falls back to reading. */
+    if (!open_database(store, path_join(&store->arena, folder, STORE_FILE), SQLITE_OPEN_READWRITE,
+                       error) ||
+        !read_version(store, &version, error))
+        return false;
+    if (version == COUNT_OF(migrations))
+        return true;
+
+    sqlite3 *original = store->database;
+    bool ok = open_database(store, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error);
+    sqlite3_backup *backup =
+        ok ? sqlite3_backup_init(store->database, "main", original, "main") : NULL;
+    bool copied = backup && sqlite3_backup_step(backup, -1) == SQLITE_DONE;
+
+    sqlite3_backup_finish(backup);
+    sqlite3_close(original);
+    return ok &&
+           (copied || FAIL(error, "cannot copy the older store in %s: %s", folder,
+                           sqlite3_errmsg(store->database))) &&
+           migrate(store, error);
 }
 
 void store_close(Store *store)
@@ -174,12 +237,27 @@ Digest profile_files_digest(const ProfileFiles *files)
     return parts[0];
 }
 
-bool store_put_profile(Store *store, const ProfileFiles *files, int64_t *id, Error *error)
+bool store_pack_files(Arena *arena, const ProfileFiles *files, PackedProfile *packed, Error *error)
 {
-    Digest digest = profile_files_digest(files);
+    if (!*packed->digest.hex)
+        packed->digest = profile_files_digest(files);
+    for (size_t i = 0; i < files->count; i++) {
+        ProfileFile *file = ARRAY_ADD(arena, &packed->files);
+
+        if (file)
+            *file =
+                (ProfileFile){files->items[i].name, database_pack(arena, files->items[i].counts),
+                              database_pack(arena, files->items[i].map)};
+    }
+    return arena_check(arena, error);
+}
+
+bool store_put_packed(Store *store, const PackedProfile *packed, int64_t *id, Error *error)
+{
+    const ProfileFiles *files = &packed->files;
     Query query = query_start(store, "SELECT id FROM profiles WHERE digest = ?");
 
-    query_text(&query, digest.hex);
+    query_text(&query, packed->digest.hex);
     *id = query_row(&query) ? column_integer(&query) : 0;
     if (!query_finish(&query, error))
         return false;
@@ -187,7 +265,7 @@ bool store_put_profile(Store *store, const ProfileFiles *files, int64_t *id, Err
         return true;
 
     query = query_start(store, "INSERT INTO profiles (digest) VALUES (?)");
-    query_text(&query, digest.hex);
+    query_text(&query, packed->digest.hex);
     if (!query_execute(&query, error))
         return false;
     *id = sqlite3_last_insert_rowid(store->database);
@@ -195,12 +273,23 @@ bool store_put_profile(Store *store, const ProfileFiles *files, int64_t *id, Err
         query = query_start(store, "INSERT INTO profile_files VALUES (?, ?, ?, ?)");
         query_integer(&query, *id);
         query_text(&query, files->items[i].name);
-        query_packed(&query, files->items[i].counts);
-        query_packed(&query, files->items[i].map);
+        query_bytes(&query, files->items[i].counts);
+        query_bytes(&query, files->items[i].map);
         if (!query_execute(&query, error))
             return false;
     }
     return true;
+}
+
+bool store_put_profile(Store *store, const ProfileFiles *files, int64_t *id, Error *error)
+{
+    Arena arena = {0};
+    PackedProfile packed = {0};
+    bool ok = store_pack_files(&arena, files, &packed, error) &&
+              store_put_packed(store, &packed, id, error);
+
+    arena_free(&arena);
+    return ok;
 }
 
 bool store_release_profile(Store *store, int64_t id, Error *error)
@@ -216,28 +305,50 @@ bool store_release_profile(Store *store, int64_t id, Error *error)
         return true;
     query = query_start(store, "DELETE FROM profile_files WHERE profile = ?");
     query_integer(&query, id);
+    if (!query_execute(&query, error))
+        return false;
+    query = query_start(store, "DELETE FROM sketches WHERE profile = ?");
+    query_integer(&query, id);
     return query_execute(&query, error);
+}
+
+static bool read_files(Store *store, const char *sql, int64_t id, Arena *arena, ProfileFiles *files,
+                       Error *error)
+{
+    Query query = query_start(store, sql);
+    ProfileFile *file;
+
+    query_integer(&query, id);
+    while (query_row(&query) && (file = ARRAY_ADD(arena, files))) {
+        file->name = column_text(&query, arena);
+        file->counts = column_packed(&query, arena);
+        file->map = column_packed(&query, arena);
+    }
+    return query_finish(&query, error) && arena_check(arena, error);
+}
+
+#define SELECT_FILES "SELECT name, counts, map FROM profile_files WHERE profile = "
+
+bool store_get_profile_files(Store *store, Arena *arena, int64_t id, ProfileFiles *files,
+                             Error *error)
+{
+    return read_files(store, SELECT_FILES "? ORDER BY name", id, arena, files, error);
+}
+
+bool store_get_run_files(Store *store, Arena *arena, int64_t run, ProfileFiles *files, Error *error)
+{
+    return read_files(store, SELECT_FILES "(SELECT profile FROM runs WHERE id = ?) ORDER BY name",
+                      run, arena, files, error);
 }
 
 bool store_get_profile(Store *store, int64_t id, Profile *profile, Error *error)
 {
-    Query query = query_start(store, "SELECT name, counts, map FROM profile_files"
-                                     " WHERE profile = ? ORDER BY name");
-    Sum sum = {0};
-    bool ok = true;
+    Arena arena = {0};
+    ProfileFiles files = {0};
+    bool ok = store_get_profile_files(store, &arena, id, &files, error) &&
+              (profile_decode_all(&files, NULL, profile, error) ||
+               FAIL_IN(error, "the store in %s", store->folder));
 
-    query_integer(&query, id);
-    while (ok && query_row(&query)) {
-        Arena arena = {0};
-        ProfileFile file = {.name = column_text(&query, &arena)};
-
-        file.counts = column_packed(&query, &arena);
-        file.map = column_packed(&query, &arena);
-        ok = profile_decode_into(&file, "a profile", WEIGHT_ONE, NULL, &sum, error) ||
-             FAIL_IN(error, "the store in %s", store->folder);
-        arena_free(&arena);
-    }
-    ok = query_finish(&query, error) && ok && sum_finish(&sum, NULL, profile, error);
-    sum_free(&sum);
+    arena_free(&arena);
     return ok;
 }

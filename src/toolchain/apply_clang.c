@@ -5,6 +5,7 @@
  * function that took counts, and that list is taken out of its stderr again. */
 #include "toolchain/job.h"
 
+#include "abi/versions.h"
 #include "analysis/respell.h"
 #include "base/digest.h"
 #include "base/file.h"
@@ -56,13 +57,17 @@ static bool prepare(Arena *arena, const Exchange *exchange, const Profile *profi
                            error);
 }
 
-bool clang_prepare_profile(const Exchange *exchange, const Profile *profile, Error *error)
+bool clang_prepare_profile(const Exchange *exchange, const Profile *profile,
+                           const VersionPlan *versions, Error *error)
 {
     Profile trained = {.kind = profile->kind,
                        .traits = profile->traits & ~(unsigned)TRAIT_TEMPORAL};
     Arena arena = {0};
-    bool ok = prepare(&arena, exchange, profile, &trained, error);
+    bool ok = true;
 
+    for (size_t i = 0; ok && versions && i < versions->records.functions.count; i++)
+        ok = profile_add_function(&trained, &versions->records.functions.items[i], error);
+    ok = ok && prepare(&arena, exchange, profile, &trained, error);
     profile_free(&trained);
     arena_free(&arena);
     return ok;
@@ -199,6 +204,9 @@ static bool add_plugin_for_profile(Job *job, Error *error)
 
     if (job->exchange.sample)
         words_add(arena, &options, "-hone-sample=" STEADY_PATH);
+    if (job->exchange.workloads)
+        words_add(arena, &options,
+                  arena_format(arena, "-hone-versions=%s", job->exchange.workloads));
     if (digest) {
         words_add(arena, &options, arena_format(arena, "-hone-carry=%s", digest));
         words_add(arena, &job->environment, arena_format(arena, JOB_VARIABLE "=%s", job->folder));
@@ -311,7 +319,10 @@ static void read_dump(Listing *listing, const char *text)
     const char *name = arena_text_n(job->arena, text, (size_t)(name_end - text));
     const char *source = llvm_name_path(job->arena, name);
     uint64_t hash = strtoull(name_end + strlen(hash_mark), NULL, 10);
-    if (source)
+    if (text_starts_with(name, VERSION_PREFIX))
+        json_object_set_new(listing->sighting, "versions",
+                            json_integer(json_get_integer(listing->sighting, "versions") + 1));
+    else if (source)
         add_static(listing, source, name + strlen(source) + 1, &hash);
     else
         add_name(listing, name, &hash);

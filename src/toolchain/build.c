@@ -26,6 +26,7 @@ typedef struct {
     Bundle stored_maps;
     const Bundle *maps;
     Bytes shapes;
+    const char *versions_digest;
     Tally tally;
 } Builder;
 
@@ -56,6 +57,8 @@ static const char *describe_recipe(Builder *builder)
     words_add_all(arena, &parts,
                   LIST(build_mode_name(request->mode, request->sample), request->lto ? "lto" : "",
                        arena_text(arena, profile_files_digest(&builder->profile_files).hex)));
+    if (builder->exchange.workloads)
+        words_add_all(arena, &parts, LIST(builder->exchange.workloads, builder->versions_digest));
     if (builder->exchange.map_digest)
         words_add(arena, &parts, builder->exchange.map_digest);
     if (request->sample || request->mode == MODE_INSTRUMENT)
@@ -126,6 +129,21 @@ static bool take_profile(Builder *builder, Profile *profile, Error *error)
     return true;
 }
 
+static bool take_versions(Builder *builder, Error *error)
+{
+    const VersionPlan *plan = builder->request->versions;
+    Arena *arena = &builder->build->arena;
+    Digest digest;
+
+    if (!plan || !plan->workloads.count)
+        return true;
+    if (!stamp_digest_profile(&plan->records, &digest, error))
+        return false;
+    builder->versions_digest = arena_text(arena, digest.hex);
+    builder->exchange.workloads = words_join(arena, &plan->workloads, "\n");
+    return true;
+}
+
 static bool prepare(Builder *builder, Error *error)
 {
     const BuildRequest *request = builder->request;
@@ -139,7 +157,7 @@ static bool prepare(Builder *builder, Error *error)
                            .sample = request->sample,
                            .lto = request->lto,
                            .profile_kind = profile ? profile->kind : blank.kind};
-    if ((profile && !take_profile(builder, profile, error)) ||
+    if ((profile && !take_profile(builder, profile, error)) || !take_versions(builder, error) ||
         !path_current(arena, &builder->build->directory, error) ||
         !store_subfolder(builder->store, "compilers", &exchange->compiler_cache, error) ||
         !exchange_create(arena, exchange, &builder->environment, error) ||
@@ -154,7 +172,7 @@ static bool prepare(Builder *builder, Error *error)
     if (!store_get_outputs(builder->store, arena, &builder->tally.known, error))
         return false;
     if (!profile)
-        return !request->sample || clang_prepare_profile(exchange, &blank, error);
+        return !request->sample || clang_prepare_profile(exchange, &blank, NULL, error);
     if (exchange->map_digest &&
         !carrying_prepare(exchange, builder->maps,
                           profile->kind == PROFILE_GCC ? &builder->profile_files : NULL,
@@ -162,7 +180,7 @@ static bool prepare(Builder *builder, Error *error)
         return false;
     return profile->kind == PROFILE_GCC
                ? gcc_prepare_profile(exchange, profile, &builder->profile_files, error)
-               : clang_prepare_profile(exchange, profile, error);
+               : clang_prepare_profile(exchange, profile, request->versions, error);
 }
 
 /* Runs the command and reads what its wrappers wrote, even if it was interrupted. */

@@ -3,6 +3,7 @@
 #define HONE_TOOLCHAIN_BUILD_H
 
 #include "analysis/applied.h"
+#include "analysis/code_versions.h"
 #include "base/child.h"
 #include "format/bundle.h"
 #include "store/builds.h"
@@ -14,12 +15,13 @@ typedef struct {
     BuildMode mode;
     bool sample; /* with MODE_USE or MODE_PLAIN */
     bool lto;
-    bool from_scratch;         /* remake even the files that were compiled this very way */
-    Profile *profile;          /* for MODE_USE; gets sorted */
-    const char *profile_name;  /* as the user gave it; may be NULL */
-    const Bundle *maps;        /* of the profile's build; NULL takes the store's */
-    bool may_be_stale;         /* warn of what was lost */
-    bool differences_intended; /* say nothing of how the training build differed */
+    bool from_scratch;           /* remake even the files that were compiled this very way */
+    Profile *profile;            /* for MODE_USE; gets sorted */
+    const char *profile_name;    /* as the user gave it; may be NULL */
+    const Bundle *maps;          /* of the profile's build; NULL takes the store's */
+    const VersionPlan *versions; /* may be NULL */
+    bool may_be_stale;           /* warn of what was lost */
+    bool differences_intended;   /* say nothing of how the training build differed */
     const Progress *progress;
 } BuildRequest;
 
@@ -45,6 +47,7 @@ typedef struct {
     size_t compiled, linked; /* source files compiled and links made by this command */
     size_t files;            /* those, and the ones that were up to date */
     size_t unprofiled;       /* of `files`, those that took no counts */
+    size_t versions;         /* copies of functions that took counts of their own */
     bool probed;             /* a build system tried the compiler out */
     ARRAY(Compiler) compilers;
     Provenance provenance;

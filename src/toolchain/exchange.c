@@ -1,6 +1,5 @@
 #include "toolchain/exchange.h"
 
-#include "abi/carry.h"
 #include "base/clock.h"
 #include "base/digest.h"
 #include "base/file.h"
@@ -119,12 +118,13 @@ bool exchange_create(Arena *arena, Exchange *exchange, Words *environment, Error
            folder_create(exchange_path(arena, exchange, "jobs"), error) &&
            folder_create(exchange_path(arena, exchange, "profile"), error) &&
            json_write_file(exchange_path(arena, exchange, "settings.json"),
-                           json_pack("{so si sb sb si so so so}", "helpers",
+                           json_pack("{so si sb sb si so so so so}", "helpers",
                                      json_text(exchange->helpers), "mode", (int)exchange->mode,
                                      "sample", exchange->sample, "lto", exchange->lto,
                                      "profile_kind", (int)exchange->profile_kind, "profile_digest",
                                      json_text(exchange->profile_digest), "map_digest",
-                                     json_text(exchange->map_digest), "compiler_cache",
+                                     json_text(exchange->map_digest), "workloads",
+                                     json_text(exchange->workloads), "compiler_cache",
                                      json_text(exchange->compiler_cache)),
                            error);
 }
@@ -145,6 +145,7 @@ bool exchange_open(Arena *arena, Exchange *exchange, Error *error)
     exchange->profile_kind = (ProfileKind)json_get_integer(settings, "profile_kind");
     exchange->profile_digest = json_to_text(arena, json_object_get(settings, "profile_digest"));
     exchange->map_digest = json_to_text(arena, json_object_get(settings, "map_digest"));
+    exchange->workloads = json_to_text(arena, json_object_get(settings, "workloads"));
     exchange->compiler_cache = json_get_text(arena, settings, "compiler_cache");
     json_decref(settings);
     /* The build itself may delete the store, as `git clean` does. */

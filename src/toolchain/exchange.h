@@ -11,6 +11,7 @@
 #ifndef HONE_TOOLCHAIN_EXCHANGE_H
 #define HONE_TOOLCHAIN_EXCHANGE_H
 
+#include "abi/carry.h"
 #include "base/json.h"
 #include "profile/profile.h"
 
@@ -29,6 +30,7 @@ typedef struct {
     ProfileKind profile_kind;
     const char *profile_digest; /* for the stamp, or NULL */
     const char *map_digest;     /* of the maps of the profile's build; NULL without any */
+    const char *workloads;      /* that get code versions, one on each line; or NULL */
     const char *compiler_cache;
 } Exchange;
 
@@ -53,9 +55,8 @@ bool exchange_add_job(Arena *arena, const Exchange *exchange, const char **job, 
 /* Adds the contents of the files called `name` below `folder` to the JSON array `records`. */
 bool exchange_gather(const char *folder, const char *name, json_t *records, Error *error);
 
-/* Makes `path` known to this process and its children by a name that is the same in every build.
+/* Makes `path` known to this process and its children as STEADY_PATH, the same in every build.
  * Compilers record their flags in debug information, and ccache hashes them. */
-#define STEADY_PATH "/proc/self/fd/173"
 bool exchange_open_steady(const char *path, Error *error);
 
 /* Likewise a new file in memory, for the compiler's list of functions. Both compilers write that

@@ -3,6 +3,7 @@
 #define HONE_TOOLCHAIN_JOB_H
 
 #include "abi/carry.h"
+#include "analysis/code_versions.h"
 #include "base/buffer.h"
 #include "base/child.h"
 #include "format/profile_files.h"
@@ -49,7 +50,8 @@ bool stamp_add_flags(Job *job, Error *error);
 
 /* `hone build` prepares the profile once; each wrapper then adds its flags, runs the compiler,
  * and collects what that made of the profile. */
-bool clang_prepare_profile(const Exchange *exchange, const Profile *profile, Error *error);
+bool clang_prepare_profile(const Exchange *exchange, const Profile *profile,
+                           const VersionPlan *versions, Error *error);
 bool clang_add_flags(Job *job, Error *error);
 /* `diagnostics` receives what the compiler had to say to the user. */
 bool clang_collect(Job *job, Buffer *diagnostics, Error *error);

@@ -1,7 +1,7 @@
 /* Each compiler command's result is kept as the `detail` of its first output:
  *
  *     {"files": N, "unprofiled": N, "applied": [INDEX...], "carried": [INDEX...],
- *      "changed": [INDEX...], "inputs": [KEY...]}
+ *      "changed": [INDEX...], "versions": N, "inputs": [KEY...]}
  *
  * The indices are of functions in the sorted profile, which the recipe pins down. So an
  * incremental build can account for the files that it did not compile. A link's inputs are the
@@ -79,12 +79,16 @@ static const char *describe_record(TallyState *state, const json_t *record)
     const Profile *profile = state->tally->profile;
     const json_t *sightings = json_object_get(record, "sightings");
     json_int_t files = json_get_integer(record, "files"), unprofiled = profile ? files : 0;
+    json_int_t versions = 0;
     json_t *detail = json_pack("{sI s[] s[] s[] so}", "files", files, "applied", "carried",
                                "changed", "inputs", tally_describe_inputs(state, record));
 
     for (size_t i = 0; profile && i < json_array_size(sightings); i++)
         if (read_sighting(state, json_array_get(sightings, i), detail))
             unprofiled -= json_get_integer(json_array_get(sightings, i), "files");
+    for (size_t i = 0; i < json_array_size(sightings); i++)
+        versions += json_get_integer(json_array_get(sightings, i), "versions");
+    json_object_set_new(detail, "versions", json_integer(versions));
     json_object_set_new(detail, "unprofiled", json_integer(unprofiled > 0 ? unprofiled : 0));
     return json_encode(state->arena, detail);
 }
@@ -189,6 +193,7 @@ static bool sum_details(TallyState *state, Error *error)
         if (!detail)
             return FAIL_IN(error, "the store's entry for a compiled file");
         build->files += (size_t)json_get_integer(detail, "files");
+        build->versions += (size_t)json_get_integer(detail, "versions");
         build->unprofiled += (size_t)json_get_integer(detail, "unprofiled");
         mark(state, json_object_get(detail, "changed"), FATE_CHANGED);
         mark(state, json_object_get(detail, "carried"), FATE_CARRIED);

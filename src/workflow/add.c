@@ -1,6 +1,6 @@
 /* A run's origin says which file it came from, wherever that file is by now. A spool file's is its
  * process, image and period; any other file's is the digest of its contents. */
-#include "workflow/add.h"
+#include "workflow/add_shared.h"
 
 #include "base/child.h"
 #include "base/clock.h"
@@ -20,17 +20,7 @@
 /* A commit for each file would take longer than reading it; one for all would lock others out. */
 static const double commit_seconds = 0.5;
 
-typedef struct {
-    Store *store;
-    Arena *arena;
-    const char *label, *directory;
-    const Progress *progress;
-    Addition *addition;
-    Input input;
-    bool found_maps;
-} Adder;
-
-/* One file on its way into the store. */
+/* One run on its way into the store. */
 typedef struct {
     Arena arena;
     Source source;
@@ -39,7 +29,12 @@ typedef struct {
     Profile profile;
 } Arrival;
 
-static bool skip(Adder *adder, const char *path, const Error *error)
+static const char *stored_path(Adder *adder, Arena *arena, const char *path)
+{
+    return path_shorten(adder->store->home, path_absolute(arena, adder->directory, path));
+}
+
+static bool skip(Adder *adder, const char *path, Error *error)
 {
     SkippedFile *skipped =
         error->code == ERROR_FAILED ? ARRAY_ADD(adder->arena, &adder->addition->skipped) : NULL;
@@ -47,8 +42,10 @@ static bool skip(Adder *adder, const char *path, const Error *error)
     if (!skipped)
         return false;
     *skipped = (SkippedFile){path, arena_text(adder->arena, error->message)};
-    progress_tell(adder->progress, PROGRESS_WARNING, "skipped %s", error->message);
-    return true;
+    progress_tell(adder->request->progress, PROGRESS_WARNING, "skipped %s", error->message);
+    return !file_exists(path) || file_is_folder(path) ||
+           store_set_aside(adder->store, stored_path(adder, adder->arena, path), skipped->reason,
+                           error);
 }
 
 static bool identify_spool_file(Arrival *arrival, Bytes bytes, Error *error)
@@ -69,15 +66,24 @@ static bool identify_spool_file(Arrival *arrival, Bytes bytes, Error *error)
     return true;
 }
 
-static bool identify(Arrival *arrival, Bytes bytes, Error *error)
+static void identify_by_digest(const Adder *adder, Arrival *arrival, const char *path,
+                               Digest digest)
 {
+    size_t copy_number = adder->request->copy_number;
     struct stat status;
 
+    arrival->run.origin = copy_number ? arena_format(&arrival->arena, "copy %zu %zu", copy_number,
+                                                     adder->addition->added)
+                                      : arena_format(&arrival->arena, "file %s", digest.hex);
+    if (stat(path, &status) == 0)
+        arrival->run.time = status.st_mtime;
+}
+
+static bool identify(const Adder *adder, Arrival *arrival, Bytes bytes, Error *error)
+{
     if (spool_recognize(bytes))
         return identify_spool_file(arrival, bytes, error);
-    arrival->run.origin = arena_format(&arrival->arena, "file %s", digest_bytes(bytes).hex);
-    if (stat(arrival->source.path, &status) == 0)
-        arrival->run.time = status.st_mtime;
+    identify_by_digest(adder, arrival, arrival->source.path, digest_bytes(bytes));
     return true;
 }
 
@@ -85,14 +91,15 @@ static bool decode(Adder *adder, Arrival *arrival, Bytes bytes, Error *error)
 {
     const Source *source = &arrival->source;
     Input again = {0};
-    Sum sum = {0};
+    Sum sum = {.batch.names_keeper = sum_begin(&adder->names, "")};
     /* A .gcda has its names in the files beside it. */
-    bool ok = gcda_recognize(bytes)
-                  ? profile_read_into(source, &again, adder->progress, &sum, error)
-                  : profile_decode_into(&(ProfileFile){.name = source->name, .counts = bytes},
-                                        source->path, WEIGHT_ONE, adder->progress, &sum, error);
+    bool ok =
+        gcda_recognize(bytes)
+            ? profile_read_into(source, &again, adder->request->progress, &sum, error)
+            : profile_decode_into(&(ProfileFile){.name = source->name, .counts = bytes},
+                                  source->path, WEIGHT_ONE, adder->request->progress, &sum, error);
 
-    ok = ok && sum_finish(&sum, adder->progress, &arrival->profile, error);
+    ok = ok && sum_finish(&sum, adder->request->progress, &arrival->profile, error);
     sum_free(&sum);
     input_free(&again);
     return ok;
@@ -125,22 +132,21 @@ static bool may_be_later(const Run *run, const Run *stored)
 }
 
 /* A live file's time advances only now and then, and its counts grow in between. */
-static bool is_later(const Arrival *arrival)
+bool run_is_later(const Run *run, const Run *stored)
 {
-    const Run *run = &arrival->run, *stored = &arrival->stored;
-
-    return !stored->id || !run->live || run->seconds > stored->seconds ||
-           (double)profile_weight(&arrival->profile) > stored->weight;
+    return may_be_later(run, stored) &&
+           (!stored->id || !run->live || run->seconds > stored->seconds ||
+            run->weight > stored->weight);
 }
 
-static bool keep_stored(Adder *adder, const Run *stored, Error *error)
+bool adder_keep_stored(Adder *adder, const Run *stored, Error *error)
 {
-    if (!adder->label || text_equal(adder->label, stored->label)) {
+    if (!adder->request->label || text_equal(adder->request->label, stored->label)) {
         adder->addition->unchanged++;
         return true;
     }
     adder->addition->updated++;
-    return store_label_run(adder->store, stored->id, adder->label, error);
+    return store_label_run(adder->store, stored->id, adder->request->label, error);
 }
 
 static bool save(Adder *adder, Arrival *arrival, Error *error)
@@ -149,12 +155,30 @@ static bool save(Adder *adder, Arrival *arrival, Error *error)
 
     ++*(arrival->stored.id ? &adder->addition->updated : &adder->addition->added);
     run->id = arrival->stored.id;
-    run->label = adder->label ? adder->label : run->label ? run->label : arrival->stored.label;
-    run->command = path_shorten(
-        adder->store->home, path_absolute(&arrival->arena, adder->directory, arrival->source.path));
-    run->host = "";
-    return find_build(adder, arrival, error) && arena_check(&arrival->arena, error) &&
-           store_put_run(adder->store, run, &arrival->profile, error);
+    run->label = adder->request->label ? adder->request->label
+                 : run->label          ? run->label
+                                       : arrival->stored.label;
+    run->command = stored_path(adder, &arrival->arena, arrival->source.path);
+    run->host = adder->request->host ? adder->request->host
+                : arrival->stored.id ? arrival->stored.host
+                                     : "";
+    if (!pending_finish(&adder->pending, adder->store, error) ||
+        !find_build(adder, arrival, error) || !arena_check(&arrival->arena, error) ||
+        !store_set_aside(adder->store, run->command, NULL, error))
+        return false;
+    pending_start(&adder->pending, &arrival->arena, run, &arrival->profile);
+    return true;
+}
+
+static bool find_stored(Adder *adder, Arrival *arrival, Error *error)
+{
+    PendingRun *pending = &adder->pending;
+    bool is_pending = pending->waiting && text_equal(pending->run.origin, arrival->run.origin);
+
+    return arena_check(&arrival->arena, error) &&
+           (!is_pending || pending_finish(pending, adder->store, error)) &&
+           store_find_run(adder->store, &arrival->arena, arrival->run.origin, &arrival->stored,
+                          error);
 }
 
 /* Faults of the file skip it. Faults of the store are errors. */
@@ -162,20 +186,20 @@ static bool add_contents(Adder *adder, Arrival *arrival, const char *listed, Err
 {
     Bytes bytes = adder->input.bytes;
 
-    if (!identify(arrival, bytes, error))
+    if (!identify(adder, arrival, bytes, error))
         return skip(adder, listed, error);
-    if (!arena_check(&arrival->arena, error) ||
-        !store_find_run(adder->store, &arrival->arena, arrival->run.origin, &arrival->stored,
-                        error))
+    if (!find_stored(adder, arrival, error))
         return false;
     if (!may_be_later(&arrival->run, &arrival->stored))
-        return keep_stored(adder, &arrival->stored, error);
+        return adder_keep_stored(adder, &arrival->stored, error);
     if (!decode(adder, arrival, bytes, error))
         return skip(adder, listed, error);
-    if (!complete_counts(adder->store, adder->progress, &arrival->profile, error))
+    if (!complete_counts(adder->store, adder->request->progress, &arrival->profile, error))
         return false;
-    return is_later(arrival) ? save(adder, arrival, error)
-                             : keep_stored(adder, &arrival->stored, error);
+    arrival->run.weight = (double)profile_weight(&arrival->profile);
+    return run_is_later(&arrival->run, &arrival->stored)
+               ? save(adder, arrival, error)
+               : adder_keep_stored(adder, &arrival->stored, error);
 }
 
 static bool add_file(Adder *adder, const Source *source, Error *error)
@@ -195,65 +219,138 @@ static bool add_file(Adder *adder, const Source *source, Error *error)
     return ok;
 }
 
+/* The objects of one run of GCC's. `folder` names it. */
+static bool add_objects(Adder *adder, const Source *sources, size_t count, const char *folder,
+                        Error *error)
+{
+    Arrival arrival = {.source.path = count > 1 ? folder : sources->path};
+    Digest digests[2] = {0};
+    size_t sound = 0;
+    Sum sum = {0};
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < count; i++) {
+        if (!profile_read_into(&sources[i], &adder->input, adder->request->progress, &sum, error) ||
+            !digest_file(sources[i].path, &digests[sound > 0], error))
+            ok = skip(adder, sources[i].path, error);
+        else if (sound++)
+            digests[0] = digest_bytes((Bytes){(const uint8_t *)digests, sizeof digests});
+    }
+    identify_by_digest(adder, &arrival, sources->path, digests[0]);
+    ok = ok && (!sound || (sum_finish(&sum, adder->request->progress, &arrival.profile, error) &&
+                           find_stored(adder, &arrival, error) &&
+                           (arrival.stored.id ? adder_keep_stored(adder, &arrival.stored, error)
+                                              : save(adder, &arrival, error))));
+    sum_free(&sum);
+    profile_free(&arrival.profile);
+    arena_free(&arrival.arena);
+    return ok;
+}
+
+/* The folder that was named for it, or else its own. NULL unless it is a .gcda. */
+static const char *folder_of_objects(Arena *arena, const Source *source)
+{
+    size_t length = strlen(source->path) - strlen(source->name);
+
+    if (!text_ends_with(source->path, GCDA_SUFFIX))
+        return NULL;
+    return length ? arena_text_n(arena, source->path, length) : ".";
+}
+
+bool adder_pause(Adder *adder, size_t done, size_t all, Error *error)
+{
+    if (clock_seconds() - adder->began < commit_seconds && !interrupts_seen())
+        return true;
+    progress_tell(adder->request->progress, PROGRESS_STATUS, "%zu of %zu", done, all);
+
+    bool ok = pending_finish(&adder->pending, adder->store, error) &&
+              store_end(adder->store, true, error) && interrupts_check(error) &&
+              store_begin(adder->store, error);
+    adder->began = clock_seconds();
+    return ok;
+}
+
 static bool add_files(Adder *adder, const Sources *sources, Error *error)
 {
-    for (size_t next = 0; next < sources->count;) {
-        double start = clock_seconds();
-        bool ok = store_begin(adder->store, error);
+    bool ok = true;
 
-        while (ok && next < sources->count && clock_seconds() - start < commit_seconds &&
-               !interrupts_seen())
-            ok = add_file(adder, &sources->items[next++], error);
-        if (!store_end(adder->store, ok, error) || !interrupts_check(error))
-            return false;
-        if (next < sources->count)
-            progress_tell(adder->progress, PROGRESS_STATUS, "file %zu of %zu", next,
-                          sources->count);
+    for (size_t start = 0, end; ok && start < sources->count; start = end) {
+        const Source *first = &sources->items[start];
+        const char *folder = folder_of_objects(adder->arena, first);
+
+        for (end = start + 1; folder && end < sources->count; end++)
+            if (!text_equal(folder_of_objects(adder->arena, &sources->items[end]), folder) ||
+                text_equal(sources->items[end].path, first->path))
+                break;
+        ok = (folder ? add_objects(adder, first, end - start, folder, error)
+                     : add_file(adder, first, error)) &&
+             adder_pause(adder, end, sources->count, error);
     }
-    return true;
+    return pending_finish(&adder->pending, ok ? adder->store : NULL, error) && ok;
+}
+
+static bool is_own_store(Adder *adder, const char *folder)
+{
+    Arena *arena = adder->arena;
+
+    return text_equal(file_identity(arena, path_join(arena, folder, STORE_FILE)),
+                      file_identity(arena, path_join(arena, adder->store->folder, STORE_FILE)));
+}
+
+static bool add_other_store(Adder *adder, const char *folder, Error *error)
+{
+    Store source = {0};
+    bool ok = store_open_other(&source, folder, error) ? add_store(adder, &source, error)
+                                                       : skip(adder, folder, error);
+
+    store_close(&source);
+    return ok;
 }
 
 /* Maps go in at once, so that all runs find them, whatever the order of the paths. */
 static bool list_path(Adder *adder, const char *path, Sources *sources, Error *error)
 {
+    const char *store = add_find_store(adder->arena, path);
+    const Progress *progress = adder->request->progress;
     Bundle bundle = {0};
+
+    if (store && !adder->request->copy_number && !is_own_store(adder, store))
+        return add_other_store(adder, store, error);
+
     bool sound = adopt_read(path, &bundle, error);
-    bool ok = sound ? adopt_save(adder->store, &bundle, &adder->addition->builds, error)
+    bool ok = sound ? store_import_maps(adder->store, &bundle, &adder->addition->builds, error)
                     : skip(adder, path, error);
     bool only_maps = bundle.builds.count && !bundle.counts.count;
-
     bundle_free(&bundle);
     adder->found_maps |= sound && only_maps;
     return ok && (!sound || only_maps ||
-                  sources_add(adder->arena, sources, path, WEIGHT_ONE, adder->progress, error) ||
+                  sources_add(adder->arena, sources, path, WEIGHT_ONE, progress, error) ||
                   skip(adder, path, error));
 }
 
-static bool list_files(Adder *adder, const Words *paths, Sources *sources, Error *error)
-{
-    for (size_t i = 0; i < paths->count; i++)
-        if (!list_path(adder, paths->items[i], sources, error))
-            return false;
-    return true;
-}
-
-bool add_profiles(Store *store, Arena *arena, const Words *paths, const char *label,
-                  const Progress *progress, Addition *addition, Error *error)
+bool add_profiles(Store *store, Arena *arena, const Words *paths, const AddRequest *request,
+                  Addition *addition, Error *error)
 {
     Adder adder = {.store = store,
                    .arena = arena,
-                   .label = label,
-                   .progress = progress,
+                   .request = request,
                    .addition = addition,
                    .input = {.check_start = profile_check_start}};
     Sources sources = {0};
 
     *addition = (Addition){0};
+    if (!path_current(arena, &adder.directory, error) || !store_begin(store, error))
+        return false;
+    adder.began = clock_seconds();
 
-    bool ok = path_current(arena, &adder.directory, error) &&
-              list_files(&adder, paths, &sources, error) && add_files(&adder, &sources, error) &&
-              arena_check(arena, error);
+    bool ok = true;
+    for (size_t i = 0; ok && i < paths->count; i++)
+        ok = list_path(&adder, paths->items[i], &sources, error);
+    ok = store_end(store, ok && add_files(&adder, &sources, error) && arena_check(arena, error),
+                   error);
     input_free(&adder.input);
+    sum_free(&adder.names);
+    pending_free(&adder.pending);
     return ok && (addition->added || addition->updated || addition->unchanged || adder.found_maps ||
                   FAIL(error, "no profile could be read, so nothing was added"));
 }

@@ -1,8 +1,9 @@
-/* Taking profiles that were made elsewhere into the store, as a run for each file. */
+/* Taking profiles that were made elsewhere into the store, as a run for each file, or for each
+ * folder of GCC's. */
 #ifndef HONE_WORKFLOW_ADD_H
 #define HONE_WORKFLOW_ADD_H
 
-#include "store/runs.h"
+#include "store/upkeep.h"
 
 typedef struct {
     const char *path, *reason;
@@ -16,9 +17,16 @@ typedef struct {
     ARRAY(SkippedFile) skipped;
 } Addition;
 
-/* `paths` are files and folders; `label` may be NULL. A file that cannot be read is skipped with a
+typedef struct {
+    const char *label, *host; /* may be NULL */
+    /* If not 0, files with the same contents all count. Each call needs another number. */
+    size_t copy_number;
+    const Progress *progress;
+} AddRequest;
+
+/* `paths` are files, folders and other stores. A file that cannot be read is set aside with a
  * warning, and that is an error only if no other could be. */
-bool add_profiles(Store *store, Arena *arena, const Words *paths, const char *label,
-                  const Progress *progress, Addition *addition, Error *error);
+bool add_profiles(Store *store, Arena *arena, const Words *paths, const AddRequest *request,
+                  Addition *addition, Error *error);
 
 #endif

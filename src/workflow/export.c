@@ -27,34 +27,18 @@ static bool measure_maps(Export *result, Error *error)
 static bool gather_runs(Store *store, const MergeRequest *request, Export *result, Error *error)
 {
     Bundle *bundle = &result->bundle;
+    MergeRequest with_workloads = *request;
 
-    return merge_runs(store, request, &result->profile, &result->merging, error) &&
+    with_workloads.workloads = bundle;
+    return merge_runs(store, &with_workloads, &result->profile, &result->merging, error) &&
            profile_encode(&bundle->arena, &result->profile,
                           &(ProfileTarget){.progress = request->progress}, &bundle->counts,
                           error) &&
            store_gather_maps(store, &result->profile, bundle, error) && measure_maps(result, error);
 }
 
-/* Its bursts are repaired with that profile, which may have to be carried first. */
-static bool add_prior(Store *store, const StoredBuild *build, Bundle *bundle, Error *error)
-{
-    Profile prior = {0};
-    ProfileFiles files = {0};
-    bool ok = store_get_profile(store, build->profile, &prior, error) &&
-              profile_encode(&bundle->arena, &prior, &(ProfileTarget){0}, &files, error) &&
-              store_gather_maps(store, &prior, bundle, error);
-
-    for (size_t i = 0; ok && i < bundle->builds.count; i++)
-        if (bundle->builds.items[i].id == build->id)
-            bundle->builds.items[i].prior = files;
-    profile_free(&prior);
-    return ok;
-}
-
 static bool gather_build(Store *store, int64_t id, Export *result, Error *error)
 {
-    StoredBuild build;
-
     if (!id && !store_find_newest_mapped(store, &id, error))
         return false;
     if (!id)
@@ -65,8 +49,7 @@ static bool gather_build(Store *store, int64_t id, Export *result, Error *error)
     result->merging.onto = id;
     result->mapped = 1;
     return gather_maps_of_build(store, id, &result->bundle, error) &&
-           store_get_build(store, &store->arena, id, &build, error) &&
-           (!build.profile || add_prior(store, &build, &result->bundle, error));
+           store_gather_prior(store, id, &result->bundle, error);
 }
 
 bool export_gather(Store *store, const MergeRequest *request, Export *result, Error *error)
@@ -76,7 +59,7 @@ bool export_gather(Store *store, const MergeRequest *request, Export *result, Er
 
     if (!store_list_runs(store, &store->arena, *filter, &runs, error))
         return false;
-    if (runs.count || filter->label)
+    if (runs.count || filter->label || filter->host || filter->since || filter->until)
         return gather_runs(store, request, result, error);
     return gather_build(store, request->onto ? request->onto : filter->build, result, error);
 }

@@ -1,30 +1,35 @@
-/* One profile from the store's runs, in the terms of one build. */
+/* One profile from many runs: gathered, blended and repaired. */
 #ifndef HONE_WORKFLOW_MERGE_RUNS_H
 #define HONE_WORKFLOW_MERGE_RUNS_H
 
-#include "store/runs.h"
+#include "workflow/fleet.h"
 #include "workflow/rectify.h"
-#include "workflow/versions.h"
 
 typedef struct {
-    RunFilter filter;
-    int64_t onto; /* a build, or 0 for the newest that has selected runs */
-    bool as_sampled;
-    const Progress *progress;
-} MergeRequest;
-
-typedef struct {
-    size_t runs;
-    int64_t onto;        /* 0 if the build is not known */
-    size_t other_builds; /* whose runs are among them */
-    CarryShares shares;  /* of those runs, where they had maps */
+    MergeMethod method;
+    size_t runs, workloads, outliers, conflicts;
+    int64_t onto;
+    size_t other_builds;
+    CarryShares shares;
     Repair repair;
 } Merging;
 
-/* Fills the empty `total`, warning of what no longer fits. */
+/* Fills the empty `total`. */
 bool merge_runs(Store *store, const MergeRequest *request, Profile *total, Merging *merging,
                 Error *error);
-/* Fails unless the store has that build, and a map of it. */
-bool gather_maps_of_build(Store *store, int64_t build, Bundle *maps, Error *error);
+
+typedef struct {
+    const char *path;
+    double weight;
+} WeightedPath;
+
+typedef ARRAY(WeightedPath) WeightedPaths;
+
+/* Likewise for files and folders, taken as `hone add` would, but each as often as it is named.
+ * `store` only lends its maps. Adds to *skipped the files that could not be read, which are an
+ * error unless `skip_bad`. */
+bool merge_files_as_runs(Store *store, const WeightedPaths *inputs, bool skip_bad,
+                         const MergeRequest *request, Profile *total, Merging *merging,
+                         size_t *skipped, Error *error);
 
 #endif

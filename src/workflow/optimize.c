@@ -1,6 +1,7 @@
 #include "workflow/optimize.h"
 
 #include "base/path.h"
+#include "workflow/merge_runs.h"
 #include "workflow/workshop.h"
 
 #define MOSTLY_APPLIED 0.99
@@ -8,18 +9,23 @@
 static bool train(Workshop *workshop, Error *error)
 {
     Build build = {0};
-    Sum sum = {0};
+    /* The user chose each workload, so none is an outlier. */
+    MergeRequest request = {.filter.label = TRAINING_LABEL,
+                            .method = USUAL_METHOD,
+                            .outliers = OUTLIERS_NONE,
+                            .one_kind = true,
+                            .as_sampled = true,
+                            .progress = workshop->progress};
 
     progress_tell(workshop->progress, PROGRESS_STEP, "Building with instrumentation");
 
     bool ok = workshop_build(workshop, "instrumented", (BuildRequest){.mode = MODE_INSTRUMENT},
                              &build, NULL, error);
     build_free(&build);
+    ok = ok && store_find_last_run(workshop->store, &request.filter.after_run, error);
     for (size_t i = 0; ok && i < workshop->request->runs.count; i++)
-        ok = workshop_count(workshop, i, &sum, error);
-    ok = ok && sum_finish(&sum, workshop->progress, &workshop->profile, error);
-    sum_free(&sum);
-    if (!ok)
+        ok = workshop_count(workshop, i, NULL, error);
+    if (!ok || !merge_runs(workshop->store, &request, &workshop->profile, &(Merging){0}, error))
         return false;
     workshop->result->profile_path =
         path_join(workshop->arena, workshop->store->folder,

@@ -116,7 +116,7 @@ bool workshop_count(Workshop *workshop, size_t index, Sum *sum, Error *error)
 {
     const char *text = workshop->trials.workloads.items[index].command;
     Child command = trials_command(&workshop->trials, workshop->arena, index, "instrumented");
-    Run run = {.label = "train", .command = text};
+    Run run = {.label = TRAINING_LABEL, .command = text};
     Profile counts = {0};
     ChildResult ended;
 
@@ -127,7 +127,7 @@ bool workshop_count(Workshop *workshop, size_t index, Sum *sum, Error *error)
         trials_require_success(&workshop->trials, index, &command, &ended, "instrumented", error) &&
         (collect_save(workshop->store, "/bin/sh", &ended, &counts, &run, error) ||
          FAIL_IN(error, "`%s`", text)) &&
-        sum_add_profile(sum, &counts, text, WEIGHT_ONE, error);
+        (!sum || sum_add_profile(sum, &counts, text, WEIGHT_ONE, error));
     profile_free(&counts);
     return ok;
 }

@@ -5,6 +5,8 @@
 
 #include "workflow/trials.h"
 
+#define TRAINING_LABEL "train"
+
 typedef struct {
     Store *store;
     const OptimizeRequest *request;
@@ -29,8 +31,8 @@ bool workshop_build(Workshop *workshop, const char *name, BuildRequest request, 
                     Snapshot *snapshot, Error *error);
 /* Also notes what the workloads do on it. */
 bool workshop_build_plain(Workshop *workshop, Error *error);
-/* With an instrumented build in place: runs a workload, stores its counts, and adds them to `sum`.
- */
+/* With an instrumented build in place: runs a workload, stores its counts, and adds them to `sum`
+ * unless that is NULL. */
 bool workshop_count(Workshop *workshop, size_t index, Sum *sum, Error *error);
 bool workshop_install(Workshop *workshop, VariantKind kind, Error *error);
 

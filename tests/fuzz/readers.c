@@ -267,7 +267,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     if (text_equal(READER, "bundle")) {
         check_bundle(bytes);
-        check_contents(bytes, BUNDLE_MAGIC, BUNDLE_VERSION, check_bundle);
+        for (unsigned version = 1; version <= BUNDLE_VERSION; version++)
+            check_contents(bytes, BUNDLE_MAGIC, version, check_bundle);
     }
     if (text_equal(READER, "hmap"))
         check_profile(

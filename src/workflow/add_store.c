@@ -1,0 +1,91 @@
+/* Another store's runs keep their origins, so shards may overlap and be added in any order. */
+#include "workflow/add_shared.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "store/binaries.h"
+#include "store/builds.h"
+#include "store/maps.h"
+
+const char *add_find_store(Arena *arena, const char *path)
+{
+    const char *folders[] = {text_equal(path_name(path), STORE_FILE) ? path_folder(arena, path)
+                                                                     : path,
+                             path_join(arena, path, STORE_FOLDER)};
+
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (file_exists(path_join(arena, folders[i], STORE_FILE)))
+            return folders[i];
+    return NULL;
+}
+
+/* Sets *own to this store's number for the build, or to 0 if it left nothing to know it by. */
+static bool add_build(Adder *adder, Store *source, int64_t id, int64_t *own, Error *error)
+{
+    Bundle bundle = {0};
+    bool ok = store_gather_build(source, id, &bundle, error) &&
+              store_gather_prior(source, id, &bundle, error) &&
+              store_import_maps(adder->store, &bundle, &adder->addition->builds, error);
+
+    *own = 0;
+    for (size_t i = 0; ok && i < bundle.builds.count; i++)
+        if (bundle.builds.items[i].id == id)
+            ok = store_find_import(adder->store, &bundle.builds.items[i], own, error);
+    bundle_free(&bundle);
+    return ok;
+}
+
+static bool copy_run(Adder *adder, Store *source, Run run, int64_t build, Error *error)
+{
+    Arena arena = {0};
+    ProfileFiles files = {0};
+    PackedProfile packed = {0};
+    Run stored;
+    bool ok = store_find_run(adder->store, &arena, run.origin, &stored, error);
+
+    if (ok && !run_is_later(&run, &stored)) {
+        ok = adder_keep_stored(adder, &stored, error);
+    } else if (ok) {
+        ok = store_get_run_files(source, &arena, run.id, &files, error) &&
+             store_get_sketch(source, &arena, run.profile, &packed.sketch, error);
+        run.id = stored.id;
+        run.build = build;
+        run.label = adder->request->label ? adder->request->label : run.label;
+        run.host = adder->request->host ? adder->request->host : run.host;
+        if (ok && files.count) {
+            ++*(stored.id ? &adder->addition->updated : &adder->addition->added);
+            ok = store_pack_files(&arena, &files, &packed, error) &&
+                 store_put_run(adder->store, &run, &packed, error);
+        }
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+bool add_store(Adder *adder, Store *source, Error *error)
+{
+    Arena *arena = &source->arena;
+    Runs runs = {0};
+    int64_t newest = 0;
+    Table builds = {0};
+    bool ok = store_list_runs(source, arena, (RunFilter){0}, &runs, error) &&
+              store_find_newest_mapped(source, &newest, error);
+
+    for (size_t i = 0; ok && i < runs.count; i++) {
+        int64_t id = runs.items[i].build, own = 0;
+        size_t known;
+
+        if (table_find(&builds, (uint64_t)id, &known))
+            own = (int64_t)known;
+        else if (id)
+            ok = add_build(adder, source, id, &own, error) &&
+                 (table_add(arena, &builds, (uint64_t)id, (size_t)own) || FAIL_MEMORY(error));
+        else
+            ok = store_find_binary_by_text(adder->store, runs.items[i].build_id, &own, error);
+        ok = ok && copy_run(adder, source, runs.items[i], own, error) &&
+             adder_pause(adder, i + 1, runs.count, error);
+    }
+    /* Its runs may be in another shard. */
+    adder->found_maps = true;
+    return ok && (!newest || add_build(adder, source, newest, &(int64_t){0}, error));
+}

@@ -1,0 +1,158 @@
+#include "workflow/fleet_shared.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A spool file's origin is "spool PROCESS IMAGE PERIOD". */
+static int compare_processes(const Run *a, const Run *b)
+{
+    static const char start[] = "spool ";
+    bool spooled[] = {text_starts_with(a->origin, start), text_starts_with(b->origin, start)};
+
+    if (!spooled[0] || !spooled[1])
+        return spooled[0] != spooled[1] ? COMPARE(spooled[0], spooled[1]) : COMPARE(b->id, a->id);
+
+    int order =
+        strncmp(a->origin, b->origin, strlen(start) + strcspn(a->origin + strlen(start), " "));
+    return order ? order : strcmp(strrchr(a->origin, ' '), strrchr(b->origin, ' '));
+}
+
+static int compare_runs(const void *left, const void *right)
+{
+    const Run *a = left, *b = right;
+    int order = compare_processes(a, b);
+
+    return order ? order : COMPARE(b->id, a->id);
+}
+
+static double weigh(const MergeRequest *request, const Run *run, int64_t newest)
+{
+    double weight = request->run_weights ? request->run_weights[run->id] : 1;
+
+    for (size_t i = 0; i < request->label_weights.count; i++)
+        if (text_equal(request->label_weights.items[i].label, run->label))
+            weight *= request->label_weights.items[i].weight;
+    return request->half_life > 0
+               ? weight * fmax(0x1p-40, exp2((double)(run->time - newest) / request->half_life))
+               : weight;
+}
+
+/* A store of an older version has runs without one. */
+static bool sketch_of_run(Store *store, Arena *arena, const Run *run, Sketch *sketch, Error *error)
+{
+    Arena scratch = {0};
+    Profile profile = {0};
+    Bytes bytes;
+    bool ok = store_get_sketch(store, &scratch, run->profile, &bytes, error);
+
+    if (ok && !sketch_decode(arena, bytes, sketch)) {
+        ok = store_get_profile(store, run->profile, &profile, error);
+        *sketch = sketch_of_profile(arena, &profile);
+    }
+    profile_free(&profile);
+    arena_free(&scratch);
+    return ok;
+}
+
+static bool add_run(Store *store, Fleet *fleet, const Run *run, int64_t newest, Error *error)
+{
+    const Sitting *last = fleet->count ? &fleet->sittings[fleet->count - 1] : NULL;
+    bool joins = last && last->runs->build == run->build && !compare_processes(last->runs, run);
+    size_t index = joins ? fleet->count - 1 : fleet->count++;
+    Member *member = &fleet->members[index];
+    Sketch sketch = {0};
+
+    if (fleet->request->method == MERGE_CONSENSUS &&
+        !sketch_of_run(store, &fleet->arena, run, &sketch, error))
+        return false;
+    if (joins) {
+        sketch =
+            sketch.count ? sketch_join(&fleet->arena, &member->sketch, &sketch) : member->sketch;
+    } else {
+        fleet->sittings[index] = (Sitting){run, 0, weigh(fleet->request, run, newest)};
+        *member = (Member){.bursts = run->sampled && run->rate < 1 ? (uint64_t)run->bursts : 0,
+                           .build = run->build,
+                           .label = run->label};
+    }
+    fleet->sittings[index].count++;
+    member->sketch = sketch;
+    member->size += run->weight / run_rate(run);
+    return true;
+}
+
+static bool list_sittings(Store *store, Fleet *fleet, Runs *runs, Error *error)
+{
+    int64_t newest = 0;
+    bool ok = true;
+
+    fleet->sittings = arena_alloc(&fleet->arena, runs->count, sizeof(Sitting));
+    fleet->members = arena_alloc(&fleet->arena, runs->count, sizeof(Member));
+    if (!fleet->sittings || !fleet->members)
+        return FAIL_MEMORY(error);
+    for (size_t start = 0, end = 0; start < runs->count; start = end) {
+        for (; end < runs->count && runs->items[end].build == runs->items[start].build; end++)
+            newest = runs->items[end].time > newest ? runs->items[end].time : newest;
+        qsort(runs->items + start, end - start, sizeof(Run), compare_runs);
+    }
+    for (size_t i = 0; ok && i < runs->count; i++)
+        ok = add_run(store, fleet, &runs->items[i], newest, error);
+    return ok;
+}
+
+static bool divide(Fleet *fleet, size_t *groups)
+{
+    const MergeRequest *request = fleet->request;
+    /* Two runs within this of one leader are within the whole distance of each other. */
+    double radius = (request->distance > 0 ? request->distance : USUAL_DISTANCE) / 2;
+    bool by_consensus = request->method == MERGE_CONSENSUS;
+    bool ok =
+        !by_consensus || grouping_find_outliers(&fleet->arena, fleet->members, fleet->count,
+                                                request->outliers, radius, &fleet->usual_size);
+
+    for (size_t start = 0, end = 0; ok && start < fleet->count; start = end) {
+        for (; end < fleet->count && fleet->members[end].build == fleet->members[start].build;
+             end++)
+            fleet->members[end].group = *groups;
+        if (by_consensus)
+            ok =
+                grouping_divide(&fleet->arena, fleet->members + start, end - start, radius, groups);
+        else
+            ++*groups;
+    }
+    return ok;
+}
+
+static void warn_of_unused_weights(const MergeRequest *request, const Runs *runs)
+{
+    for (size_t i = 0; i < request->label_weights.count; i++) {
+        const char *label = request->label_weights.items[i].label;
+        size_t run = 0;
+
+        while (run < runs->count && !text_equal(runs->items[run].label, label))
+            run++;
+        if (run == runs->count)
+            progress_tell(request->progress, PROGRESS_WARNING, "no selected run has the label %s",
+                          label);
+    }
+}
+
+bool fleet_list_members(Store *store, Fleet *fleet, size_t *groups, Error *error)
+{
+    RunFilter filter = fleet->request->filter;
+    Runs runs = {0};
+
+    filter.by_build = true;
+    if (!store_list_runs(store, &fleet->arena, filter, &runs, error))
+        return false;
+    if (!runs.count)
+        return FAIL(error, "the store in %s has no %s", store->folder,
+                    run_filter_selects(&filter)
+                        ? "such runs; `hone list` shows those it has"
+                        : "runs; use `hone build --instrument -- CMD` and then `hone run -- CMD`, "
+                          "or `hone add PATH`, or name the profiles to merge");
+    fleet->onto = fleet->request->onto ? fleet->request->onto : runs.items[0].build;
+    warn_of_unused_weights(fleet->request, &runs);
+    *groups = 0;
+    return list_sittings(store, fleet, &runs, error) &&
+           ((divide(fleet, groups) && !fleet->arena.exhausted) || FAIL_MEMORY(error));
+}
