@@ -4,6 +4,7 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 FUZZ_FLAGS ?=
 PYTEST_FLAGS ?=
+TESTS ?= tests
 # The interpreter that Debian's python3-* packages belong to.
 PYTHON ?= /usr/bin/python3
 
@@ -22,7 +23,7 @@ test:
 	scripts/install-packages build test
 	$(MAKE) all CMAKE_FLAGS='-DHONE_TESTS=ON $(CMAKE_FLAGS)'
 	cd $(BUILD) && ctest --output-on-failure
-	HONE=$(abspath $(BUILD))/bin/hone $(PYTHON) -m pytest -n $(JOBS) $(PYTEST_FLAGS) tests
+	HONE=$(abspath $(BUILD))/bin/hone $(PYTHON) -m pytest -n $(JOBS) $(PYTEST_FLAGS) $(TESTS)
 
 lint:
 	scripts/install-packages build test lint
@@ -39,7 +40,8 @@ fuzz:
 bench:
 	scripts/install-packages build bench
 	$(MAKE) all
-	for script in merging speedups verdicts overhead sampling suites rectifying carrying blending storing pausing; do \
+	for script in merging speedups verdicts overhead sampling suites rectifying carrying blending storing \
+	    predicting pruning pausing; do \
 	    HONE=$(abspath $(BUILD))/bin/hone $(PYTHON) bench/$$script.py || exit; echo; \
 	done
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Callable
 
+from common import count_instructions
 from common import HONE, WORK, WORKLOADS, Job, interval, print_header, print_row, run, say
 from common import time_in_slices
 from layouts import Built, link_layouts
@@ -123,9 +124,7 @@ class Upgrade:
         return speedups
 
     def instructions(self, name: str) -> int:
-        tool = "valgrind --tool=cachegrind --cache-sim=no --cachegrind-out-file=cachegrind"
-        run(f"{tool} ./layout-0 {self.program.real} >/dev/null", self.tree(name))
-        return int((self.tree(name) / "cachegrind").read_text().split("summary:")[1])
+        return count_instructions(f"./layout-0 {self.program.real}", self.tree(name))
 
     def functions(self, profile: str) -> set[tuple[str, str]]:
         shown = self.hone("new", f"show --top 0 {profile}")["hottest"]

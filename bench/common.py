@@ -95,6 +95,12 @@ def wall_seconds(command: str, folder: Path, env: Mapping[str, str] | None = Non
     return time.perf_counter() - started
 
 
+def count_instructions(command: str, folder: Path) -> int:
+    tool = "valgrind --tool=cachegrind --cache-sim=no --cachegrind-out-file=cachegrind"
+    run(f"{tool} {command} >/dev/null", folder)
+    return int((folder / "cachegrind").read_text().split("summary:")[1])
+
+
 def interval(ratios: Sequence[float]) -> tuple[float, float, float]:
     """The geometric mean of two or more ratios, and its 95% interval."""
     logs = [math.log(ratio) for ratio in ratios]

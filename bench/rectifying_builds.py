@@ -11,6 +11,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from common import count_instructions
 from common import HONE, WORK, run, say
 from layouts import Built, link_layouts
 from programs import Program, Toolchain, checkout
@@ -122,10 +123,8 @@ class Subject:
     def instructions(self, variant: str) -> int:
         counts = self.binaries(variant) / "instructions"
         if not counts.exists():
-            tool = "valgrind --tool=cachegrind --cache-sim=no --cachegrind-out-file=cachegrind"
-            run(f"{tool} ./layout-0 {self.program.real} >/dev/null", counts.parent)
-            text = (counts.parent / "cachegrind").read_text()
-            counts.write_text(re.findall(r"summary: (\d+)", text)[0])
+            command = f"./layout-0 {self.program.real}"
+            counts.write_text(str(count_instructions(command, counts.parent)))
         return int(counts.read_text())
 
     def overlap(self, variant: str) -> float:

@@ -8,6 +8,7 @@ import statistics
 from concurrent.futures import ThreadPoolExecutor
 from typing import Sequence
 
+from common import count_instructions
 from common import HONE, WORK, Job, interval, print_header, print_row, run, say, time_in_slices
 from programs import PROGRAMS, toolchain, write_data
 from sampled_builds import Case
@@ -56,10 +57,7 @@ def latency_over_pgo(case: Case, repeats: int) -> list[float]:
 
 def instructions(case: Case, variant: str) -> int:
     """With sampling off, as Valgrind distorts the time that bursts take."""
-    tool = "valgrind --tool=cachegrind --cache-sim=no --cachegrind-out-file=instructions"
-    run(f"{tool} ./program {case.program.real} >/dev/null", case.folder / variant)
-    text = (case.folder / variant / "instructions").read_text()
-    return int(re.findall(r"summary: (\d+)", text)[0])
+    return count_instructions(f"./program {case.program.real}", case.folder / variant)
 
 
 def code_size(case: Case, variant: str) -> int:

@@ -20,7 +20,10 @@ add_custom_target(hone-runtime ALL)
 foreach(source ${RUNTIME_KINDS})
   get_filename_component(kind ${source} NAME_WE)
   set(object ${HELPERS}/runtime-${kind}.o)
-  set(parts $<TARGET_OBJECTS:hone-runtime-${kind}> $<TARGET_OBJECTS:hone-runtime-core>)
+  set(parts $<TARGET_OBJECTS:hone-runtime-${kind}>)
+  if(NOT kind STREQUAL "pruned")
+    list(APPEND parts $<TARGET_OBJECTS:hone-runtime-core>)
+  endif()
   add_runtime_part(hone-runtime-${kind} ${source})
   # Only the entry points stay global, so that no name clashes with a user's.
   add_custom_command(OUTPUT ${object}

@@ -18,7 +18,7 @@ static const char *job_path(Arena *arena, const char *name)
     return path_join(arena, getenv(JOB_VARIABLE), name);
 }
 
-static bool is_known(Bytes shapes, Value function)
+bool carry_knows(Bytes shapes, Value function)
 {
     Arena arena = {0};
     MappedFunction mapped;
@@ -36,20 +36,28 @@ static bool is_known(Bytes shapes, Value function)
     return known;
 }
 
+Bytes carry_read_shapes(Arena *arena, LLVMModuleRef module)
+{
+    Bytes shapes;
+    Error error;
+
+    if (getenv(JOB_VARIABLE)
+            ? file_read(arena, job_path(arena, CARRY_SHAPES), &shapes, &error)
+            : FAIL(&error, "the compiler dropped " JOB_VARIABLE " from the environment"))
+        return shapes;
+    shim_report_error(module, error.message);
+    return (Bytes){0};
+}
+
 bool carry_is_needed(LLVMModuleRef module)
 {
     Arena arena = {0};
-    Bytes shapes;
-    Error error;
+    Bytes shapes = carry_read_shapes(&arena, module);
     bool needed = false;
-    bool ok = getenv(JOB_VARIABLE)
-                  ? file_read(&arena, job_path(&arena, CARRY_SHAPES), &shapes, &error)
-                  : FAIL(&error, "the compiler dropped " JOB_VARIABLE " from the environment");
 
-    if (!ok)
-        shim_report_error(module, error.message);
     EACH_FUNCTION (function, module)
-        needed = ok && (needed || (is_counted_by_llvm(function) && !is_known(shapes, function)));
+        needed = shapes.size &&
+                 (needed || (is_counted_by_llvm(function) && !carry_knows(shapes, function)));
     arena_free(&arena);
     return needed;
 }

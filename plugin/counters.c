@@ -1,15 +1,11 @@
-/* Counters and their records (abi/sampled.h).
- *
- * Until the end of optimization an update is a call that touches only memory out of the program's
- * reach. A store would make LLVM think worse of every fast function that can call a slow one. */
+/* Counters and their records (abi/sampled.h). */
 #include "sampler.h"
 
 #include "base/digest.h"
 #include "format/llvm_map.h"
+#include "updates.h"
 
 #include <llvm-c/Comdat.h>
-
-static const char update_name[] = "__hone_update";
 
 static size_t switch_counter(const MappedFunction *mapped, size_t index, SwitchEvent event)
 {
@@ -38,13 +34,6 @@ static Value add_record(LLVMModuleRef module, Value counters, Bytes bytes, size_
     LLVMSetGlobalConstant(record, true);
     LLVMSetAlignment(record, sizeof(uint32_t));
     return record;
-}
-
-static void share_between_files(Value global, LLVMComdatRef group)
-{
-    LLVMSetLinkage(global, LLVMLinkOnceODRLinkage);
-    LLVMSetVisibility(global, LLVMHiddenVisibility);
-    LLVMSetComdat(global, group);
 }
 
 /* Files may compile one inline function differently, so they share counters only where their
@@ -79,42 +68,16 @@ void counters_create(Sampler *sampler, Subject *subject)
     buffer_free(&bytes);
 }
 
-/* All three take a number and a counter. */
-static Value updater(LLVMModuleRef module, const char *name)
-{
-    /* Two bits for each kind of memory, of which this is the second. */
-    enum { ONLY_INACCESSIBLE_MEMORY = 3 << 2 };
-    LLVMContextRef context = LLVMGetModuleContext(module);
-    Value function = LLVMGetNamedFunction(module, name);
-
-    if (function)
-        return function;
-    function = runtime_function(
-        module, name, (LLVMTypeRef[]){LLVMInt64TypeInContext(context), pointer_type(context)}, 2);
-    LLVMAddAttributeAtIndex(function, (unsigned)LLVMAttributeFunctionIndex,
-                            LLVMCreateEnumAttribute(context,
-                                                    LLVMGetEnumAttributeKindForName("memory", 6),
-                                                    ONLY_INACCESSIBLE_MEMORY));
-    add_attribute(function, "nofree");
-    add_attribute(function, "nosync");
-    /* What the inliner charges for one instruction. */
-    if (name == update_name)
-        add_text_attribute(function, "call-inline-cost", "5");
-    return function;
-}
-
-static void update(const Subject *subject, const char *name, Value number, size_t counter,
+static void update(const Subject *subject, UpdateKind kind, Value number, size_t counter,
                    Value before)
 {
     LLVMContextRef context = context_of(before);
-    LLVMBuilderRef builder = build_before(before);
     Value index = constant_64(context, counter);
 
-    build_call(builder, updater(LLVMGetGlobalParent(subject->counters), name),
-               (Value[]){number ? number : constant_64(context, 1),
-                         LLVMConstInBoundsGEP2(LLVMInt64TypeInContext(context), subject->counters,
-                                               &index, 1)});
-    LLVMDisposeBuilder(builder);
+    updates_add(
+        kind, number,
+        LLVMConstInBoundsGEP2(LLVMInt64TypeInContext(context), subject->counters, &index, 1),
+        before);
 }
 
 void counters_attach(const Subject *subject)
@@ -124,13 +87,14 @@ void counters_attach(const Subject *subject)
         MarkKind kind = mark_kind(mark);
 
         if (kind != MARK_VALUES)
-            update(subject, update_name,
+            update(subject, UPDATE_PLAIN,
                    kind == MARK_SELECT ? LLVMGetOperand(mark, MARK_STEP) : NULL,
                    mark_argument(mark, MARK_INDEX), mark);
-        else if (mark_argument(mark, MARK_VALUE_KIND) != VALUES_VTABLE)
+        else if (mark_argument(mark, MARK_VALUE_KIND) != VALUES_VTABLE ||
+                 !LLVMIsAConstantInt(LLVMGetOperand(mark, MARK_VALUE)))
             update(subject,
-                   mark_argument(mark, MARK_VALUE_KIND) == VALUES_CALL_TARGET ? COUNT_TARGET_SYMBOL
-                                                                              : COUNT_SIZE_SYMBOL,
+                   mark_argument(mark, MARK_VALUE_KIND) == VALUES_MEMOP_SIZE ? UPDATE_SIZE
+                                                                             : UPDATE_TARGET,
                    LLVMGetOperand(mark, MARK_VALUE),
                    site_counter(&subject->mapped, graph_site(&subject->mapped, mark)), mark);
         LLVMInstructionEraseFromParent(mark);
@@ -139,31 +103,5 @@ void counters_attach(const Subject *subject)
 
 void counters_count_switch(const Subject *subject, size_t index, SwitchEvent event, Value before)
 {
-    update(subject, update_name, NULL, switch_counter(&subject->mapped, index, event), before);
-}
-
-/* Volatile, so that a link's optimizer keeps no count in a register across the end of a period. */
-bool counters_lower(LLVMModuleRef module)
-{
-    Value function = LLVMGetNamedFunction(module, update_name);
-    LLVMContextRef context = LLVMGetModuleContext(module);
-
-    if (!function)
-        return false;
-    while (LLVMGetFirstUse(function)) {
-        Value call = LLVMGetUser(LLVMGetFirstUse(function)), counter = LLVMGetOperand(call, 1);
-        LLVMBuilderRef builder = build_before(call);
-        Value accesses[2] = {LLVMBuildLoad2(builder, LLVMInt64TypeInContext(context), counter, "")};
-
-        accesses[1] = LLVMBuildStore(
-            builder, LLVMBuildAdd(builder, accesses[0], LLVMGetOperand(call, 0), ""), counter);
-        for (size_t i = 0; i < COUNT_OF(accesses); i++) {
-            LLVMSetVolatile(accesses[i], true);
-            set_metadata(accesses[i], "nosanitize", LLVMMDNodeInContext2(context, NULL, 0));
-        }
-        LLVMDisposeBuilder(builder);
-        LLVMInstructionEraseFromParent(call);
-    }
-    LLVMDeleteFunction(function);
-    return true;
+    update(subject, UPDATE_PLAIN, NULL, switch_counter(&subject->mapped, index, event), before);
 }

@@ -30,6 +30,41 @@ cl::opt<std::string> versions_option("hone-versions", cl::value_desc("workloads"
                                      cl::desc("Make code versions, within `hone build`"));
 cl::opt<bool> map_option("hone-map", cl::desc("Write the program map of -fprofile-generate"));
 
+cl::opt<std::string>
+    predict_option("hone-predict", cl::value_desc("settings"),
+                   cl::desc("Predict and follow indirect calls, within `hone build`"));
+cl::opt<bool> classes_option("hone-classes", cl::desc("Count the receivers of virtual calls"));
+cl::opt<bool> type_tests_option("hone-own-type-tests", cl::desc("Type tests only name messages"));
+cl::opt<bool> lines_option("hone-own-lines", cl::desc("Debug information only serves the map"));
+cl::opt<bool> prune_option("hone-prune",
+                           cl::desc("Prune counters even with -hone-map, and report"));
+
+/* Returns what it was. */
+bool count_vtables(bool wanted)
+{
+    auto *option =
+        static_cast<cl::opt<bool> *>(cl::getRegisteredOptions()["enable-vtable-value-profiling"]);
+    bool was = *option;
+
+    *option = wanted;
+    return was;
+}
+
+bool label(LLVMModuleRef module)
+{
+    if (!map_option && sample_option.empty() && predict_option.empty())
+        return false;
+    if (map_option && classes_option)
+        count_vtables(true);
+    sends_label(module, {type_tests_option, lines_option});
+    return true;
+}
+
+bool prune(LLVMModuleRef module)
+{
+    return prune_module(module, prune_option);
+}
+
 template <typename Unit, auto work> struct HonePass : PassInfoMixin<HonePass<Unit, work>> {
     PreservedAnalyses run(Unit &unit, AnalysisManager<Unit> &)
     {
@@ -54,7 +89,8 @@ struct Compile {
     ModuleAnalysisManager *analyses = nullptr;
     Sampler *sampler = nullptr;
     Versioner *versioner = nullptr;
-    bool versioned = false, carried = false, done = false;
+    Predictor *predictor = nullptr;
+    bool predicted = false, versioned = false, carried = false, done = false;
 
     void carry(Module &module)
     {
@@ -75,6 +111,11 @@ struct Compile {
             versioned = true;
             versioner = versions_copy(wrap(&module_of(unit)), versions_option.c_str(), STEADY_PATH);
         }
+        if (!predicted && !predict_option.empty() && pass == "PGOInstrumentationUse") {
+            predicted = true;
+            predictor = predictor_open(wrap(&module_of(unit)), predict_option.c_str(), STEADY_PATH,
+                                       !carry_option.empty());
+        }
         if (!carried && !carry_option.empty() && pass == "PGOInstrumentationUse")
             carry(module_of(unit));
         if (done || sample_option.empty() || pass != "PGOInstrumentationUse")
@@ -86,14 +127,27 @@ struct Compile {
         if (!sampler)
             return;
         analyses->invalidate(module, PreservedAnalyses::none());
+        /* Left on, it would make LLVM expect vtables in the profile that it applies. */
+        bool counted_vtables = count_vtables(classes_option);
         PGOInstrumentationGen().run(module, *analyses);
+        count_vtables(counted_vtables);
         analyses->invalidate(module, PreservedAnalyses::none());
         sampler_read(sampler);
     }
 
     void after(StringRef pass, const Any &unit)
     {
-        if (versioner && pass == "PGOInstrumentationUse") {
+        if (predictor && pass == "PGOInstrumentationUse")
+            predictor_apply(std::exchange(predictor, nullptr));
+        if (pass == "PGOIndirectCallPromotion") {
+            outcomes_after_promotion(wrap(&module_of(unit)), predict_option.empty());
+        } else if (pass == "InstrProfilingLoweringPass") {
+            if (classes_option)
+                vtables_drop_false_sites(wrap(&module_of(unit)));
+            if (prune_option || !map_option)
+                prune_prepare(wrap(&module_of(unit)));
+            analyses->invalidate(module_of(unit), PreservedAnalyses::none());
+        } else if (versioner && pass == "PGOInstrumentationUse") {
             analyses->invalidate(module_of(unit), PreservedAnalyses::none());
             versions_connect(std::exchange(versioner, nullptr));
         } else if (sampler) {
@@ -133,13 +187,15 @@ void register_callbacks(PassBuilder &builder)
             });
     }
 
+    builder.registerPipelineStartEPCallback(AddPasses<label>());
     builder.registerPipelineEarlySimplificationEPCallback(
         AddPasses<checks_reopen, targets_unlist>());
     builder.registerCGSCCOptimizerLateEPCallback([](CGSCCPassManager &passes, OptimizationLevel) {
         passes.addPass(createCGSCCToFunctionPassAdaptor(DropInlined()));
     });
     builder.registerOptimizerEarlyEPCallback(AddPasses<checks_settle>());
-    builder.registerOptimizerLastEPCallback(AddPasses<counters_lower, targets_list>());
+    builder.registerOptimizerLastEPCallback(
+        AddPasses<prune, updates_lower, targets_list, outcomes_finish>());
 
     /* Full LTO has points of its own, and none right after its inliner. */
     builder.registerFullLinkTimeOptimizationEarlyEPCallback(
@@ -147,7 +203,7 @@ void register_callbacks(PassBuilder &builder)
     builder.registerPeepholeEPCallback(
         [](FunctionPassManager &passes, OptimizationLevel) { passes.addPass(DropInlined()); });
     builder.registerFullLinkTimeOptimizationLastEPCallback(
-        AddPasses<checks_settle, targets_list>());
+        AddPasses<checks_settle, targets_list, outcomes_finish>());
 }
 
 } // namespace

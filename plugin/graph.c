@@ -1,6 +1,7 @@
 #include "graph.h"
 
 #include "base/digest.h"
+#include "sends.h"
 
 MarkKind mark_kind(Value instruction)
 {
@@ -88,8 +89,7 @@ static uint64_t anchor_of(Value instruction)
         return table_mix(opcode, number);
     /* __builtin_expect moves the counters, and leaves the hash as it was. */
     if (opcode == LLVMBr &&
-        LLVMGetMetadata(instruction, LLVMGetMDKindIDInContext(context_of(instruction), "prof",
-                                                              (unsigned)strlen("prof"))))
+        LLVMGetMetadata(instruction, metadata_kind(context_of(instruction), "prof")))
         return opcode;
     return 0;
 }
@@ -102,12 +102,12 @@ static uint32_t shortened(uint64_t hash)
 /* Takes an instruction or a function. `usual_file` spares most copies. */
 static MappedLine place_of(Arena *arena, Value value, uint32_t block, const char *usual_file)
 {
-    unsigned line = LLVMGetDebugLocLine(value), length = 0;
-    const char *file = line ? LLVMGetDebugLocFilename(value, &length) : NULL;
+    Bytes file;
+    unsigned line = source_line_of(value, &file);
 
-    if (!length || (strlen(usual_file) == length && memcmp(usual_file, file, length) == 0))
+    if (!file.size || !bytes_compare(file, bytes_of_text(usual_file)))
         return (MappedLine){block, line, usual_file};
-    return (MappedLine){block, line, arena_text_n(arena, file, length)};
+    return (MappedLine){block, line, arena_text_n(arena, (const char *)file.data, file.size)};
 }
 
 static void describe_block(Arena *arena, Block block, uint32_t number, MappedFunction *mapped)
@@ -197,18 +197,20 @@ static void read_edges(Arena *arena, const Graph *graph, MappedFunction *mapped)
     }
 }
 
-/* The mark stands just before the call. Plain IR tells no more of a call than its type. */
-static const char *message_of(Arena *arena, Value mark)
+/* A call's mark stands just before it. */
+static void read_site(Arena *arena, const Graph *graph, Value mark, MappedFunction *mapped)
 {
+    MappedSite *site = &mapped->sites.items[graph_site(mapped, mark)];
     Value call = LLVMGetNextInstruction(mark);
 
-    if (mark_argument(mark, MARK_VALUE_KIND) != VALUES_CALL_TARGET || !is_call(call))
-        return "";
-
-    char *type = LLVMPrintTypeToString(LLVMGetCalledFunctionType(call));
-    const char *message = arena_text(arena, type);
-    LLVMDisposeMessage(type);
-    return message;
+    site->kind = (ValueKind)mark_argument(mark, MARK_VALUE_KIND);
+    site->place =
+        place_of(arena, call, graph_number(graph, LLVMGetInstructionParent(mark)), mapped->file);
+    site->signature = site->selector = "";
+    if (site->kind == VALUES_CALL_TARGET && is_call(call)) {
+        site->signature = signature_of(arena, call);
+        site->selector = arena_text(arena, selector_of(call));
+    }
 }
 
 static void read_sites(Arena *arena, const Graph *graph, MappedFunction *mapped)
@@ -218,15 +220,10 @@ static void read_sites(Arena *arena, const Graph *graph, MappedFunction *mapped)
             mapped->site_counts[mark_argument(graph->marks.items[i], MARK_VALUE_KIND)]++;
             APPEND(arena, &mapped->sites) = (MappedSite){0};
         }
-    for (size_t i = 0; mapped->sites.count && i < graph->marks.count; i++) {
-        Value mark = graph->marks.items[i];
-        uint32_t block = graph_number(graph, LLVMGetInstructionParent(mark));
-
-        if (mark_kind(mark) == MARK_VALUES)
-            mapped->sites.items[graph_site(mapped, mark)] =
-                (MappedSite){(ValueKind)mark_argument(mark, MARK_VALUE_KIND),
-                             place_of(arena, mark, block, mapped->file), message_of(arena, mark)};
-    }
+    vtables_link_sites(arena, graph, mapped);
+    for (size_t i = 0; mapped->sites.count && i < graph->marks.count; i++)
+        if (mark_kind(graph->marks.items[i]) == MARK_VALUES)
+            read_site(arena, graph, graph->marks.items[i], mapped);
 }
 
 static unsigned read_traits(LLVMModuleRef module)

@@ -33,6 +33,11 @@ size_t graph_site(const MappedFunction *mapped, Value mark);
 /* Adds the functions that have counters. */
 void map_read(LLVMModuleRef module, ProgramMap *map);
 /* Puts the map into the object. */
-void map_emit(LLVMModuleRef module, const ProgramMap *map);
+void map_emit(LLVMModuleRef module, ProgramMap *map);
+
+/* What abi/carry.h calls the shapes. They are empty after an error, which is reported. */
+Bytes carry_read_shapes(Arena *arena, LLVMModuleRef module);
+/* Whether the profile's build had the function as it is. */
+bool carry_knows(Bytes shapes, Value function);
 
 #endif

@@ -17,6 +17,12 @@ bool index_find(const Table *table, const void *object, size_t *index)
     return table_find(table, (uintptr_t)object, index);
 }
 
+bool targets_x86_64_linux(LLVMModuleRef module)
+{
+    return text_matches(LLVMGetTarget(module), LIST("x86_64-*linux*")) &&
+           !text_ends_with(LLVMGetTarget(module), "x32");
+}
+
 const char *name_of(Value value)
 {
     size_t length;
@@ -177,11 +183,24 @@ void add_text_attribute(Value function, const char *name, const char *text)
                                                       (unsigned)strlen(text)));
 }
 
+unsigned metadata_kind(LLVMContextRef context, const char *name)
+{
+    return LLVMGetMDKindIDInContext(context, name, (unsigned)strlen(name));
+}
+
+const char *text_of_metadata(Arena *arena, Value metadata)
+{
+    unsigned length;
+    const char *text = LLVMGetMDString(metadata, &length);
+
+    return text ? arena_text_n(arena, text, length) : NULL;
+}
+
 void set_metadata(Value instruction, const char *kind, LLVMMetadataRef node)
 {
     LLVMContextRef context = context_of(instruction);
 
-    LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(context, kind, (unsigned)strlen(kind)),
+    LLVMSetMetadata(instruction, metadata_kind(context, kind),
                     node ? LLVMMetadataAsValue(context, node) : NULL);
 }
 
@@ -254,17 +273,23 @@ Value add_variable(LLVMModuleRef module, const char *name, Value contents, const
     return variable;
 }
 
+void share_between_files(Value global, LLVMComdatRef group)
+{
+    LLVMSetLinkage(global, LLVMLinkOnceODRLinkage);
+    LLVMSetVisibility(global, LLVMHiddenVisibility);
+    LLVMSetComdat(global, group);
+}
+
 /* LTO rejects a link to a definition that it has replaced. */
 void tie_to_function(Value variable, Value function)
 {
-    static const char link[] = "associated";
     LLVMContextRef context = context_of(function);
 
     if (LLVMGetComdat(function))
         LLVMSetComdat(variable, LLVMGetComdat(function));
     else if (is_sole_definition(function))
         LLVMGlobalSetMetadata(
-            variable, LLVMGetMDKindIDInContext(context, link, strlen(link)),
+            variable, metadata_kind(context, "associated"),
             LLVMMDNodeInContext2(context, (LLVMMetadataRef[]){LLVMValueAsMetadata(function)}, 1));
 }
 

@@ -38,6 +38,7 @@ static inline void *allocated(void *memory)
 void index_add(Arena *arena, Table *table, const void *object, size_t index);
 bool index_find(const Table *table, const void *object, size_t *index);
 
+bool targets_x86_64_linux(LLVMModuleRef module);
 const char *name_of(Value value);
 LLVMContextRef context_of(Value value);
 Value function_of(Value instruction);
@@ -70,6 +71,9 @@ void remove_attribute(Value holder, const char *name);
 const char *text_attribute(Arena *arena, Value function, const char *name);
 void add_text_attribute(Value function, const char *name, const char *text);
 
+unsigned metadata_kind(LLVMContextRef context, const char *name);
+/* NULL unless it is a string. */
+const char *text_of_metadata(Arena *arena, Value metadata);
 void set_metadata(Value instruction, const char *kind, LLVMMetadataRef node);
 void set_branch_weights(Value terminator, const uint64_t *weights);
 
@@ -81,6 +85,8 @@ Value constant_64(LLVMContextRef context, uint64_t number);
 LLVMTypeRef pointer_type(LLVMContextRef context);
 /* A private variable. `section` may be NULL. */
 Value add_variable(LLVMModuleRef module, const char *name, Value contents, const char *section);
+/* Makes the definitions of this name in all files of a link one. */
+void share_between_files(Value global, LLVMComdatRef group);
 /* Lets the linker drop the variable together with the function. */
 void tie_to_function(Value variable, Value function);
 /* Declares a function of the runtime, which returns nothing and does not throw. */

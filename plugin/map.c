@@ -2,16 +2,18 @@
  * not loaded. */
 #include "graph.h"
 #include "passes.h"
+#include "sends.h"
 
 #include "abi/notes.h"
 #include "format/llvm_map.h"
 
-void map_emit(LLVMModuleRef module, const ProgramMap *map)
+void map_emit(LLVMModuleRef module, ProgramMap *map)
 {
     Buffer piece = {0}, assembly = {0};
 
     if (!map->functions.count)
         return;
+    vtables_list_bases(module, map);
     llvm_map_write(map, &piece);
     buffer_text(&assembly, ".pushsection " MAP_SECTION ",\"\",%progbits\n.ascii \"");
     for (size_t i = 0; i < piece.size; i++)

@@ -9,8 +9,19 @@
 extern "C" {
 #endif
 
+/* What Hone had the front end add, and is to go again. */
+typedef struct {
+    bool type_tests, lines;
+} Borrowed;
+
+/* Before any other pass. */
+void sends_label(LLVMModuleRef module, Borrowed borrowed);
+
 /* With -fprofile-generate: after LLVM has placed its counters. */
 void map_module(LLVMModuleRef module);
+/* After it has turned them into code. */
+bool vtables_drop_false_sites(LLVMModuleRef module);
+void prune_prepare(LLVMModuleRef module);
 
 /* With -fprofile-use, before LLVM reads the profile. If the module has functions that the profile's
  * build did not, the second gets a copy of it with counters, and has the profile replaced. */
@@ -22,6 +33,14 @@ void carry_onto(LLVMModuleRef counted);
 typedef struct Versioner Versioner;
 Versioner *versions_copy(LLVMModuleRef module, const char *names, const char *profile_path);
 void versions_connect(Versioner *versioner);
+
+/* Likewise; the second frees the state. `settings` are as abi/calls.h has them. */
+typedef struct Predictor Predictor;
+Predictor *predictor_open(LLVMModuleRef module, const char *settings, const char *profile_path,
+                          bool has_shapes);
+void predictor_apply(Predictor *predictor);
+/* After each time that LLVM has turned indirect calls into tests and direct ones. */
+void outcomes_after_promotion(LLVMModuleRef module, bool in_link);
 
 /* With -fprofile-use, these three stand around LLVM's own passes:
  *
@@ -35,7 +54,7 @@ Sampler *sampler_copy(LLVMModuleRef module);
 void sampler_read(Sampler *sampler);
 void sampler_connect(Sampler *sampler, const char *profile_path);
 
-/* The rest say whether they changed anything, and leave modules alone that are not sampled. */
+/* The rest say whether they changed anything, and leave modules alone that they have no work in. */
 
 /* When a link optimizes again, these undo checks_settle() and targets_list(). */
 bool checks_reopen(LLVMModuleRef module);
@@ -45,7 +64,9 @@ bool checks_drop_inlined(LLVMValueRef function);
 /* After the last. */
 bool checks_settle(LLVMModuleRef module);
 /* After all optimization. */
-bool counters_lower(LLVMModuleRef module);
+bool prune_module(LLVMModuleRef module, bool reports);
+bool updates_lower(LLVMModuleRef module);
+bool outcomes_finish(LLVMModuleRef module);
 bool targets_list(LLVMModuleRef module);
 
 #ifdef __cplusplus

@@ -1,6 +1,7 @@
 #include "sampler.h"
 
 #include "base/digest.h"
+#include "sends.h"
 
 #include <stdlib.h>
 
@@ -31,8 +32,7 @@ Sampler *sampler_copy(LLVMModuleRef module)
 {
     if (LLVMGetNamedMetadata(module, done_mark, strlen(done_mark)))
         return NULL;
-    if (!text_matches(LLVMGetTarget(module), LIST("x86_64-*linux*")) ||
-        text_ends_with(LLVMGetTarget(module), "x32")) {
+    if (!targets_x86_64_linux(module)) {
         shim_report_error(module, "sampling works only for x86-64 Linux; use --instrument instead");
         return NULL;
     }
@@ -149,6 +149,7 @@ static void transform(Sampler *sampler)
                 checks_add_gate(arena, subject);
         }
     }
+    vtables_name(arena, sampler->module, &sampler->kept);
     shim_keep(sampler->module, sampler->kept.items, sampler->kept.count, true);
     privileges_guard_calls(sampler->module);
 }

@@ -1,6 +1,11 @@
 #include "shim.h"
 
+#include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/Analysis/BlockFrequencyInfo.h>
+#include <llvm/Analysis/BranchProbabilityInfo.h>
+#include <llvm/Analysis/IndirectCallVisitor.h>
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ProfileSummaryInfo.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Instructions.h>
@@ -66,9 +71,100 @@ bool shim_profile_has(ShimProfile *profile, const char *name)
     return InstrProfError::take(std::move(error)).first != instrprof_error::unknown_function;
 }
 
+size_t shim_profile_targets(ShimProfile *profile, const char *name, hone_value *targets,
+                            size_t most, uint64_t *total)
+{
+    auto record = profile->reader->getInstrProfRecord(name, 0);
+    size_t count = 0;
+
+    *total = 0;
+    if (errorToBool(record.takeError()) || !record->getNumValueSites(IPVK_IndirectCallTarget))
+        return 0;
+    for (const InstrProfValueData &target :
+         record->getValueArrayForSite(IPVK_IndirectCallTarget, 0)) {
+        *total += target.Count;
+        if (count < most && target.Value) {
+            targets[count].value = target.Value;
+            targets[count++].count = target.Count;
+        }
+    }
+    return count;
+}
+
 void shim_profile_close(ShimProfile *profile)
 {
     delete profile;
+}
+
+const char *shim_tag(LLVMValueRef value, const char *kind)
+{
+    auto *instruction = dyn_cast<Instruction>(unwrap(value));
+    MDNode *node = instruction ? instruction->getMetadata(kind)
+                               : unwrap<GlobalObject>(value)->getMetadata(kind);
+
+    return node ? cast<MDString>(node->getOperand(0))->getString().data() : nullptr;
+}
+
+void shim_set_tag(LLVMValueRef value, const char *kind, const char *text)
+{
+    LLVMContext &context = unwrap(value)->getContext();
+    MDNode *node = MDNode::get(context, MDString::get(context, text));
+
+    if (auto *instruction = dyn_cast<Instruction>(unwrap(value)))
+        instruction->setMetadata(kind, node);
+    else
+        unwrap<GlobalObject>(value)->setMetadata(kind, node);
+}
+
+LLVMValueRef shim_vtable_of(LLVMValueRef call)
+{
+    return wrap(PGOIndirectCallVisitor::tryGetVTableInstruction(unwrap<CallBase>(call)));
+}
+
+void shim_release_foreign_vtables(LLVMModuleRef module)
+{
+    removeFromUsedLists(*unwrap(module), [](Constant *kept) {
+        return isa<GlobalVariable>(kept) && kept->getName().starts_with("_ZTV") &&
+               cast<GlobalVariable>(kept)->isDeclarationForLinker();
+    });
+}
+
+uint64_t shim_hot_count(LLVMModuleRef module)
+{
+    return ProfileSummaryInfo(*unwrap(module)).getHotCountThreshold();
+}
+
+void shim_visit_counts(LLVMValueRef function, ShimCountVisitor *visit, void *context)
+{
+    Function &body = *unwrap<Function>(function);
+    DominatorTree dominators(body);
+    LoopInfo loops(dominators);
+    BranchProbabilityInfo odds(body, loops);
+    BlockFrequencyInfo frequencies(body, odds, loops);
+
+    for (BasicBlock &block : body)
+        visit(context, wrap(&block), frequencies.getBlockProfileCount(&block).value_or(0),
+              loops.getLoopFor(&block));
+}
+
+void shim_visit_in_order(LLVMValueRef function,
+                         void (*visit)(void *context, LLVMBasicBlockRef block), void *context)
+{
+    for (BasicBlock *block : ReversePostOrderTraversal<Function *>(unwrap<Function>(function)))
+        visit(context, wrap(block));
+}
+
+bool shim_has_one_live_use(LLVMValueRef function)
+{
+    unwrap<Function>(function)->removeDeadConstantUsers();
+    return unwrap<Function>(function)->hasOneUse();
+}
+
+void shim_move_before(LLVMValueRef instruction, LLVMValueRef other)
+{
+    Instruction *place = unwrap<Instruction>(other);
+
+    unwrap<Instruction>(instruction)->moveBefore(*place->getParent(), place->getIterator());
 }
 
 /* For each function, LLVM 19 would walk all that its file's debug information lists. */

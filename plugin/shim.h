@@ -2,6 +2,7 @@
 #ifndef HONE_PLUGIN_SHIM_H
 #define HONE_PLUGIN_SHIM_H
 
+#include <hone/hone.h>
 #include <llvm-c/Core.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -26,7 +27,29 @@ uint64_t shim_profile_weight(ShimProfile *profile);
 bool shim_profile_counters(ShimProfile *profile, const char *name, uint64_t hash,
                            uint64_t *counters, size_t count);
 bool shim_profile_has(ShimProfile *profile, const char *name);
+/* The commonest targets at the first site of a record with the hash 0. Returns how many. */
+size_t shim_profile_targets(ShimProfile *profile, const char *name, hone_value *targets,
+                            size_t most, uint64_t *total);
 void shim_profile_close(ShimProfile *profile);
+
+/* Text that an instruction or a global carries through the passes; NULL if it has none. */
+const char *shim_tag(LLVMValueRef value, const char *kind);
+void shim_set_tag(LLVMValueRef value, const char *kind, const char *text);
+
+/* What LLVM takes for the vtable of an indirect call, or NULL. */
+LLVMValueRef shim_vtable_of(LLVMValueRef call);
+/* With type tests, the front end keeps the vtables that it has only copies of. */
+void shim_release_foreign_vtables(LLVMModuleRef module);
+/* The least count that LLVM thinks hot. */
+uint64_t shim_hot_count(LLVMModuleRef module);
+/* A block's count is 0 in a function without counts. */
+typedef void ShimCountVisitor(void *context, LLVMBasicBlockRef block, uint64_t count, bool in_loop);
+void shim_visit_counts(LLVMValueRef function, ShimCountVisitor *visit, void *context);
+/* The blocks that can be reached, in reverse postorder. */
+void shim_visit_in_order(LLVMValueRef function,
+                         void (*visit)(void *context, LLVMBasicBlockRef block), void *context);
+bool shim_has_one_live_use(LLVMValueRef function);
+void shim_move_before(LLVMValueRef instruction, LLVMValueRef other);
 
 /* The copy has the same blocks and instructions in the same order. */
 LLVMValueRef shim_clone(LLVMValueRef function);

@@ -2,6 +2,8 @@
  * address, which would hinder inlining, so it is made last. */
 #include "sampler.h"
 
+#include "sends.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -44,6 +46,7 @@ bool targets_list(LLVMModuleRef module)
         if (id && can_be_target(function))
             APPEND(&arena, &entries) = add_entry(module, function, strtoull(id, NULL, 16));
     }
+    vtables_add_entries(&arena, module, &entries);
     shim_keep(module, entries.items, entries.count, false);
     arena_free(&arena);
     return entries.count;
@@ -52,8 +55,10 @@ bool targets_list(LLVMModuleRef module)
 bool targets_unlist(LLVMModuleRef module)
 {
     for (Value global = LLVMGetFirstGlobal(module); global; global = LLVMGetNextGlobal(global))
-        if (text_equal(LLVMGetSection(global), TARGETS_SECTION)) {
+        if (text_equal(LLVMGetSection(global), TARGETS_SECTION) ||
+            text_equal(LLVMGetSection(global), VTABLES_SECTION)) {
             shim_delete_section(module, TARGETS_SECTION);
+            shim_delete_section(module, VTABLES_SECTION);
             return true;
         }
     return false;

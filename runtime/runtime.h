@@ -10,6 +10,7 @@
 
 #include "abi/exact.h"
 #include "abi/notes.h"
+#include "abi/pruned.h"
 #include "abi/sampled.h"
 #include "abi/spool.h"
 #include "system.h"
@@ -79,6 +80,7 @@ typedef struct Image {
     CallTarget *targets;
     size_t target_count;
     size_t targets_mapped; /* in bytes, if they are to be unmapped when it leaves */
+    const Vtable *vtables, *vtables_end;
     uint64_t description_shift;
     void (*describe)(Draft *draft);
     void (*set_burst)(bool on); /* NULL if it always counts */
@@ -126,7 +128,11 @@ extern Image this_image;
             ".quad 1b - .\n"                                                                       \
             ".popsection")
 
-#define LINKER_SYMBOL(name) __asm__(name) __attribute__((weak, visibility("hidden")))
+/* NULL if this image lacks it. GCC leaves the visibility off a renamed symbol, which would then be
+ * found in another image. */
+#define LINKER_SYMBOL(type, name, symbol)                                                          \
+    __asm__(".weak " symbol "\n.hidden " symbol);                                                  \
+    extern type name[] __asm__(symbol) __attribute__((weak, visibility("hidden")))
 
 /* Declares wrap_NAME and real_NAME, for a symbol that abi/exact.h lists. */
 #define WRAPPED(result, name, symbol, ...)                                                         \

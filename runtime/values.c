@@ -60,7 +60,13 @@ static uint64_t search_image(const Image *image, uintptr_t address)
         else
             high = middle;
     }
-    return low < count && image->targets[low].address == address ? image->targets[low].id : 0;
+    if (low < count && image->targets[low].address == address)
+        return image->targets[low].id;
+    /* An object points past the start of its vtable, and to its end if that has no functions. */
+    for (const Vtable *vtable = image->vtables; vtable < image->vtables_end; vtable++)
+        if (vtable->address && address - vtable->address - 1 < vtable->size)
+            return vtable->id;
+    return 0;
 }
 
 static uint64_t find_id(uintptr_t address)

@@ -1,4 +1,4 @@
-"""Checks sampled builds of programs that csmith makes. Run it to try more seeds than the tests."""
+"""Checks sampled and pruned builds of csmith's programs. Run it for more seeds than the tests."""
 
 import argparse
 import tempfile
@@ -9,12 +9,28 @@ from support import Folder
 LEVELS = ["-O2", "-O1 -g", "-O3", "-O2 -g", "-Os"]
 
 
-def check_generated_program(folder, seed):
-    """False if the program runs too long to be used."""
-    folder = Folder(folder / str(seed), folder.env["CC"])
+def generate(parent, seed):
+    """Its folder, its compile, and its output, which is empty if it runs too long to be used."""
+    folder = Folder(parent / str(seed), parent.env["CC"])
     folder.sh(f"csmith --seed {seed} --max-funcs 6 -o generated.c")
     command = f"$CC -w -I/usr/include/csmith {LEVELS[seed % len(LEVELS)]} generated.c"
-    expected = folder.sh(f"{command} -o plain && timeout 0.5 ./plain || true").stdout
+    return folder, command, folder.sh(f"{command} -o plain && timeout 0.5 ./plain || true").stdout
+
+
+def check_pruning(parent, seed):
+    folder, command, expected = generate(parent, seed)
+    if not expected:
+        return False
+    folder.sh(f"{command} -fprofile-instr-generate -o stock")
+    folder.hone(f"build --coverage -- {command} -fverify-intermediate-code -o pruned")
+    for name in ("stock", "pruned"):
+        assert folder.sh(f"LLVM_PROFILE_FILE={name}.profraw ./{name}").stdout == expected
+    assert read_functions(folder, "pruned.profraw") == read_functions(folder, "stock.profraw")
+    return True
+
+
+def check_generated_program(parent, seed):
+    folder, command, expected = generate(parent, seed)
     if not expected:
         return False
     assert train_with_stock_tools(folder, command, "") == expected
@@ -36,7 +52,8 @@ def main():
     for seed in range(options.first, options.last + 1):
         with tempfile.TemporaryDirectory() as path:
             print(f"seed {seed}", end="\r", flush=True)
-            checked += check_generated_program(Folder(path, f"clang-{19 + seed % 2 * 3}"), seed)
+            folder = Folder(path, f"clang-{19 + seed % 2 * 3}")
+            checked += check_pruning(folder, seed) and check_generated_program(folder, seed)
     print(f"{checked} programs behaved and counted as they should")
 
 

@@ -42,7 +42,7 @@ def test_a_version_has_its_own_counts_even_after_an_edit(here):
     code = (here / "filter.ll").read_text()
     assert result["versions"]["copies"] == 3 and result["carried"] > 0
     for name in TRAFFIC:
-        assert len(re.findall(rf"icmp eq ptr %\w+, @handle_{name}", code)) >= 2
+        assert len(re.findall(rf"icmp eq ptr %\w+, @handle_{name}", code)) == 1
 
 
 def test_the_variable_or_a_call_chooses_the_version(here):

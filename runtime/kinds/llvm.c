@@ -5,13 +5,19 @@
 RUNTIME_NOTE(2);
 PAD_SECTION("__llvm_prf_cnts");
 
-extern char counters_start[] LINKER_SYMBOL("__start___llvm_prf_cnts");
-extern char counters_stop[] LINKER_SYMBOL("__stop___llvm_prf_cnts");
-extern char after_counters[] LINKER_SYMBOL("__start___llvm_prf_cnts_end");
-extern const uint64_t records_start[] LINKER_SYMBOL("__start___llvm_prf_data");
-extern const uint64_t records_stop[] LINKER_SYMBOL("__stop___llvm_prf_data");
-extern const char names_start[] LINKER_SYMBOL("__start___llvm_prf_names");
-extern const char names_stop[] LINKER_SYMBOL("__stop___llvm_prf_names");
+LINKER_SYMBOL(char, counters_start, "__start___llvm_prf_cnts");
+LINKER_SYMBOL(char, counters_stop, "__stop___llvm_prf_cnts");
+LINKER_SYMBOL(char, after_counters, "__start___llvm_prf_cnts_end");
+LINKER_SYMBOL(const uint64_t, records_start, "__start___llvm_prf_data");
+LINKER_SYMBOL(const uint64_t, records_stop, "__stop___llvm_prf_data");
+LINKER_SYMBOL(const char, names_start, "__start___llvm_prf_names");
+LINKER_SYMBOL(const char, names_stop, "__stop___llvm_prf_names");
+LINKER_SYMBOL(const Vtable, vtables_start, "__start___llvm_prf_vtab");
+LINKER_SYMBOL(const Vtable, vtables_stop, "__stop___llvm_prf_vtab");
+LINKER_SYMBOL(const char, classes_start, "__start___llvm_prf_vns");
+LINKER_SYMBOL(const char, classes_stop, "__stop___llvm_prf_vns");
+LINKER_SYMBOL(const char, sums_start, "__start_" SUMS_SECTION);
+LINKER_SYMBOL(const char, sums_stop, "__stop_" SUMS_SECTION);
 extern const uint64_t version_word __asm__("__llvm_profile_raw_version");
 
 WRAPPED(void, initialize, "__llvm_profile_initialize", void);
@@ -39,14 +45,14 @@ static bool is_understood(void)
 {
     uint32_t version = (uint32_t)version_word;
 
-    if ((version_word & ~FLAGS_OF_PLACING) != (FLAG_IR | version) || version < OLDEST_VERSION ||
+    if ((version_word & ~(FLAG_IR | FLAGS_OF_PLACING)) != version || version < OLDEST_VERSION ||
         version > NEWEST_VERSION)
         return false;
     record_words = version < FIRST_WITH_BITMAPS ? 6 : MOST_RECORD_WORDS;
     address_word = version < FIRST_WITH_BITMAPS ? 3 : 4;
     record_count = (size_t)(records_stop - records_start) / record_words;
     for (size_t i = 0; version >= FIRST_WITH_BITMAPS && i < record_count; i++)
-        if (records_start[i * record_words + address_word + 3])
+        if (records_start[i * record_words + address_word + 3] >> 32)
             return false;
     return record_count && names_stop - names_start > 0;
 }
@@ -59,6 +65,8 @@ static bool read_records(void)
         uint64_t numbers = record[address_word + 2];
 
         this_image.value_sites += (numbers >> 32 & UINT16_MAX) + (numbers >> 48);
+        if (record_words == MOST_RECORD_WORDS)
+            this_image.value_sites += record[address_word + 3] & UINT16_MAX;
         if (record[address_word])
             this_image.targets[this_image.target_count++] =
                 (CallTarget){record[address_word], record[0]};
@@ -83,6 +91,12 @@ static void describe(Draft *draft)
         draft_add(draft, record, record_words * sizeof *record);
     }
     draft_add(draft, names_start, (size_t)(names_stop - names_start));
+
+    uint64_t tail[] = {(uint64_t)(classes_stop - classes_start), (uint64_t)(sums_stop - sums_start),
+                       sums_start ? (uintptr_t)sums_start - (uintptr_t)counters_start : 0};
+    draft_add(draft, tail, sizeof tail);
+    draft_add(draft, classes_start, tail[0]);
+    draft_add(draft, sums_start, tail[1]);
 }
 
 static void start_stock(void)
@@ -97,6 +111,8 @@ __attribute__((constructor(1))) static void start(void)
         !image_claim_counters(counters_start, counters_stop, after_counters) || !read_records())
         return;
     this_image.kind = SPOOL_LLVM;
+    this_image.vtables = vtables_start;
+    this_image.vtables_end = vtables_stop;
     this_image.description_shift = (uintptr_t)records_start - (uintptr_t)counters_start;
     this_image.describe = describe;
     exact_join(start_stock);

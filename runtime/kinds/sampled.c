@@ -6,15 +6,17 @@
 RUNTIME_NOTE(1);
 PAD_SECTION(COUNTERS_SECTION);
 
-extern uint64_t counters_start[] LINKER_SYMBOL("__start_" COUNTERS_SECTION);
-extern char counters_stop[] LINKER_SYMBOL("__stop_" COUNTERS_SECTION);
-extern char after_counters[] LINKER_SYMBOL("__start_" COUNTERS_SECTION "_end");
-extern const char records_start[] LINKER_SYMBOL("__start_" RECORDS_SECTION);
-extern const char records_stop[] LINKER_SYMBOL("__stop_" RECORDS_SECTION);
-extern CallTarget targets_start[] LINKER_SYMBOL("__start_" TARGETS_SECTION);
-extern CallTarget targets_stop[] LINKER_SYMBOL("__stop_" TARGETS_SECTION);
-extern const LabelTable tables_start[] LINKER_SYMBOL("__start_" TABLES_SECTION);
-extern const LabelTable tables_stop[] LINKER_SYMBOL("__stop_" TABLES_SECTION);
+LINKER_SYMBOL(uint64_t, counters_start, "__start_" COUNTERS_SECTION);
+LINKER_SYMBOL(char, counters_stop, "__stop_" COUNTERS_SECTION);
+LINKER_SYMBOL(char, after_counters, "__start_" COUNTERS_SECTION "_end");
+LINKER_SYMBOL(const char, records_start, "__start_" RECORDS_SECTION);
+LINKER_SYMBOL(const char, records_stop, "__stop_" RECORDS_SECTION);
+LINKER_SYMBOL(CallTarget, targets_start, "__start_" TARGETS_SECTION);
+LINKER_SYMBOL(CallTarget, targets_stop, "__stop_" TARGETS_SECTION);
+LINKER_SYMBOL(const Vtable, vtables_start, "__start_" VTABLES_SECTION);
+LINKER_SYMBOL(const Vtable, vtables_stop, "__stop_" VTABLES_SECTION);
+LINKER_SYMBOL(const LabelTable, tables_start, "__start_" TABLES_SECTION);
+LINKER_SYMBOL(const LabelTable, tables_stop, "__stop_" TABLES_SECTION);
 
 /* Every call reads the first byte, so nothing that is written shares its cache line. */
 _Alignas(SPOOL_PAGE) volatile char burst_page[SPOOL_PAGE] __asm__(BURST_SYMBOL);
@@ -83,7 +85,8 @@ static uint64_t read_number(const char **next)
     }
 }
 
-/* A record starts with a name, a hash, traits and the numbers of counters, calls and sizes. */
+/* A record starts with a name, a hash, traits and the numbers of counters, calls, sizes and
+ * vtables. */
 static size_t count_sites(void)
 {
     size_t sites = 0;
@@ -93,15 +96,15 @@ static size_t count_sites(void)
         const char *next = record + 2 * sizeof size;
 
         record = size ? next + (size + 3) / sizeof size * sizeof size : record + sizeof size;
-        if (!size)
+        if (!size || !((const uint32_t *)next)[-1])
             continue;
 
         uint64_t name_size = read_number(&next);
         next += name_size;
         for (int skipped = 0; skipped < 3; skipped++)
             read_number(&next);
-        sites += read_number(&next);
-        sites += read_number(&next);
+        for (int kind = 0; kind < 3; kind++)
+            sites += read_number(&next);
     }
     return sites;
 }
@@ -117,6 +120,8 @@ __attribute__((constructor(1))) static void start(void)
         return;
     this_image.kind = SPOOL_SAMPLED;
     this_image.count_sites = count_sites;
+    this_image.vtables = vtables_start;
+    this_image.vtables_end = vtables_stop;
     this_image.targets = targets_start;
     this_image.target_count = (size_t)(targets_stop - targets_start);
     this_image.description_shift = (uintptr_t)records_start - (uintptr_t)counters_start;

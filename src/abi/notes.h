@@ -13,7 +13,7 @@ enum {
 };
 
 /* Images cooperate only if these agree; change it with any struct in runtime/runtime.h. */
-#define RUNTIME_VERSION 1
+#define RUNTIME_VERSION 2
 
 #define STAMP_SECTION ".note.hone.stamp"
 

@@ -11,11 +11,15 @@
 #define COUNTERS_SECTION "hone_counters"
 
 /* For each function: a 32-bit size, the 32-bit signed distance from the record's start to its
- * counters, and that many bytes (format/llvm_map.h), padded to a multiple of 4. */
+ * counters, and that many bytes (format/llvm_map.h), padded to a multiple of 4. With the distance
+ * 0, the bytes are the name of a vtable. */
 #define RECORDS_SECTION "hone_records"
 
 /* Of CallTarget, for each function that a pointer may lead to. */
 #define TARGETS_SECTION "hone_targets"
+
+/* Of Vtable, for each that the file defines. */
+#define VTABLES_SECTION "hone_vtables"
 
 /* Of LabelTable, for each table of a computed goto. */
 #define TABLES_SECTION "hone_tables"
@@ -24,6 +28,13 @@ typedef struct {
     uintptr_t address;
     uint64_t id;
 } CallTarget;
+
+/* LLVM's own records of vtables have this form too. */
+typedef struct {
+    uint64_t id;
+    uintptr_t address;
+    uint32_t size;
+} Vtable;
 
 /* The runtime copies `fast` or `slow` to `live`. Any mixture of the two is valid. */
 typedef struct {

@@ -21,7 +21,7 @@ static void enter_by_neighbour(const Match *match, Pairs *pairs, int side, Place
         if (partner != UNPAIRED)
             last = side == OLD ? i : partner;
         else if (!carry_block_is_kept(match, side, places.items[i].place.block))
-            pairs_enter(pairs, side, i, table_mix(digest_name(places.items[i].message), last));
+            pairs_enter(pairs, side, i, table_mix(digest_name(places.items[i].signature), last));
     }
 }
 
@@ -37,7 +37,7 @@ static bool pair_places(Arena *arena, const Match *match, const Places places[2]
 
             if (partner != UNPAIRED)
                 pairs_enter(pairs, side, i,
-                            table_mix(digest_name(site->message),
+                            table_mix(digest_name(site->signature),
                                       side == OLD ? site->place.block : partner));
         }
     }
@@ -53,7 +53,7 @@ static Places places_of_selects(Arena *arena, const BlockList *selects)
     MappedSite *items = arena_alloc(arena, selects->count, sizeof *items);
 
     for (size_t i = 0; items && i < selects->count; i++)
-        items[i] = (MappedSite){.place.block = selects->items[i], .message = ""};
+        items[i] = (MappedSite){.place.block = selects->items[i], .signature = ""};
     return (Places){items, items ? selects->count : 0};
 }
 

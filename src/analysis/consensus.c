@@ -163,6 +163,7 @@ bool consensus_settle(Arena *arena, Profile *blend, Voters voters, const Program
     for (size_t i = 0; ok && i < blend->functions.count; i++) {
         Function *function = &blend->functions.items[i];
         Hearing hearing = {.arena = arena,
+                           .blend_arena = &blend->arena,
                            .voters = voters,
                            .least = least,
                            .conflicts = conflicts,
@@ -180,5 +181,5 @@ bool consensus_settle(Arena *arena, Profile *blend, Voters voters, const Program
     if (conflicts->count)
         qsort(conflicts->items, conflicts->count, sizeof(Conflict), compare_hottest_first);
     blend->sorted = false;
-    return ok && !arena->exhausted;
+    return ok && !arena->exhausted && !blend->arena.exhausted;
 }

@@ -5,7 +5,7 @@
 #include "analysis/poll.h"
 
 typedef struct {
-    Arena *arena, scratch;
+    Arena *arena, *blend_arena, scratch;
     Voters voters;
     const double *least;
     Conflicts *conflicts;

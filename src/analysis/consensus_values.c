@@ -88,6 +88,25 @@ static double *tally_targets(Hearing *hearing, size_t index)
     return tallies;
 }
 
+static void mark_unsettled(Hearing *hearing, ValueSite *site)
+{
+    size_t largest = 0;
+
+    for (size_t i = 0; i < site->count; i++) {
+        if (site->items[i].value == UNSETTLED_ID)
+            return;
+        largest = site->items[i].count > site->items[largest].count ? i : largest;
+    }
+
+    ValueCount *items = arena_alloc(hearing->blend_arena, site->count + 1, sizeof *items);
+    if (!items)
+        return;
+    memcpy(items, site->items, site->count * sizeof *items);
+    items[largest].count -= items[largest].count > 1;
+    items[site->count++] = (ValueCount){UNSETTLED_ID, 1};
+    site->items = items;
+}
+
 static void settle_site(Hearing *hearing, Place place, uint32_t block)
 {
     ValueSite *site = &hearing->function->sites[place.kind].items[place.index];
@@ -105,6 +124,8 @@ static void settle_site(Hearing *hearing, Place place, uint32_t block)
             consensus_round(growth * (shares ? shares[i] * all : (double)site->items[i].count));
         listed = count_add(listed, site->items[i].count);
     }
+    if (shares)
+        mark_unsettled(hearing, site);
     if (!site->executions)
         return;
     if (block)

@@ -160,7 +160,8 @@ void rectify_values(Rectifier *rectifier, const Subject *subject, const Draft *d
 
         for (size_t i = 0; i < sites->count; i++)
             rectify_site(rectifier, draft, (ValueKind)kind, &sites->items[i],
-                         prior ? &prior->sites[kind].items[i] : &(ValueSite){0},
+                         prior && i < prior->sites[kind].count ? &prior->sites[kind].items[i]
+                                                               : &(ValueSite){0},
                          mapped ? &mapped[i] : NULL);
     }
     for (int kind = COUNTERS_FLOW + 1; kind < COUNTER_KIND_COUNT; kind++) {

@@ -2,6 +2,7 @@
 
 #include "toolchain/adopt.h"
 #include "toolchain/diagnose.h"
+#include "workflow/calls.h"
 #include "workflow/code_versions.h"
 
 #include <math.h>
@@ -29,6 +30,16 @@ static bool load_profile(Cli *cli, const char *path, hone_profile **loaded, Bund
     if (provenance_fits(&newest.provenance, profile->kind))
         profile_set_provenance(profile, &newest.provenance);
     return true;
+}
+
+static bool load_foreign(Cli *cli, const char *path, LoadedCalls *foreign)
+{
+    return calls_load(&cli->store, path, &cli->progress, foreign, &cli->error) &&
+           (foreign->calls.messages.count ||
+            FAIL(&cli->error,
+                 "%s has no messages; where it was built with Clang 19 or 22, `hone export` writes "
+                 "a file that has them",
+                 path));
 }
 
 static bool judge(Cli *cli, const BuildRequest *request, double least_applied, Build *build)
@@ -61,16 +72,49 @@ static bool judge(Cli *cli, const BuildRequest *request, double least_applied, B
 }
 
 typedef struct {
-    bool instrument, sample, lto, versions;
-    const char *use;
+    bool instrument, coverage, sample, lto, versions, prune, no_prune;
+    const char *use, *foreign;
+    PredictionRequest prediction;
     double least_applied;
     VersionBudget budget;
     Words command;
 } Choices;
 
+static bool parse_prediction(Cli *cli, const char *mode, const char *budget, Choices *choices)
+{
+    static const char *const modes[] = {"all", "sites", "messages", "none"};
+    size_t index = 0;
+
+    if ((mode || budget || choices->foreign) && !choices->use)
+        return FAIL_USAGE(&cli->error, "--predict and its options go with --use");
+    while (mode && index < COUNT_OF(modes) && !text_equal(mode, modes[index]))
+        index++;
+    if (index == COUNT_OF(modes))
+        return FAIL_USAGE(&cli->error, "--predict wants all, sites, messages or none, not %s",
+                          mode);
+    if (!options_share(cli, "--predict-budget", budget, &choices->prediction.budget))
+        return false;
+    choices->prediction.mode =
+        budget && choices->prediction.budget == 0 ? PREDICT_NONE : (PredictionMode)index;
+    return true;
+}
+
+static bool check_counting(Cli *cli, Choices *choices)
+{
+    if (choices->coverage && (choices->instrument || choices->sample || choices->use))
+        return FAIL_USAGE(
+            &cli->error,
+            "--coverage is a build of its own; give it without --instrument, --sample and --use");
+    choices->instrument |= choices->coverage;
+    if ((choices->prune || choices->no_prune) && !choices->instrument)
+        return FAIL_USAGE(&cli->error, "--prune and --no-prune go with --coverage or --instrument");
+    choices->prune = !choices->no_prune && (choices->prune || choices->coverage);
+    return true;
+}
+
 static bool parse(Cli *cli, const char *const *argv, Choices *choices)
 {
-    const char *least = NULL, *budget = NULL;
+    const char *least = NULL, *budget = NULL, *predict = NULL, *predict_budget = NULL;
     const Option options[] = {
         {"--instrument", .flag = &choices->instrument},
         {"--sample", .flag = &choices->sample},
@@ -79,10 +123,17 @@ static bool parse(Cli *cli, const char *const *argv, Choices *choices)
         {"--versions", .flag = &choices->versions},
         {"--versions-budget", .value = &budget},
         {"--lto", .flag = &choices->lto},
+        {"--coverage", .flag = &choices->coverage},
+        {"--prune", .flag = &choices->prune},
+        {"--no-prune", .flag = &choices->no_prune},
+        {"--predict", .value = &predict},
+        {"--predict-budget", .value = &predict_budget},
+        {"--predict-from", .value = &choices->foreign},
         {0},
     };
 
     if (!options_parse(cli, argv, options, OPERANDS_ARE_COMMAND, &choices->command) ||
+        !check_counting(cli, choices) || !parse_prediction(cli, predict, predict_budget, choices) ||
         !options_share(cli, "--min-applied", least, &choices->least_applied) ||
         !options_share(cli, "--versions-budget", budget, &choices->budget.share))
         return false;
@@ -114,11 +165,15 @@ static bool run(Cli *cli, const char *const *argv)
     Build build = {0};
     Bundle maps = {0};
     VersionPlan plan = {0};
+    LoadedCalls foreign = {0};
     BuildRequest request = {.command = {.argv = choices.command.items, .out_to_stderr = cli->json},
                             .mode = use                  ? MODE_USE
                                     : choices.instrument ? MODE_INSTRUMENT
                                                          : MODE_PLAIN,
                             .sample = choices.sample,
+                            .coverage = choices.coverage,
+                            .prune = choices.prune,
+                            .prediction = choices.prediction,
                             .lto = choices.lto,
                             .profile_name = use,
                             .maps = use && bundle_is_file(use) ? &maps : NULL,
@@ -129,7 +184,8 @@ static bool run(Cli *cli, const char *const *argv)
         use ? load_profile(cli, use, &profile, &maps) : store_open(&cli->store, true, &cli->error);
 
     request.profile = profile ? &profile->profile : NULL;
-    ok = ok &&
+    request.prediction.foreign = choices.foreign ? &foreign.calls : NULL;
+    ok = ok && (!choices.foreign || load_foreign(cli, choices.foreign, &foreign)) &&
          (!choices.versions ||
           versions_prepare(&cli->store, request.profile, request.maps, choices.budget,
                            &cli->progress, &plan, &cli->error)) &&
@@ -139,6 +195,7 @@ static bool run(Cli *cli, const char *const *argv)
         ok = judge(cli, &request, choices.least_applied, &build);
     }
     build_free(&build);
+    calls_unload(&foreign);
     profile_free(&plan.records);
     bundle_free(&maps);
     hone_profile_free(profile);
@@ -148,15 +205,21 @@ static bool run(Cli *cli, const char *const *argv)
 const Command build_command = {
     "build",
     "Run a build with instrumentation, sampling or a profile, or as it is",
-    "Usage: hone build [--instrument | [--sample] [--use PROFILE]] [--lto] [--json] -- CMD...\n\n"
+    "Usage: hone build [--instrument | --coverage | [--sample] [--use PROFILE]] [OPTION...] -- "
+    "CMD...\n\n"
     "Runs a build command with every Clang or GCC compile in it wrapped. The project needs no\n"
     "change. Files that Hone saw compiled another way are remade.\n\n"
     "  --instrument          Count what the program does when it runs\n"
+    "  --coverage            Count for llvm-cov (Clang)\n"
+    "  --no-prune, --prune   Keep redundant counter updates with --coverage, or drop them without\n"
     "  --sample              Count in short bursts, cheaply enough to ship (Clang 19 or 22)\n"
     "  --use PROFILE         Optimize with a profile or .hone file, carrying it over edits\n"
     "  --min-applied SHARE   Fail if less of the profile applied, such as 0.9 or 90%\n"
     "  --versions            Copy the functions on which workloads conflict for each (Clang)\n"
     "  --versions-budget S   The most that this may add to the code; 10% by default\n"
+    "  --predict WHAT        Test for likely targets by sites, messages, all (default) or none\n"
+    "  --predict-budget S    The most that those tests may add to the code; 10% by default\n"
+    "  --predict-from FILE   Also take messages from another program's profile\n"
     "  --lto                 Add link-time optimization\n\n"
     "Example: hone build --instrument -- make -j2\n",
     .run = run,

@@ -8,8 +8,10 @@
  * The section of maps has a piece for each source file: "HMAP", the version, the sizes unpacked and
  * packed, and by zlib a list of texts and a list of functions. A function is its record, file and
  * line, its blocks, its lines (block, file, line), selects (block) and each site (block, file,
- * line, message). Files and messages are indices of texts. A block is its size and fingerprint and,
- * since version 2, its hints and a list of anchors of four bytes each. */
+ * line, signature). Files and signatures are indices of texts. A block is its size and fingerprint
+ * and, since version 2, its hints and a list of anchors of four bytes each. Since version 3 a site
+ * ends with its selector, which is a text, and its classes, and the piece with a list of base
+ * classes. */
 #ifndef HONE_FORMAT_LLVM_MAP_H
 #define HONE_FORMAT_LLVM_MAP_H
 
@@ -18,7 +20,7 @@
 
 #define LLVM_MAP_MAGIC "HMAP"
 
-enum { LLVM_MAP_VERSION = 2 };
+enum { LLVM_MAP_VERSION = 3 };
 
 void llvm_map_write_record(const MappedFunction *function, Buffer *out);
 bool llvm_map_read_record(Cursor *cursor, Arena *arena, MappedFunction *function);

@@ -9,6 +9,8 @@
 /* Real maps unpack to three or four times their size. */
 enum { SPARE_BYTES = 1 << 20, MOST_GROWTH = 100 };
 
+enum { FIRST_WITH_SELECTORS = 3 };
+
 static bool read_below(Cursor *cursor, uint64_t limit, const char *what, uint32_t *value)
 {
     size_t start = cursor->at;
@@ -223,8 +225,14 @@ static bool read_sites(Piece *piece, MappedFunction *function)
             if (!site)
                 return FAIL_MEMORY(piece->cursor.error);
             site->kind = (ValueKind)kind;
+            site->selector = "";
             if (!read_line(piece, function, &site->place) ||
-                !read_text_index(piece, &site->message))
+                !read_text_index(piece, &site->signature))
+                return false;
+            if (piece->version >= FIRST_WITH_SELECTORS &&
+                !(read_text_index(piece, &site->selector) &&
+                  read_below(&piece->cursor, (uint64_t)function->site_counts[VALUES_VTABLE] + 1,
+                             "a site of vtables", &site->classes)))
                 return false;
         }
     }
@@ -251,6 +259,22 @@ static bool read_function(Piece *piece, MappedFunction *function)
            read_sites(piece, function);
 }
 
+static bool read_base_classes(Piece *piece, ProgramMap *map)
+{
+    uint32_t count = 0;
+    const char *type;
+
+    if (piece->version >= FIRST_WITH_SELECTORS &&
+        !read_below(&piece->cursor, cursor_left(&piece->cursor) + 1, "a number of classes", &count))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (!read_text_index(piece, &type))
+            return false;
+        words_add(piece->arena, &map->base_classes, type);
+    }
+    return arena_check(piece->arena, piece->cursor.error);
+}
+
 static bool read_unpacked(Bytes plain, uint64_t version, ProgramMap *map, Error *error)
 {
     Piece piece = {.cursor = cursor_over(plain, error), .version = version, .arena = &map->arena};
@@ -272,7 +296,7 @@ static bool read_unpacked(Bytes plain, uint64_t version, ProgramMap *map, Error 
         if (!read_function(&piece, function))
             return false;
     }
-    return true;
+    return read_base_classes(&piece, map);
 }
 
 static bool read_piece(Cursor *section, uint64_t *budget, ProgramMap *map)

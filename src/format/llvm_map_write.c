@@ -97,7 +97,9 @@ static void write_function(Piece *piece, const MappedFunction *function)
     write_blocks(out, &function->selects);
     for (size_t i = 0; i < function->sites.count; i++) {
         write_line(piece, &function->sites.items[i].place);
-        write_text_index(piece, function->sites.items[i].message);
+        write_text_index(piece, function->sites.items[i].signature);
+        write_text_index(piece, function->sites.items[i].selector);
+        buffer_uleb128(out, function->sites.items[i].classes);
     }
 }
 
@@ -125,6 +127,9 @@ void llvm_map_write(const ProgramMap *map, Buffer *out)
     buffer_uleb128(&piece.functions, map->functions.count);
     for (size_t i = 0; i < map->functions.count; i++)
         write_function(&piece, &map->functions.items[i]);
+    buffer_uleb128(&piece.functions, map->base_classes.count);
+    for (size_t i = 0; i < map->base_classes.count; i++)
+        write_text_index(&piece, map->base_classes.items[i]);
     buffer_uleb128(&plain, piece.texts.count);
     for (size_t i = 0; i < piece.texts.count; i++)
         write_text(&plain, piece.texts.items[i]);

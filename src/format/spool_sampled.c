@@ -1,5 +1,6 @@
 /* The counts of a sampled build (abi/sampled.h). A burst begins and ends in the middle of
  * functions, so their counters obey flow only after those places are accounted for. */
+#include "base/digest.h"
 #include "format/llvm_map.h"
 #include "format/llvm_shared.h"
 #include "format/spool_shared.h"
@@ -86,6 +87,16 @@ static bool add_record(Reader *reader, Cursor contents, uint64_t at)
                          : find_counters(reader, offset, at, record);
 }
 
+static bool add_vtable(Reader *reader, Cursor contents)
+{
+    Bytes name = cursor_rest(&contents);
+    const char *text = arena_text_n(&reader->spool->arena, (const char *)name.data, name.size);
+
+    if (*text)
+        profile_add_symbol(&reader->batch->head, (Symbol){digest_name(text), text, true});
+    return arena_check(&reader->spool->arena, contents.error);
+}
+
 static bool read_records(Reader *reader)
 {
     const Spool *spool = reader->spool;
@@ -97,11 +108,13 @@ static bool read_records(Reader *reader)
 
         if (!cursor_u32(&cursor, "a record's size", &size))
             return false;
-        if (size && !(cursor_u32(&cursor, "the distance to a function's counters", &distance) &&
-                      cursor_take(&cursor, size, 1, "a function's record", &contents) &&
-                      cursor_skip(&cursor, -size % RECORD_ALIGNMENT, "padding") &&
-                      add_record(reader, contents,
-                                 spool->description_shift + start + (uint64_t)(int32_t)distance)))
+        if (size &&
+            !(cursor_u32(&cursor, "the distance to a function's counters", &distance) &&
+              cursor_take(&cursor, size, 1, "a function's record", &contents) &&
+              cursor_skip(&cursor, -size % RECORD_ALIGNMENT, "padding") &&
+              (distance ? add_record(reader, contents,
+                                     spool->description_shift + start + (uint64_t)(int32_t)distance)
+                        : add_vtable(reader, contents))))
             return false;
     }
     return true;

@@ -31,15 +31,23 @@ static uint64_t digest_key(const void *key, size_t size)
     return digest;
 }
 
+static uint64_t digest_function(const FunctionKey *key)
+{
+    FunctionKey essential = *key;
+
+    essential.sites[VALUES_VTABLE] = 0;
+    return digest_key(&essential, sizeof essential);
+}
+
 Entry *catalog_search(Catalog *catalog, const FunctionKey *key)
 {
-    uint64_t digest = digest_key(key, sizeof *key);
+    uint64_t digest = digest_function(key);
     size_t probe = 0, index;
 
     /* The index may still list entries that were forgotten. */
     while (table_next(&catalog->entry_index, digest, &probe, &index)) {
         if (index < catalog_count(catalog) &&
-            memcmp(&catalog_entry(catalog, index)->key, key, sizeof *key) == 0) {
+            keys_equal(&catalog_entry(catalog, index)->key, key)) {
             catalog->expected = index + 1;
             return catalog_entry(catalog, index);
         }
@@ -53,7 +61,7 @@ Entry *catalog_add(Catalog *catalog, const FunctionKey *key, Bytes name, bool gc
     size_t count = key_counter_count(key) + (gcc ? 2 * key_site_count(key) : 0);
     Place *place = gcc ? arena_alloc(&catalog->arena, 1, sizeof *place) : NULL;
 
-    if (!table_add(&catalog->arena, &catalog->entry_index, digest_key(key, sizeof *key), index) ||
+    if (!table_add(&catalog->arena, &catalog->entry_index, digest_function(key), index) ||
         catalog->arena.exhausted || !totals_resize(&catalog->totals, first + count))
         return NULL;
 

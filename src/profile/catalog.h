@@ -4,7 +4,8 @@
 
 #include "profile/totals.h"
 
-/* Records that agree in all of this can be added. It has no padding, so it compares as bytes. */
+/* Records that agree in all of this can be added, though one may lack the sites of vtables. It has
+ * no padding. */
 typedef struct {
     uint64_t id, hash;
     uint32_t unit;
@@ -75,7 +76,7 @@ static inline bool keys_equal(const FunctionKey *a, const FunctionKey *b)
         if (a->counters[kind] != b->counters[kind])
             return false;
     for (int kind = 0; kind < VALUE_KIND_COUNT; kind++)
-        if (a->sites[kind] != b->sites[kind])
+        if (a->sites[kind] != b->sites[kind] && kind != VALUES_VTABLE)
             return false;
     return a->id == b->id && a->hash == b->hash && a->unit == b->unit && a->marked == b->marked;
 }
@@ -84,10 +85,14 @@ static inline bool keys_equal(const FunctionKey *a, const FunctionKey *b)
  * The entry moves when another is added. */
 static inline Entry *catalog_find(Catalog *catalog, const FunctionKey *key)
 {
-    if (catalog->expected < catalog_count(catalog) &&
-        keys_equal(&catalog_entry(catalog, catalog->expected)->key, key))
-        return catalog_entry(catalog, catalog->expected++);
-    return catalog_search(catalog, key);
+    Entry *entry = catalog->expected < catalog_count(catalog) &&
+                           keys_equal(&catalog_entry(catalog, catalog->expected)->key, key)
+                       ? catalog_entry(catalog, catalog->expected++)
+                       : catalog_search(catalog, key);
+
+    if (entry && entry->key.sites[VALUES_VTABLE] < key->sites[VALUES_VTABLE])
+        entry->key.sites[VALUES_VTABLE] = key->sites[VALUES_VTABLE];
+    return entry;
 }
 
 /* NULL when memory runs out. `name` must last as long as the name arena. */

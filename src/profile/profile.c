@@ -151,6 +151,8 @@ const char *profile_name_of(const Profile *profile, uint64_t id)
 {
     size_t index;
 
+    if (id == UNSETTLED_ID)
+        return UNSETTLED_NAME;
     for (size_t unit = 0; !unit || unit < profile->units.count; unit++) {
         const Function *function = profile_next_version(profile, unit, id, &(size_t){0});
 
@@ -245,7 +247,7 @@ bool function_same_shape(const Function *a, const Function *b)
         if (a->counters[kind].count != b->counters[kind].count)
             return false;
     for (int kind = 0; kind < VALUE_KIND_COUNT; kind++)
-        if (a->sites[kind].count != b->sites[kind].count)
+        if (a->sites[kind].count != b->sites[kind].count && kind != VALUES_VTABLE)
             return false;
     return true;
 }
@@ -346,6 +348,17 @@ bool profile_drop_superseded(Profile *profile, const Profile *newer, size_t *dro
     return profile_index_functions(profile);
 }
 
+static bool make_room(Arena *arena, ValueSites *sites, size_t count)
+{
+    ValueSite *items = count > sites->count ? arena_alloc(arena, count, sizeof *items) : NULL;
+
+    for (size_t i = 0; items && i < sites->count; i++)
+        items[i] = sites->items[i];
+    if (items)
+        *sites = (ValueSites){items, count};
+    return sites->count >= count;
+}
+
 bool profile_add_function(Profile *profile, const Function *function, Error *error)
 {
     Function *total = profile_find(profile, function->unit, function->id, function->hash);
@@ -370,8 +383,11 @@ bool profile_add_function(Profile *profile, const Function *function, Error *err
             counts[i] =
                 counter_combine((CounterKind)kind, counts[i], function->counters[kind].items[i]);
     }
+    if (!make_room(&profile->arena, &total->sites[VALUES_VTABLE],
+                   function->sites[VALUES_VTABLE].count))
+        return FAIL_MEMORY(error);
     for (int kind = 0; kind < VALUE_KIND_COUNT; kind++)
-        for (size_t i = 0; i < total->sites[kind].count; i++)
+        for (size_t i = 0; i < function->sites[kind].count; i++)
             if (!add_site(&profile->arena, (ValueKind)kind, &total->sites[kind].items[i],
                           &function->sites[kind].items[i]))
                 return FAIL_MEMORY(error);

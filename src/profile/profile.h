@@ -22,6 +22,11 @@
 /* What Clang 22 keeps of a front-end hash. */
 #define HASH_SHORT_MASK (HASH_CONTEXT_SENSITIVE - 1)
 
+/* A call target with one count, which no compiler heeds, marks a site whose first target changes
+ * between workloads. So the mark passes through every format and tool. The id is the name's. */
+#define UNSETTLED_NAME "__hone_unsettled"
+#define UNSETTLED_ID UINT64_C(0xc1a6252dfdd400f1)
+
 typedef enum {
     PROFILE_EMPTY,
     PROFILE_LLVM_IR,
@@ -225,7 +230,7 @@ bool function_is_context_sensitive(const Profile *profile, const Function *funct
 /* The sum of the flow counters; 0 for a marked function. */
 uint64_t function_weight(const Function *function);
 uint64_t profile_weight(const Profile *profile);
-/* Whether counts for one function would fit the other. */
+/* Whether counts for one function would fit the other. Their sites of vtables may differ. */
 bool function_same_shape(const Function *a, const Function *b);
 /* The name or, lacking one, the id and unit. */
 const char *function_label(Arena *arena, const Profile *profile, const Function *function);

@@ -2,6 +2,7 @@
 #ifndef HONE_PROFILE_PROGRAM_MAP_H
 #define HONE_PROFILE_PROGRAM_MAP_H
 
+#include "base/text.h"
 #include "profile/profile.h"
 
 /* These two hold no code. */
@@ -31,8 +32,11 @@ typedef struct {
 
 typedef struct {
     ValueKind kind;
-    MappedLine place;    /* line 0 if it is not known */
-    const char *message; /* what an indirect call asks of its target, or "" */
+    MappedLine place;      /* line 0 if it is not known */
+    const char *signature; /* of an indirect call, or "" */
+    const char *selector;  /* as abi/calls.h has it, or "" */
+    uint32_t
+        classes; /* of a virtual call: the index plus one of the site that counts its vtables */
 } MappedSite;
 
 /* Why a function of a sampled build has no copy that counts. These numbers are stored. */
@@ -78,6 +82,7 @@ typedef struct {
     Arena arena;
     uint32_t version, stamp; /* GCC only */
     ARRAY(MappedFunction) functions;
+    Words base_classes; /* the types that another derives from, some more than once */
 } ProgramMap;
 
 /* Completes "it is not sampled because it ...". */

@@ -3,6 +3,7 @@
 
 #include "analysis/symbols.h"
 #include "base/file.h"
+#include "report/call_views.h"
 #include "report/figures.h"
 #include "report/workload_views.h"
 
@@ -68,12 +69,13 @@ json_t *json_of_build(const BuildRequest *request, const Build *build)
         if (build->outputs.items[i].linked && file_exists(build->outputs.items[i].path))
             json_array_append_new(linked, json_text(build->outputs.items[i].path));
 
-    json_t *json = json_pack(
-        "{so ss si so so so so so sb}", "build", json_id(build->id), "mode",
-        build_mode_name(request->mode, request->sample), "status", build->ended.status, "compiled",
-        json_count(build->compiled), "files", json_count(build->files), "linked", linked,
-        "compiler", json_text(build->provenance.compiler), "optimization",
-        json_text(build->provenance.optimization), "lto", build->provenance.lto);
+    json_t *json =
+        json_pack("{so ss si so so so so so sb}", "build", json_id(build->id), "mode",
+                  build_mode_name(request->mode, request->sample, request->coverage), "status",
+                  build->ended.status, "compiled", json_count(build->compiled), "files",
+                  json_count(build->files), "linked", linked, "compiler",
+                  json_text(build->provenance.compiler), "optimization",
+                  json_text(build->provenance.optimization), "lto", build->provenance.lto);
     if (request->mode == MODE_USE) {
         json_object_update_new(json, json_of_applied(build));
         json_object_update_new(
@@ -83,6 +85,15 @@ json_t *json_of_build(const BuildRequest *request, const Build *build)
                       "functions_carried", json_count(build->applied.functions_carried), "has_map",
                       build->has_map, "profile_digest", json_text(build->profile_digest)));
     }
+    if (request->mode == MODE_USE)
+        json_object_set_new(json, "calls", json_of_call_outcomes(build));
+    if (request->prune)
+        json_object_set_new(
+            json, "pruning",
+            json_pack("{so so so so}", "updates", json_count(build->pruning.before), "removed",
+                      json_count(build->pruning.before - build->pruning.after), "bytes_saved",
+                      json_count(BYTES_PER_UPDATE * (build->pruning.before - build->pruning.after)),
+                      "table_bytes", json_count(build->pruning.table_bytes)));
     if (request->versions)
         json_object_set_new(json, "versions", json_of_versions(request->versions, build->versions));
     if (request->sample)

@@ -3,6 +3,7 @@
 #include "analysis/symbols.h"
 #include "api/handles.h"
 #include "base/path.h"
+#include "report/call_views.h"
 #include "report/figures.h"
 #include "report/workload_views.h"
 
@@ -93,10 +94,25 @@ static void add_sampling(Buffer *out, Arena *arena, const SampledCode *sampling)
                       sampling->left.count - LEFT_NAMED);
 }
 
+static void add_pruning(Buffer *out, Arena *arena, const PrunedUpdates *pruning)
+{
+    if (pruning->before)
+        buffer_format(out,
+                      "Pruned %s of %s counter updates (%.0f%%): about %s bytes less code, for %s "
+                      "of tables.\n",
+                      grouped(arena, pruning->before - pruning->after),
+                      grouped(arena, pruning->before),
+                      100 * share_of(pruning->before - pruning->after, pruning->before),
+                      grouped(arena, BYTES_PER_UPDATE * (pruning->before - pruning->after)),
+                      grouped(arena, pruning->table_bytes));
+}
+
 static const char *describe_manner(const BuildRequest *request)
 {
     static const char *const manners[] = {"as usual", "with instrumentation", "with the profile"};
 
+    if (request->coverage)
+        return "for coverage";
     if (!request->sample)
         return manners[request->mode];
     if (request->mode != MODE_USE)
@@ -110,6 +126,9 @@ static const char *step_after_build(const BuildRequest *request)
                                         "hone run -- PROGRAM ARGS...",
                                         "hone bench 'OLD_PROGRAM ARGS' 'NEW_PROGRAM ARGS'"};
 
+    if (request->coverage)
+        return "hone run -o PROFILE -- PROGRAM ARGS..., and llvm-cov report -instr-profile PROFILE "
+               "PROGRAM";
     return request->sample
                ? "run it with HONE_PROFILE_DIR=FOLDER; then hone add FOLDER, hone merge "
                  "-o PROFILE,\n      and hone build --sample --use PROFILE -- CMD"
@@ -141,6 +160,8 @@ void text_of_build(Buffer *out, const BuildRequest *request, const Build *build)
                           : "");
     if (request->mode == MODE_USE)
         add_applied(out, &arena, build);
+    text_of_call_outcomes(out, build);
+    add_pruning(out, &arena, &build->pruning);
     if (request->versions)
         text_of_versions(out, request->versions, build->versions);
     add_sampling(out, &arena, &build->sampling);

@@ -110,7 +110,7 @@ static void add_conflicts(Buffer *out, Arena *arena, const SurveyView *view)
         buffer_text(out,
                     "Without a program map, a function's counters stand in for its branches.\n");
     else if (unplaced)
-        buffer_text(out, "For lines, build with -g or -gline-tables-only.\n");
+        buffer_text(out, "For lines, build without -g0.\n");
 }
 
 void text_of_survey(Buffer *out, const SurveyView *view)

@@ -82,11 +82,11 @@ bool store_find_newest_optimized(Store *store, Arena *arena, StoredBuild *build,
 bool store_find_instrumented(Store *store, Arena *arena, const char *program, StoredBuild *build,
                              Error *error)
 {
-    Query query = query_start(
-        store, SELECT_BUILD
-        " WHERE compiler IS NOT NULL AND (mode = 'instrument' OR mode = 'sample' AND ?1 != '')"
-        " ORDER BY id IN (SELECT build FROM outputs WHERE path = ?1)"
-        " DESC, id DESC LIMIT 1");
+    Query query = query_start(store, SELECT_BUILD
+                              " WHERE compiler IS NOT NULL AND (mode = 'instrument' OR mode != "
+                              "'plain' AND mode != 'use' AND ?1 != '')"
+                              " ORDER BY id IN (SELECT build FROM outputs WHERE path = ?1)"
+                              " DESC, id DESC LIMIT 1");
 
     query_text(&query, path_shorten(store->home, program));
     return read_build(&query, arena, build, error);

@@ -1,19 +1,13 @@
 /* Applying a profile with Clang. Each compile gets the whole profile, so that hot and cold mean
- * the same in every file, with static functions renamed for this build's paths.
- *
- * Clang drops some mismatches without a warning. So it is asked to list the name and hash of each
- * function that took counts, and that list is taken out of its stderr again. */
+ * the same in every file, with static functions renamed for this build's paths. */
 #include "toolchain/job.h"
 
-#include "abi/versions.h"
 #include "analysis/respell.h"
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "format/llvm.h"
 #include "format/sources.h"
-#include "toolchain/carrying.h"
-#include "toolchain/plugin.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -58,15 +52,19 @@ static bool prepare(Arena *arena, const Exchange *exchange, const Profile *profi
 }
 
 bool clang_prepare_profile(const Exchange *exchange, const Profile *profile,
-                           const VersionPlan *versions, Error *error)
+                           const Profile *const *extras, Error *error)
 {
     Profile trained = {.kind = profile->kind,
                        .traits = profile->traits & ~(unsigned)TRAIT_TEMPORAL};
     Arena arena = {0};
     bool ok = true;
 
-    for (size_t i = 0; ok && versions && i < versions->records.functions.count; i++)
-        ok = profile_add_function(&trained, &versions->records.functions.items[i], error);
+    for (; extras && *extras; extras++) {
+        for (size_t i = 0; ok && i < (*extras)->functions.count; i++)
+            ok = profile_add_function(&trained, &(*extras)->functions.items[i], error);
+        for (size_t i = 0; i < (*extras)->symbols.count; i++)
+            profile_add_symbol(&trained, (*extras)->symbols.items[i]);
+    }
     ok = ok && prepare(&arena, exchange, profile, &trained, error);
     profile_free(&trained);
     arena_free(&arena);
@@ -207,6 +205,11 @@ static bool add_plugin_for_profile(Job *job, Error *error)
     if (job->exchange.workloads)
         words_add(arena, &options,
                   arena_format(arena, "-hone-versions=%s", job->exchange.workloads));
+    if (job->exchange.prediction)
+        words_add(arena, &options,
+                  arena_format(arena, "-hone-predict=%s", job->exchange.prediction));
+    if (job->exchange.prediction || job->exchange.sample)
+        plugin_ask_for_sends(job, &options);
     if (digest) {
         words_add(arena, &options, arena_format(arena, "-hone-carry=%s", digest));
         words_add(arena, &job->environment, arena_format(arena, JOB_VARIABLE "=%s", job->folder));
@@ -216,6 +219,42 @@ static bool add_plugin_for_profile(Job *job, Error *error)
                       bytes_of_text(compiler_label(arena, &job->compiler)), error);
 }
 
+bool clang_open_listing(Job *job, Error *error)
+{
+    if (job->err_path)
+        return true;
+    if (needs_color_flag(&job->invocation))
+        words_add(job->arena, &job->flags, "-fcolor-diagnostics");
+    job->err_path = LISTING_PATH;
+    return exchange_open_listing(error);
+}
+
+static bool add_instrumentation(Job *job, Error *error)
+{
+    Arena *arena = job->arena;
+    Words options = {0};
+
+    words_add_all(arena, &job->flags,
+                  job->exchange.coverage ? LIST("-fprofile-instr-generate", "-fcoverage-mapping")
+                                         : LIST("-fprofile-generate"));
+    /* libtool lists the C library itself, ahead of the runtime that needs this from it. */
+    if (job->invocation.action == ACTION_LINK && job->invocation.lists_libc)
+        words_add(arena, &job->flags, "-Wl,-u,atexit");
+    if (!job->exchange.coverage) {
+        words_add(arena, &options, "-hone-map");
+        plugin_ask_for_sends(job, &options);
+    }
+    if (job->exchange.prune)
+        words_add(arena, &options, "-hone-prune");
+
+    bool loaded = options.count && plugin_add_compile_flags(job, options.items);
+    if (!job->exchange.prune || !job->invocation.sources.count)
+        return true;
+    return loaded ? clang_open_listing(job, error)
+                  : file_write(exchange_path(arena, &job->exchange, UNPRUNED_NAME),
+                               bytes_of_text(compiler_label(arena, &job->compiler)), error);
+}
+
 bool clang_add_flags(Job *job, Error *error)
 {
     Arena *arena = job->arena;
@@ -223,14 +262,8 @@ bool clang_add_flags(Job *job, Error *error)
 
     /* Counters, or a cold loop, can keep a vectorize pragma from being honoured. */
     words_add(arena, &job->flags, "-Wno-error=pass-failed");
-    if (job->exchange.mode == MODE_INSTRUMENT) {
-        words_add(arena, &job->flags, "-fprofile-generate");
-        plugin_add_compile_flags(job, LIST("-hone-map"));
-        /* libtool lists the C library itself, ahead of the runtime that needs this from it. */
-        if (job->invocation.action == ACTION_LINK && job->invocation.lists_libc)
-            words_add(arena, &job->flags, "-Wl,-u,atexit");
-        return true;
-    }
+    if (job->exchange.mode == MODE_INSTRUMENT)
+        return add_instrumentation(job, error);
     if (job->exchange.profile_kind != PROFILE_LLVM_IR || !job->invocation.sources.count)
         return true;
     if (!fit_profile(job, &path, error) || !exchange_open_steady(path, error))
@@ -241,140 +274,8 @@ bool clang_add_flags(Job *job, Error *error)
         return false;
     if (job->exchange.mode != MODE_USE)
         return true;
-    if (!exchange_open_listing(error))
-        return false;
     words_add_all(arena, &job->flags, LIST("-mllvm", "-pgo-view-raw-counts=text"));
     if (job->compiler.major >= FIRST_WITH_HASH_TRACE)
         words_add_all(arena, &job->flags, LIST("-mllvm", "-pgo-trace-func-hash="));
-    if (needs_color_flag(&job->invocation))
-        words_add(arena, &job->flags, "-fcolor-diagnostics");
-    job->err_path = LISTING_PATH;
-    return true;
-}
-
-typedef struct {
-    Job *job;
-    json_t *sighting;
-    const char *source; /* NULL until the compiler names one */
-} Listing;
-
-static void add_name(const Listing *listing, const char *name, const uint64_t *hash)
-{
-    if (hash)
-        sighting_add_applied(listing->sighting, 0, digest_name(name), *hash);
-    else
-        sighting_add_compiled(listing->sighting, 0, digest_name(name));
-}
-
-/* Adds a static function under each name that it may have in the profile. */
-static void add_static(const Listing *listing, const char *source, const char *name,
-                       const uint64_t *hash)
-{
-    const Job *job = listing->job;
-
-    for (size_t i = 0; i < job->trained_paths.count; i++)
-        for (const char *separator = ";:"; *separator; separator++)
-            if (text_equal(job->trained_as.items[i], source))
-                add_name(listing,
-                         arena_format(job->arena, "%s%c%s", job->trained_paths.items[i], *separator,
-                                      name),
-                         hash);
-}
-
-/* "NAME, Hash=N in building SOURCE", for every function compiled. */
-static void read_trace(Listing *listing, const char *text)
-{
-    static const char source_mark[] = " in building ";
-    const char *name_end = strstr(text, ", Hash="), *source = strstr(text, source_mark);
-    Job *job = listing->job;
-
-    if (!name_end || !source || strstr(text, PLUGIN_COPY_PREFIX))
-        return;
-    source += strlen(source_mark);
-    if (!text_equal(source, listing->source)) {
-        listing->source = source;
-        listing->sighting = sighting_new(1);
-        json_array_append_new(job->sightings, listing->sighting);
-    }
-
-    const char *name = arena_text_n(job->arena, text, (size_t)(name_end - text));
-    add_name(listing, name, NULL);
-    add_static(listing, source, name, NULL);
-}
-
-/* "NAME Hash: N", for every function that took counts. */
-static void read_dump(Listing *listing, const char *text)
-{
-    static const char hash_mark[] = " Hash: ";
-    const char *name_end = strstr(text, hash_mark);
-    Job *job = listing->job;
-
-    if (!name_end || strstr(text, PLUGIN_COPY_PREFIX))
-        return;
-    if (!listing->sighting) {
-        listing->sighting = sighting_new(job->invocation.sources.count);
-        json_array_append_new(job->sightings, listing->sighting);
-    }
-
-    const char *name = arena_text_n(job->arena, text, (size_t)(name_end - text));
-    const char *source = llvm_name_path(job->arena, name);
-    uint64_t hash = strtoull(name_end + strlen(hash_mark), NULL, 10);
-    if (text_starts_with(name, VERSION_PREFIX))
-        json_object_set_new(listing->sighting, "versions",
-                            json_integer(json_get_integer(listing->sighting, "versions") + 1));
-    else if (source)
-        add_static(listing, source, name + strlen(source) + 1, &hash);
-    else
-        add_name(listing, name, &hash);
-}
-
-/* The plugin's copy has been traced by then, so the sighting is that of its source. */
-static void read_carried(const Listing *listing, const char *text)
-{
-    char *rest;
-    uint64_t key = strtoull(text, &rest, 10);
-
-    if (listing->sighting)
-        sighting_add_carried(listing->sighting, key, text_starts_with(rest, " 1"));
-}
-
-static bool is_dump_detail(const char *line)
-{
-    static const char *const starts[] = {"  BB: ", "  Edge ", "  Number of Basic Blocks: ",
-                                         "  Number of Edges: ", "pgo-view-raw-counts: "};
-
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (text_starts_with(line, starts[i]))
-            return true;
-    return false;
-}
-
-bool clang_collect(Job *job, Buffer *diagnostics, Error *error)
-{
-    static const char trace_mark[] = "Funcname=", dump_mark[] = "Dump Function ";
-    Listing listing = {.job = job};
-    Bytes text;
-
-    if (!job->err_path)
-        return true;
-    if (!file_read(job->arena, job->err_path, &text, error))
-        return false;
-
-    for (const char *at = (const char *)text.data; *at;) {
-        size_t length = strcspn(at, "\n");
-        size_t whole = length + (at[length] == '\n');
-
-        if (text_starts_with(at, trace_mark))
-            read_trace(&listing, arena_text_n(job->arena, at + strlen(trace_mark),
-                                              length - strlen(trace_mark)));
-        else if (text_starts_with(at, dump_mark))
-            read_dump(&listing,
-                      arena_text_n(job->arena, at + strlen(dump_mark), length - strlen(dump_mark)));
-        else if (text_starts_with(at, CARRIED_MARK))
-            read_carried(&listing, at + strlen(CARRIED_MARK));
-        else if (!is_dump_detail(at))
-            buffer_add(diagnostics, at, whole);
-        at += whole;
-    }
-    return arena_check(job->arena, error);
+    return clang_open_listing(job, error);
 }

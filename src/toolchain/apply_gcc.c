@@ -62,6 +62,8 @@ bool gcc_add_flags(Job *job, Error *error)
     if (job->exchange.mode == MODE_USE && job->exchange.profile_kind != PROFILE_GCC)
         return true;
     add_mode_flags(job);
+    if (!gcc_ask_for_remarks(job, error))
+        return false;
     if (!job->invocation.sources.count)
         return true;
 
@@ -84,5 +86,6 @@ bool gcc_add_flags(Job *job, Error *error)
 
 bool gcc_collect(Job *job, Error *error)
 {
-    return exchange_gather(job->folder, "sighting.json", job->sightings, error);
+    return exchange_gather(job->folder, "sighting.json", job->sightings, error) &&
+           gcc_read_remarks(job, error);
 }

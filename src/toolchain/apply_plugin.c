@@ -76,7 +76,7 @@ bool plugin_add_compile_flags(Job *job, const char *const *options)
     return true;
 }
 
-void plugin_add_link_flags(Job *job)
+bool plugin_add_link_flags(Job *job)
 {
     Arena *arena = job->arena;
     const Invocation *invocation = &job->invocation;
@@ -84,11 +84,64 @@ void plugin_add_link_flags(Job *job)
 
     if (!choice.count && words_contain(&job->flags, "-fuse-ld=lld"))
         words_add(arena, &choice, "-fuse-ld=lld");
-    if ((invocation->lto || job->exchange.lto) && examine_own(job) == PLUGIN_WORKS &&
-        plugin_suits_linker(arena, job->exchange.helpers, &job->compiler, &choice,
-                            job->exchange.folder))
-        words_add_all(arena, &job->flags,
-                      LIST("-Xlinker", arena_format(arena, "--load-pass-plugin=%s",
-                                                    plugin_path(arena, job->exchange.helpers,
-                                                                &job->compiler))));
+    if (!(invocation->lto || job->exchange.lto) || examine_own(job) != PLUGIN_WORKS ||
+        !plugin_suits_linker(arena, job->exchange.helpers, &job->compiler, &choice,
+                             job->exchange.folder))
+        return false;
+    words_add_all(
+        arena, &job->flags,
+        LIST("-Xlinker", arena_format(arena, "--load-pass-plugin=%s",
+                                      plugin_path(arena, job->exchange.helpers, &job->compiler))));
+    return true;
+}
+
+static bool has_argument(const Job *job, const char *const *patterns)
+{
+    for (size_t i = 0; i < job->invocation.arguments.count; i++)
+        if (text_matches(job->invocation.arguments.items[i], patterns))
+            return true;
+    return false;
+}
+
+/* Every file of C++ counts classes, since an inline function must have the same sites in all. */
+void plugin_ask_for_sends(Job *job, Words *options)
+{
+    Arena *arena = job->arena;
+    bool maps = job->exchange.mode == MODE_INSTRUMENT || job->exchange.sample;
+    bool is_cxx =
+        strstr(path_name(job->compiler.program), "++") || has_argument(job, LIST("c++", "-xc++"));
+
+    if (!job->invocation.sources.count || examine_own(job) != PLUGIN_WORKS)
+        return;
+    for (size_t i = 0; i < job->invocation.sources.count; i++)
+        is_cxx |= !text_matches(job->invocation.sources.items[i], LIST("*.[cim]"));
+    if (is_cxx && maps)
+        words_add(arena, options, "-hone-classes");
+    if (is_cxx &&
+        !has_argument(job, LIST("-fwhole-program-vtables", "-fvirtual-function-elimination",
+                                "-fdevirtualize-speculatively", "-fsanitize=*cfi*"))) {
+        words_add_all(arena, &job->flags, LIST("-Xclang", "-fwhole-program-vtables"));
+        words_add(arena, options, "-hone-own-type-tests");
+    }
+    if (maps && !is_cxx)
+        words_add(arena, &job->flags, "-fno-discard-value-names");
+    if (maps &&
+        !has_argument(job, LIST("-g*", "--debug*", "-R*", "-f*optimization-record*",
+                                "-fdebug-info-for-profiling", "-fsanitize*", "-fstack-usage"))) {
+        words_add_all(arena, &job->flags, LIST("-Xclang", "-debug-info-kind=line-tables-only"));
+        words_add(arena, options, "-hone-own-lines");
+    }
+}
+
+bool coverage_admit(Job *job, Error *error)
+{
+    job->refused = job->compiler.family != COMPILER_CLANG;
+    return !job->refused ||
+           file_write(
+               exchange_path(job->arena, &job->exchange, REFUSAL_NAME),
+               bytes_of_text(arena_format(job->arena,
+                                          "--coverage needs Clang, and this build uses %s. Build "
+                                          "with CC=clang CXX=clang++, or use --instrument",
+                                          compiler_label(job->arena, &job->compiler))),
+               error);
 }

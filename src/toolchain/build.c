@@ -26,7 +26,9 @@ typedef struct {
     Bundle stored_maps;
     const Bundle *maps;
     Bytes shapes;
-    const char *versions_digest;
+    const char *versions_digest, *prediction_digest;
+    ProgramMap map;
+    Prediction prediction;
     Tally tally;
 } Builder;
 
@@ -55,10 +57,15 @@ static const char *describe_recipe(Builder *builder)
     Words parts = {0};
 
     words_add_all(arena, &parts,
-                  LIST(build_mode_name(request->mode, request->sample), request->lto ? "lto" : "",
+                  LIST(build_mode_name(request->mode, request->sample, request->coverage),
+                       request->lto ? "lto" : "",
                        arena_text(arena, profile_files_digest(&builder->profile_files).hex)));
     if (builder->exchange.workloads)
         words_add_all(arena, &parts, LIST(builder->exchange.workloads, builder->versions_digest));
+    if (builder->prediction_digest)
+        words_add(arena, &parts, builder->prediction_digest);
+    if (request->prune)
+        words_add(arena, &parts, "prune");
     if (builder->exchange.map_digest)
         words_add(arena, &parts, builder->exchange.map_digest);
     if (request->sample || request->mode == MODE_INSTRUMENT)
@@ -144,6 +151,50 @@ static bool take_versions(Builder *builder, Error *error)
     return true;
 }
 
+static bool take_prediction(Builder *builder, const Profile *profile, Error *error)
+{
+    const PredictionRequest *request = &builder->request->prediction;
+    Prediction *prediction = &builder->prediction;
+    Arena *arena = &builder->build->arena;
+    Digest digest;
+
+    if (!bundle_add_maps(builder->maps, &builder->map, error) ||
+        !prediction_plan(profile, &builder->map, request, prediction, error) ||
+        !stamp_digest_profile(&prediction->messages, &digest, error))
+        return false;
+    if (!prediction->calls.sites.count && !prediction->messages.functions.count)
+        return true;
+    builder->prediction_digest =
+        arena_format(arena, "%d %g %s", (int)request->mode, request->budget, digest.hex);
+    builder->exchange.prediction = call_outcomes_request(arena, prediction);
+    return true;
+}
+
+/* The store keeps the profile as it came. */
+static bool hand_out_profile(Builder *builder, Profile *profile, Error *error)
+{
+    const Exchange *exchange = &builder->exchange;
+    const VersionPlan *versions = builder->request->versions;
+    bool gcc = profile->kind == PROFILE_GCC, edited = gcc && builder->prediction.withheld.count;
+    ProfileFiles files = edited ? (ProfileFiles){0} : builder->profile_files;
+
+    prediction_toggle(&builder->prediction);
+
+    bool ok =
+        (!edited ||
+         profile_encode(&builder->build->arena, profile, &(ProfileTarget){0}, &files, error)) &&
+        (!exchange->map_digest ||
+         carrying_prepare(exchange, builder->maps, gcc ? &files : NULL, builder->shapes, error)) &&
+        (gcc ? gcc_prepare_profile(exchange, profile, &files, error)
+             : clang_prepare_profile(exchange, profile,
+                                     (const Profile *[]){&builder->prediction.messages,
+                                                         versions ? &versions->records : NULL,
+                                                         NULL},
+                                     error));
+    prediction_toggle(&builder->prediction);
+    return ok;
+}
+
 static bool prepare(Builder *builder, Error *error)
 {
     const BuildRequest *request = builder->request;
@@ -155,10 +206,13 @@ static bool prepare(Builder *builder, Error *error)
 
     *exchange = (Exchange){.mode = request->mode,
                            .sample = request->sample,
+                           .coverage = request->coverage,
+                           .prune = request->prune,
                            .lto = request->lto,
                            .profile_kind = profile ? profile->kind : blank.kind};
-    if ((profile && !take_profile(builder, profile, error)) || !take_versions(builder, error) ||
-        !path_current(arena, &builder->build->directory, error) ||
+    if ((profile &&
+         !(take_profile(builder, profile, error) && take_prediction(builder, profile, error))) ||
+        !take_versions(builder, error) || !path_current(arena, &builder->build->directory, error) ||
         !store_subfolder(builder->store, "compilers", &exchange->compiler_cache, error) ||
         !exchange_create(arena, exchange, &builder->environment, error) ||
         !store_lock_builds(builder->store, request->progress, error))
@@ -166,6 +220,7 @@ static bool prepare(Builder *builder, Error *error)
 
     builder->tally = (Tally){.build = builder->build,
                              .profile = profile,
+                             .prediction = &builder->prediction,
                              .recipe = describe_recipe(builder),
                              .command = describe_command(builder),
                              .records = json_array()};
@@ -173,14 +228,7 @@ static bool prepare(Builder *builder, Error *error)
         return false;
     if (!profile)
         return !request->sample || clang_prepare_profile(exchange, &blank, NULL, error);
-    if (exchange->map_digest &&
-        !carrying_prepare(exchange, builder->maps,
-                          profile->kind == PROFILE_GCC ? &builder->profile_files : NULL,
-                          builder->shapes, error))
-        return false;
-    return profile->kind == PROFILE_GCC
-               ? gcc_prepare_profile(exchange, profile, &builder->profile_files, error)
-               : clang_prepare_profile(exchange, profile, request->versions, error);
+    return hand_out_profile(builder, profile, error);
 }
 
 /* Runs the command and reads what its wrappers wrote, even if it was interrupted. */
@@ -273,7 +321,8 @@ static bool save(Builder *builder, Error *error)
     const Tally *tally = &builder->tally;
     StoredBuild stored = {.directory = build->directory,
                           .command = shell_join(&build->arena, builder->request->command.argv),
-                          .mode = build_mode_name(builder->request->mode, builder->request->sample),
+                          .mode = build_mode_name(builder->request->mode, builder->request->sample,
+                                                  builder->request->coverage),
                           .flags = words_join(&build->arena, &build->flags, " "),
                           .status = build->ended.status,
                           .provenance = build->provenance,
@@ -325,9 +374,12 @@ bool build_run(Store *store, const BuildRequest *request, Build *build, Error *e
         build->probed = file_exists(exchange_path(&build->arena, &builder.exchange, "probed"));
         build->refusal = read_message(&builder, REFUSAL_NAME);
         build->unsampled = read_message(&builder, UNSAMPLED_NAME);
+        build->unpruned = read_message(&builder, UNPRUNED_NAME);
         build->uncarried = read_message(&builder, UNCARRIED_NAME);
     }
     json_decref(builder.tally.records);
+    prediction_free(&builder.prediction);
+    program_map_free(&builder.map);
     bundle_free(&builder.stored_maps);
     folder_remove(builder.exchange.folder);
     return ok && (!request->command.unattended || interrupts_check(error));

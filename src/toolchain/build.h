@@ -7,14 +7,17 @@
 #include "base/child.h"
 #include "format/bundle.h"
 #include "store/builds.h"
+#include "toolchain/call_outcomes.h"
 #include "toolchain/compiler.h"
 #include "toolchain/exchange.h"
 
 typedef struct {
     Child command; /* its environment is Hone's to set */
     BuildMode mode;
-    bool sample; /* with MODE_USE or MODE_PLAIN */
+    bool sample;          /* with MODE_USE or MODE_PLAIN */
+    bool coverage, prune; /* with MODE_INSTRUMENT */
     bool lto;
+    PredictionRequest prediction;
     bool from_scratch;           /* remake even the files that were compiled this very way */
     Profile *profile;            /* for MODE_USE; gets sorted */
     const char *profile_name;    /* as the user gave it; may be NULL */
@@ -38,6 +41,14 @@ typedef struct {
     double earlier_weight, left_weight;
 } SampledCode;
 
+/* Of `incq counter(%rip)`. */
+enum { BYTES_PER_UPDATE = 7 };
+
+typedef struct {
+    size_t before, after; /* updates in the code */
+    size_t table_bytes;
+} PrunedUpdates;
+
 /* A zeroed Build is empty. */
 typedef struct {
     Arena arena;
@@ -58,6 +69,9 @@ typedef struct {
     Applied applied;
     const char *profile_digest; /* or NULL */
     SampledCode sampling;
+    CallOutcomes calls;
+    PrunedUpdates pruning;
+    const char *unpruned;  /* a compiler that could not prune, or NULL */
     const char *refusal;   /* why a compiler was not run in a sampled build, or NULL */
     const char *unsampled; /* why one was run as usual, or NULL */
     bool has_map;          /* of the profile's build */

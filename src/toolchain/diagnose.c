@@ -207,7 +207,11 @@ bool diagnose_success(const BuildRequest *request, Build *build, const char *how
     if (build->profile_flags.count)
         progress_tell(progress, PROGRESS_WARNING, "left out the project's own profile flags: %s",
                       words_join(&build->arena, &build->profile_flags, " "));
-    if (text_equal(build->provenance.optimization, "-O0"))
+    if (build->unpruned)
+        progress_tell(progress, PROGRESS_NOTE,
+                      "counters were not pruned: %s cannot use Hone's plugin; see `hone doctor`",
+                      build->unpruned);
+    if (text_equal(build->provenance.optimization, "-O0") && !request->coverage)
         progress_tell(progress, PROGRESS_WARNING,
                       "this build is not optimized, so a profile cannot speed it up; add -O2, or "
                       "choose the project's release build");

@@ -13,16 +13,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { LISTING_DESCRIPTOR = STEADY_DESCRIPTOR + 1 };
+enum { LISTING_DESCRIPTOR = STEADY_DESCRIPTOR + 1, REMARKS_DESCRIPTOR };
 
 /* LD_PRELOAD and GCC's -wrapper split their values at these; '%' is special in profile paths. */
 static const char separators[] = " :,%";
 
-const char *build_mode_name(BuildMode mode, bool sample)
+const char *build_mode_name(BuildMode mode, bool sample, bool coverage)
 {
     static const char *const names[] = {"plain", "instrument", "use"};
 
-    return sample ? "sample" : names[mode];
+    return sample ? "sample" : coverage ? "coverage" : names[mode];
 }
 
 const char *exchange_path(Arena *arena, const Exchange *exchange, const char *name)
@@ -118,7 +118,9 @@ bool exchange_create(Arena *arena, Exchange *exchange, Words *environment, Error
            folder_create(exchange_path(arena, exchange, "jobs"), error) &&
            folder_create(exchange_path(arena, exchange, "profile"), error) &&
            json_write_file(exchange_path(arena, exchange, "settings.json"),
-                           json_pack("{so si sb sb si so so so so}", "helpers",
+                           json_pack("{sb sb so so si sb sb si so so so so}", "coverage",
+                                     exchange->coverage, "prune", exchange->prune, "prediction",
+                                     json_text(exchange->prediction), "helpers",
                                      json_text(exchange->helpers), "mode", (int)exchange->mode,
                                      "sample", exchange->sample, "lto", exchange->lto,
                                      "profile_kind", (int)exchange->profile_kind, "profile_digest",
@@ -141,6 +143,9 @@ bool exchange_open(Arena *arena, Exchange *exchange, Error *error)
     exchange->mode = (BuildMode)json_get_integer(settings, "mode");
     exchange->helpers = json_get_text(arena, settings, "helpers");
     exchange->sample = json_get_flag(settings, "sample");
+    exchange->coverage = json_get_flag(settings, "coverage");
+    exchange->prune = json_get_flag(settings, "prune");
+    exchange->prediction = json_to_text(arena, json_object_get(settings, "prediction"));
     exchange->lto = json_get_flag(settings, "lto");
     exchange->profile_kind = (ProfileKind)json_get_integer(settings, "profile_kind");
     exchange->profile_digest = json_to_text(arena, json_object_get(settings, "profile_digest"));
@@ -213,6 +218,12 @@ bool exchange_open_listing(Error *error)
 {
     return move_descriptor(memfd_create("hone-listing", 0), LISTING_DESCRIPTOR) ||
            FAIL_ERRNO(error, "cannot create a file in memory as " LISTING_PATH);
+}
+
+bool exchange_open_remarks(Error *error)
+{
+    return move_descriptor(memfd_create("hone-remarks", 0), REMARKS_DESCRIPTOR) ||
+           FAIL_ERRNO(error, "cannot create a file in memory as " REMARKS_PATH);
 }
 
 json_t *sighting_new(size_t files)

@@ -5,7 +5,7 @@
  *     profile/               the profile, prepared for the wrappers
  *     jobs/JOB/record.json   what one compiler command did
  *     refusal, unsampled     why a compiler that cannot sample was not run, or was run as usual
- *     uncarried              a compiler that cannot load the plugin, and so carried nothing
+ *     uncarried, unpruned    a compiler that cannot load the plugin, and so did not do that
  *
  * Both sides come from one release of Hone, so none of this is a stored format. */
 #ifndef HONE_TOOLCHAIN_EXCHANGE_H
@@ -18,6 +18,7 @@
 #define REFUSAL_NAME "refusal"
 #define UNSAMPLED_NAME "unsampled"
 #define UNCARRIED_NAME "uncarried"
+#define UNPRUNED_NAME "unpruned"
 
 typedef enum { MODE_PLAIN, MODE_INSTRUMENT, MODE_USE } BuildMode;
 
@@ -25,16 +26,19 @@ typedef struct {
     const char *folder;
     const char *helpers; /* libexec/hone */
     BuildMode mode;
-    bool sample; /* with MODE_USE or, in the first round, MODE_PLAIN */
+    bool sample;          /* with MODE_USE or, in the first round, MODE_PLAIN */
+    bool coverage, prune; /* with MODE_INSTRUMENT */
     bool lto;
     ProfileKind profile_kind;
     const char *profile_digest; /* for the stamp, or NULL */
     const char *map_digest;     /* of the maps of the profile's build; NULL without any */
     const char *workloads;      /* that get code versions, one on each line; or NULL */
+    const char *prediction; /* as abi/calls.h has it, or for GCC the keys of the hot calls between
+                               spaces; NULL without indirect calls */
     const char *compiler_cache;
 } Exchange;
 
-const char *build_mode_name(BuildMode mode, bool sample);
+const char *build_mode_name(BuildMode mode, bool sample, bool coverage);
 
 /* The folder of the wrapper, the plugins and so on, found from this program's own place. */
 bool helpers_locate(Arena *arena, const char **folder, Error *error);
@@ -63,6 +67,9 @@ bool exchange_open_steady(const char *path, Error *error);
  * a few bytes at a time, which is slow on a disk. */
 #define LISTING_PATH "/proc/self/fd/174"
 bool exchange_open_listing(Error *error);
+/* And another, for what GCC has inlined. */
+#define REMARKS_PATH "/proc/self/fd/175"
+bool exchange_open_remarks(Error *error);
 
 /* What a compiler made of the profile in some source files, by the profile's own keys. */
 json_t *sighting_new(size_t files);

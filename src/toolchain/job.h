@@ -3,7 +3,7 @@
 #define HONE_TOOLCHAIN_JOB_H
 
 #include "abi/carry.h"
-#include "analysis/code_versions.h"
+
 #include "base/buffer.h"
 #include "base/child.h"
 #include "format/profile_files.h"
@@ -20,15 +20,17 @@ typedef struct {
     Compiler compiler;
     Invocation invocation;
     const char *directory;
-    const char *folder;   /* its own, in the exchange */
-    Words flags;          /* to add to the command */
-    Words leading;        /* objects to put before all of the command's own arguments */
-    Words environment;    /* changes for the compiler */
-    const char *err_path; /* set when the compiler's stderr has to be read */
-    json_t *sightings;    /* an array; GCC adds the places of its notes */
+    const char *folder;     /* its own, in the exchange */
+    Words flags;            /* to add to the command */
+    Words leading;          /* objects to put before all of the command's own arguments */
+    Words environment;      /* changes for the compiler */
+    const char *err_path;   /* set when the compiler's stderr has to be read */
+    json_t *sightings;      /* an array; GCC adds the places of its notes */
+    json_t *calls, *pruned; /* arrays of what the plugin reported */
     Words trained_paths,
         trained_as;          /* Clang: paths in the profile, and the source each stands for */
     const char *simple_stem; /* GCC: set when the command needs no wrapper below the driver */
+    bool has_remarks;        /* GCC */
     bool unsampled;          /* in a sampled build: this compiler cannot sample */
     bool refused;            /* and so the command is not to be run */
 } Job;
@@ -41,7 +43,12 @@ bool plugin_admit_sampling(Job *job, Error *error);
 /* These add nothing where the plugin does not work, and the first then returns false. `options` say
  * what it is to do. */
 bool plugin_add_compile_flags(Job *job, const char *const *options);
-void plugin_add_link_flags(Job *job);
+bool plugin_add_link_flags(Job *job);
+/* Has the front end say what the plugin needs to know of calls, and adds the options that go with
+ * that. */
+void plugin_ask_for_sends(Job *job, Words *options);
+/* Like plugin_admit_sampling(), for --coverage. */
+bool coverage_admit(Job *job, Error *error);
 
 /* For each final link of a sampled or instrumented build, by either compiler. */
 bool runtime_add_flags(Job *job, Error *error);
@@ -50,15 +57,20 @@ bool stamp_add_flags(Job *job, Error *error);
 
 /* `hone build` prepares the profile once; each wrapper then adds its flags, runs the compiler,
  * and collects what that made of the profile. */
+/* `extras` have more records; the list ends in NULL, or is NULL. */
 bool clang_prepare_profile(const Exchange *exchange, const Profile *profile,
-                           const VersionPlan *versions, Error *error);
+                           const Profile *const *extras, Error *error);
 bool clang_add_flags(Job *job, Error *error);
+/* Makes clang_collect() read the command's stderr. */
+bool clang_open_listing(Job *job, Error *error);
 /* `diagnostics` receives what the compiler had to say to the user. */
 bool clang_collect(Job *job, Buffer *diagnostics, Error *error);
 
 bool gcc_prepare_profile(const Exchange *exchange, const Profile *profile,
                          const ProfileFiles *files, Error *error);
 bool gcc_add_flags(Job *job, Error *error);
+bool gcc_ask_for_remarks(Job *job, Error *error);
+bool gcc_read_remarks(Job *job, Error *error);
 bool gcc_collect(Job *job, Error *error);
 bool gcc_run_simple(Job *job, const Child *driver, int *status, Error *error);
 /* Runs one of the driver's programs, with the profile if it is the compiler proper. */

@@ -3,6 +3,7 @@
 #include "toolchain/job.h"
 
 #include "abi/exact.h"
+#include "abi/pruned.h"
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -137,6 +138,13 @@ bool runtime_add_flags(Job *job, Error *error)
 {
     if (!job_targets_x86_64(job))
         return true;
-    return job->exchange.sample ? add_object(job, SAMPLED_RUNTIME_NAME, error)
-                                : add_companion(job, error);
+    if (job->exchange.sample)
+        return add_object(job, SAMPLED_RUNTIME_NAME, error);
+    if (!add_companion(job, error))
+        return false;
+    /* Even an unpruned build may link a library that was pruned. */
+    if (job->compiler.family != COMPILER_CLANG || !(job->exchange.prune || job->exchange.coverage))
+        return true;
+    words_add(job->arena, &job->flags, "-Wl,--wrap=" PRUNED_WRAPPED);
+    return add_object(job, "runtime-pruned.o", error);
 }

@@ -22,7 +22,7 @@ bool stamp_add_flags(Job *job, Error *error)
     if (!job_targets_x86_64(job) || (invocation->has_script && invocation->omits_startup))
         return true;
 
-    Stamp stamp = {.mode = build_mode_name(exchange->mode, exchange->sample),
+    Stamp stamp = {.mode = build_mode_name(exchange->mode, exchange->sample, exchange->coverage),
                    .profile = exchange->profile_digest,
                    .provenance = {.compiler = compiler_label(arena, &job->compiler),
                                   .optimization = known_optimization(invocation),

@@ -1,7 +1,8 @@
 /* Each compiler command's result is kept as the `detail` of its first output:
  *
  *     {"files": N, "unprofiled": N, "applied": [INDEX...], "carried": [INDEX...],
- *      "changed": [INDEX...], "versions": N, "inputs": [KEY...]}
+ *      "changed": [INDEX...], "versions": N, "calls": [EVENT...], "pruned": [BEFORE, AFTER,
+ * BYTES...], "inputs": [KEY...]}
  *
  * The indices are of functions in the sorted profile, which the recipe pins down. So an
  * incremental build can account for the files that it did not compile. A link's inputs are the
@@ -88,6 +89,9 @@ static const char *describe_record(TallyState *state, const json_t *record)
             unprofiled -= json_get_integer(json_array_get(sightings, i), "files");
     for (size_t i = 0; i < json_array_size(sightings); i++)
         versions += json_get_integer(json_array_get(sightings, i), "versions");
+    for (const char *const *key = LIST("calls", "pruned"); *key; key++)
+        if (json_array_size(json_object_get(record, *key)))
+            json_object_set(detail, *key, json_object_get(record, *key));
     json_object_set_new(detail, "versions", json_integer(versions));
     json_object_set_new(detail, "unprofiled", json_integer(unprofiled > 0 ? unprofiled : 0));
     return json_encode(state->arena, detail);
@@ -183,7 +187,16 @@ static void mark(TallyState *state, const json_t *indices, Fate fate)
     }
 }
 
-static bool sum_details(TallyState *state, Error *error)
+static void add_pruning(const json_t *numbers, PrunedUpdates *pruning)
+{
+    for (size_t i = 0; i < json_array_size(numbers); i += 3) {
+        pruning->before += json_number_at(numbers, i);
+        pruning->after += json_number_at(numbers, i + 1);
+        pruning->table_bytes += json_number_at(numbers, i + 2);
+    }
+}
+
+static bool sum_details(TallyState *state, json_t *calls, Error *error)
 {
     Build *build = state->build;
 
@@ -195,6 +208,8 @@ static bool sum_details(TallyState *state, Error *error)
         build->files += (size_t)json_get_integer(detail, "files");
         build->versions += (size_t)json_get_integer(detail, "versions");
         build->unprofiled += (size_t)json_get_integer(detail, "unprofiled");
+        add_pruning(json_object_get(detail, "pruned"), &build->pruning);
+        json_array_extend(calls, json_object_get(detail, "calls"));
         mark(state, json_object_get(detail, "changed"), FATE_CHANGED);
         mark(state, json_object_get(detail, "carried"), FATE_CARRIED);
         mark(state, json_object_get(detail, "applied"), FATE_APPLIED);
@@ -231,7 +246,13 @@ bool tally_build(const Tally *tally, Error *error)
         read_record(&state, json_array_get(tally->records, i));
     tally_add_new_archives(&state);
     tally_adopt_up_to_date(&state);
-    if (!arena_check(state.arena, error) || !sum_details(&state, error))
+    json_t *calls = json_array();
+    bool ok = arena_check(state.arena, error) && sum_details(&state, calls, error);
+    if (ok)
+        call_outcomes_find(state.arena, tally->prediction, calls, build->provenance.lto,
+                           &build->calls);
+    json_decref(calls);
+    if (!ok)
         return false;
     tally_find_foreign(&state);
     describe_provenance(&state);

@@ -5,7 +5,8 @@
 #include "toolchain/build.h"
 
 typedef struct {
-    Build *build;           /* receives the result */
+    Build *build; /* receives the result */
+    const Prediction *prediction;
     const Profile *profile; /* sorted; NULL unless one was applied */
     const char *recipe;
     const char *command; /* the folder, a newline, and the command */

@@ -57,8 +57,13 @@ static bool changes_profiling(const Exchange *exchange)
 
 static bool add_final_link_flags(Job *job, Error *error)
 {
-    if (job->exchange.sample)
-        plugin_add_link_flags(job);
+    bool follows_calls = job->exchange.prediction &&
+                         job->exchange.profile_kind == PROFILE_LLVM_IR &&
+                         job->compiler.family == COMPILER_CLANG;
+
+    if ((job->exchange.sample || follows_calls) && plugin_add_link_flags(job) && follows_calls &&
+        !clang_open_listing(job, error))
+        return false;
     if ((job->exchange.sample || job->exchange.mode == MODE_INSTRUMENT) &&
         !runtime_add_flags(job, error))
         return false;
@@ -74,6 +79,8 @@ static bool choose_flags(Job *job, Error *error)
     LtoRoute route = LTO_DEFAULT_LINKER;
 
     if (job->exchange.sample && !plugin_admit_sampling(job, error))
+        return false;
+    if (job->exchange.coverage && (links || compiles) && !coverage_admit(job, error))
         return false;
     if (job->refused || !compiler_supported(&job->compiler) || (!links && !compiles))
         return true;
@@ -95,6 +102,8 @@ static bool choose_flags(Job *job, Error *error)
 /* -pipe would keep GCC's compiler proper from being run a second time. */
 static bool is_unwanted(const Job *job, const char *argument)
 {
+    if (job->exchange.coverage && text_equal(argument, "-fcoverage-mcdc"))
+        return false;
     return changes_profiling(&job->exchange) &&
            (words_contain(&job->invocation.profile_flags, argument) ||
             (job->compiler.family == COMPILER_GCC && text_equal(argument, "-pipe")));
@@ -147,7 +156,8 @@ static bool write_record(const Job *job, int status, Error *error)
         words_add(job->arena, &identities, file_identity(job->arena, invocation->outputs.items[i]));
     return json_write_file(
         path_join(job->arena, job->folder, "record.json"),
-        json_pack("{si sb so s[iiii] sI so so so so so ss sb sO}", "status", status, "links",
+        json_pack("{sO sO si sb so s[iiii] sI so so so so so ss sb sO}", "calls", job->calls,
+                  "pruned", job->pruned, "status", status, "links",
                   invocation->action == ACTION_LINK, "program", json_text(program), "compiler",
                   (int)compiler->family, compiler->major, compiler->minor, compiler->patch, "files",
                   (json_int_t)invocation->sources.count, "outputs",
@@ -176,7 +186,8 @@ static bool run_job(Job *job, const Command *command, Buffer *diagnostics, int *
 
     Child child = rewrite_command(job, command);
     if (job->simple_stem)
-        return gcc_run_simple(job, &child, status, error) && write_record(job, *status, error);
+        return gcc_run_simple(job, &child, status, error) && gcc_read_remarks(job, error) &&
+               write_record(job, *status, error);
     if (!arena_check(job->arena, error) || !child_run(&child, &result, error))
         return false;
     *status = result.status;
@@ -214,7 +225,11 @@ bool wrapper_run(Arena *arena, const char *const *arguments, Buffer *diagnostics
                child_become(&command.original, error);
 
     job.sightings = json_array();
+    job.calls = json_array();
+    job.pruned = json_array();
     bool ok = run_job(&job, &command, diagnostics, status, error);
     json_decref(job.sightings);
+    json_decref(job.calls);
+    json_decref(job.pruned);
     return ok;
 }

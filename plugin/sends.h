@@ -1,0 +1,30 @@
+/* Indirect calls, and the classes that receive them. */
+#ifndef HONE_PLUGIN_SENDS_H
+#define HONE_PLUGIN_SENDS_H
+
+#include "graph.h"
+
+/* sends.c */
+bool is_indirect_call(Value instruction);
+/* As abi/calls.h has them. The first may be "". */
+const char *selector_of(Value call);
+const char *signature_of(Arena *arena, Value call);
+/* Of an instruction or a function; 0 if it is not known. */
+unsigned source_line_of(Value value, Bytes *file);
+
+/* vtables.c */
+/* Its class's type and those of the bases, as metadata. None unless it is a vtable. */
+Values vtable_types(Arena *arena, Value global);
+/* Adds the classes that the module's vtables derive from. */
+void vtables_list_bases(LLVMModuleRef module, ProgramMap *map);
+/* Moves LLVM's marks for vtables to their calls, and links the sites. */
+void vtables_link_sites(Arena *arena, const Graph *graph, MappedFunction *mapped);
+/* In a sampled build: records their names, and keeps them for vtables_add_entries(). */
+void vtables_name(Arena *arena, LLVMModuleRef module, Values *kept);
+void vtables_add_entries(Arena *arena, LLVMModuleRef module, Values *entries);
+
+/* outcomes.c */
+/* Tells the first of what becomes of a call, and follows it from there. `function` may be "". */
+void outcomes_follow(Value call, int fate, const uint64_t keys[2], const char *function);
+
+#endif

@@ -1,0 +1,168 @@
+#include "sends.h"
+
+#include "abi/calls.h"
+#include "abi/sampled.h"
+#include "passes.h"
+
+#include <llvm-c/Comdat.h>
+#include <llvm-c/Target.h>
+
+static const char name_tag[] = "hone.vtable";
+
+Values vtable_types(Arena *arena, Value global)
+{
+    LLVMContextRef context = context_of(global);
+    Values types = {0};
+    size_t count;
+
+    if (!text_matches(name_of(global), LIST("_ZT[VC]*")))
+        return types;
+
+    LLVMValueMetadataEntry *entries = LLVMGlobalCopyAllMetadata(global, &count);
+    for (unsigned i = 0; i < count; i++) {
+        Value offset_and_type[2];
+
+        if (LLVMValueMetadataEntriesGetKind(entries, i) != metadata_kind(context, "type"))
+            continue;
+        LLVMGetMDNodeOperands(
+            LLVMMetadataAsValue(context, LLVMValueMetadataEntriesGetMetadata(entries, i)),
+            offset_and_type);
+        APPEND(arena, &types) = offset_and_type[1];
+    }
+    LLVMDisposeValueMetadataEntries(entries);
+    return types;
+}
+
+void vtables_list_bases(LLVMModuleRef module, ProgramMap *map)
+{
+    for (Value table = LLVMGetFirstGlobal(module); table; table = LLVMGetNextGlobal(table)) {
+        Values types = vtable_types(&map->arena, table);
+
+        for (size_t i = 0; i < types.count; i++) {
+            const char *type = text_of_metadata(&map->arena, types.items[i]);
+
+            /* The others are the types of pointers to members. */
+            if (type && !text_ends_with(type, ".virtual") &&
+                !text_equal(type + strlen("_ZTS"), name_of(table) + strlen("_ZTV")))
+                words_add_once(&map->arena, &map->base_classes, type);
+        }
+    }
+}
+
+static Value *marks_by_site(Arena *arena, const Graph *graph, const MappedFunction *mapped)
+{
+    Value *marks = NEW(arena, Value, mapped->sites.count);
+
+    for (size_t i = 0; i < graph->marks.count; i++)
+        if (mark_kind(graph->marks.items[i]) == MARK_VALUES)
+            marks[graph_site(mapped, graph->marks.items[i])] = graph->marks.items[i];
+    return marks;
+}
+
+/* LLVM takes anything that a function's pointer is loaded from for a vtable. Such a site has to
+ * stay, as compilers expect it, but would fill the table with addresses of the heap. */
+void vtables_link_sites(Arena *arena, const Graph *graph, MappedFunction *mapped)
+{
+    size_t count = mapped->site_counts[VALUES_VTABLE], first = mapped->sites.count - count,
+           next = 0;
+    Value *marks = count ? marks_by_site(arena, graph, mapped) : NULL;
+
+    for (size_t i = 0; next < count && i < mapped->site_counts[VALUES_CALL_TARGET]; i++) {
+        Value call = LLVMGetNextInstruction(marks[i]), mark = marks[first + next];
+        Value value = LLVMGetOperand(mark, MARK_VALUE);
+
+        if (!LLVMIsAPtrToIntInst(value) || LLVMGetOperand(value, 0) != shim_vtable_of(call))
+            continue;
+        next++;
+        if (text_starts_with(selector_of(call), SELECTOR_VIRTUAL)) {
+            mapped->sites.items[i].classes = (uint32_t)next;
+            shim_move_before(mark, marks[i]);
+        } else {
+            LLVMSetOperand(mark, MARK_VALUE, LLVMConstNull(LLVMTypeOf(value)));
+            LLVMInstructionEraseFromParent(value);
+        }
+    }
+}
+
+bool vtables_drop_false_sites(LLVMModuleRef module)
+{
+    Value counter = LLVMGetNamedFunction(module, "__llvm_profile_instrument_target");
+    LLVMUseRef first = counter ? LLVMGetFirstUse(counter) : NULL;
+
+    for (LLVMUseRef use = first, next; use; use = next) {
+        Value call = LLVMGetUser(use);
+
+        next = LLVMGetNextUse(use);
+        if (LLVMIsACallInst(call) && LLVMIsAConstantInt(LLVMGetOperand(call, 0)))
+            LLVMInstructionEraseFromParent(call);
+    }
+    return first;
+}
+
+static Value add_name_record(Arena *arena, LLVMModuleRef module, const char *name)
+{
+    LLVMContextRef context = LLVMGetModuleContext(module);
+    const char *symbol =
+        arena_format(arena, "__hone_vtable_name.%s", digest_bytes(bytes_of_text(name)).hex);
+    Buffer bytes = {0};
+
+    buffer_integer(&bytes, strlen(name), sizeof(uint32_t));
+    buffer_zeros(&bytes, sizeof(uint32_t));
+    buffer_text(&bytes, name);
+    buffer_align(&bytes, sizeof(uint32_t));
+    arena->exhausted |= bytes.exhausted;
+
+    Value record = add_variable(
+        module, symbol, LLVMConstStringInContext2(context, allocated(bytes.data), bytes.size, true),
+        RECORDS_SECTION);
+    LLVMSetGlobalConstant(record, true);
+    LLVMSetAlignment(record, sizeof(uint32_t));
+    share_between_files(record, LLVMGetOrInsertComdat(module, symbol));
+    buffer_free(&bytes);
+    return record;
+}
+
+static bool is_defined_here(Value global)
+{
+    return !LLVMIsDeclaration(global) && !is_defined_elsewhere(global);
+}
+
+/* A link may rename it. */
+void vtables_name(Arena *arena, LLVMModuleRef module, Values *kept)
+{
+    size_t length;
+    const char *file = LLVMGetSourceFileName(module, &length);
+
+    for (Value table = LLVMGetFirstGlobal(module); table; table = LLVMGetNextGlobal(table)) {
+        if (!is_defined_here(table) || !text_matches(name_of(table), LIST("_ZT[VC]*")))
+            continue;
+
+        const char *name = has_local_linkage(table)
+                               ? arena_format(arena, "%.*s;%s", (int)length, file, name_of(table))
+                               : name_of(table);
+        shim_set_tag(table, name_tag, name);
+        APPEND(arena, kept) = add_name_record(arena, module, name);
+    }
+}
+
+void vtables_add_entries(Arena *arena, LLVMModuleRef module, Values *entries)
+{
+    LLVMContextRef context = LLVMGetModuleContext(module);
+
+    for (Value table = LLVMGetFirstGlobal(module); table; table = LLVMGetNextGlobal(table)) {
+        const char *name = is_defined_here(table) ? shim_tag(table, name_tag) : NULL;
+
+        if (!name)
+            continue;
+
+        uint64_t size =
+            LLVMABISizeOfType(LLVMGetModuleDataLayout(module), LLVMGlobalGetValueType(table));
+        Value fields[] = {constant_64(context, digest_name(name)), table,
+                          LLVMConstInt(LLVMInt32TypeInContext(context), size, false)};
+        Value entry =
+            add_variable(module, "__hone_vtable",
+                         LLVMConstStructInContext(context, fields, 3, false), VTABLES_SECTION);
+        tie_to_function(entry, table);
+        APPEND(arena, entries) = entry;
+    }
+}

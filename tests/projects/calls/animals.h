@@ -1,0 +1,11 @@
+struct Named {
+    virtual int name() const;
+};
+
+struct Animal {
+    virtual int legs() const = 0;
+    virtual int speed() const = 0;
+};
+
+// Defined in a library.
+const Animal *make_bird();
