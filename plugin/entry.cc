@@ -143,7 +143,7 @@ struct Compile {
             outcomes_after_promotion(wrap(&module_of(unit)), predict_option.empty());
         } else if (pass == "InstrProfilingLoweringPass") {
             if (classes_option)
-                vtables_drop_false_sites(wrap(&module_of(unit)));
+                vtables_tidy(wrap(&module_of(unit)));
             if (prune_option || !map_option)
                 prune_prepare(wrap(&module_of(unit)));
             analyses->invalidate(module_of(unit), PreservedAnalyses::none());

@@ -20,7 +20,7 @@ void sends_label(LLVMModuleRef module, Borrowed borrowed);
 /* With -fprofile-generate: after LLVM has placed its counters. */
 void map_module(LLVMModuleRef module);
 /* After it has turned them into code. */
-bool vtables_drop_false_sites(LLVMModuleRef module);
+bool vtables_tidy(LLVMModuleRef module);
 void prune_prepare(LLVMModuleRef module);
 
 /* With -fprofile-use, before LLVM reads the profile. If the module has functions that the profile's

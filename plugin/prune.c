@@ -16,11 +16,22 @@ typedef struct {
     size_t before, after, table_bytes;
 } Pruner;
 
-static bool is_counter(Value address)
+/* The function's array of them, or NULL. */
+static Value counters_at(Value address)
 {
     if (LLVMIsAConstantExpr(address) && LLVMGetConstOpcode(address) == LLVMGetElementPtr)
         address = LLVMGetOperand(address, 0);
-    return LLVMIsAGlobalVariable(address) && text_equal(LLVMGetSection(address), counters_section);
+    return LLVMIsAGlobalVariable(address) && text_equal(LLVMGetSection(address), counters_section)
+               ? address
+               : NULL;
+}
+
+/* A table cannot point to what the linker may discard with another group. */
+static bool lasts(Value counters)
+{
+    return counters && !(has_local_linkage(counters) && LLVMGetComdat(counters) &&
+                         LLVMGetComdatSelectionKind(LLVMGetComdat(counters)) !=
+                             LLVMNoDeduplicateComdatSelectionKind);
 }
 
 static bool has_one_use(Value value)
@@ -37,7 +48,7 @@ static void lift_update(Value last)
                     : LLVMIsAStoreInst(last) ? LLVMGetOperand(last, 1)
                                              : NULL;
 
-    if (!counter || !is_counter(counter) || LLVMGetFirstUse(last))
+    if (!counter || !counters_at(counter) || LLVMGetFirstUse(last))
         return;
 
     Value sum = atomic ? last : LLVMGetOperand(last, 0);
@@ -83,7 +94,7 @@ bool is_plain_update(Value instruction)
     uint64_t number;
 
     return is_update(instruction) && read_integer(LLVMGetOperand(instruction, 0), &number) &&
-           number == 1 && is_counter(LLVMGetOperand(instruction, 1));
+           number == 1 && lasts(counters_at(LLVMGetOperand(instruction, 1)));
 }
 
 /* The inliner leaves a function that a record points to, though nothing can call it any more. */

@@ -1,6 +1,8 @@
 /* Finding the runs. A run never spans a call that might not come back, nor a loop. */
 #include "prune.h"
 
+#include "updates.h"
+
 /* Keeps the search for the end of a branch linear. */
 enum { LONGEST_DETOUR = 48 };
 
@@ -20,7 +22,8 @@ typedef struct {
     Runs runs;
 } Finder;
 
-/* A volatile access may be meant to fault. */
+/* A volatile access may be meant to fault. LLVM says of malloc that it returns, but a program's own
+ * may not. */
 static bool may_not_return(Value instruction)
 {
     if (LLVMIsALoadInst(instruction) || LLVMIsAStoreInst(instruction))
@@ -29,8 +32,8 @@ static bool may_not_return(Value instruction)
         return false;
 
     Value callee = callee_of(instruction);
-    return !callee || !LLVMIsDeclaration(callee) || !has_attribute(callee, "willreturn") ||
-           !has_attribute(callee, "nounwind");
+    return !callee || !(LLVMGetIntrinsicID(callee) || is_update(instruction)) ||
+           !has_attribute(callee, "willreturn") || !has_attribute(callee, "nounwind");
 }
 
 static unsigned way_count(const Node *node)

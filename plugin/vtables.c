@@ -84,8 +84,14 @@ void vtables_link_sites(Arena *arena, const Graph *graph, MappedFunction *mapped
     }
 }
 
-bool vtables_drop_false_sites(LLVMModuleRef module)
+bool vtables_tidy(LLVMModuleRef module)
 {
+    /* LLVM would print these groups in a form that no assembler takes. */
+    for (Value global = LLVMGetFirstGlobal(module); global; global = LLVMGetNextGlobal(global))
+        if (text_starts_with(name_of(global), "__profvt_") && LLVMGetComdat(global) &&
+            LLVMGetComdatSelectionKind(LLVMGetComdat(global)) ==
+                LLVMNoDeduplicateComdatSelectionKind)
+            LLVMSetComdat(global, NULL);
     Value counter = LLVMGetNamedFunction(module, "__llvm_profile_instrument_target");
     LLVMUseRef first = counter ? LLVMGetFirstUse(counter) : NULL;
 

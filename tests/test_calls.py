@@ -208,3 +208,18 @@ def test_calls_that_are_inlined_into_a_cleanup_keep_their_messages(here):
         for site in here.json("calls --top 3 profile")["sites"]
     } == {("Shape::", True)}
     assert {site["outcome"] for site in here.use("profile", command)["calls"]["hot"]} == {"inlined"}
+
+
+@both_plugins
+def test_a_pointer_beside_a_virtual_call_has_no_classes_and_assembly_is_sound(here):
+    source = (farm(here) / "farm.cc").read_text()
+    pointer = "int (*volatile hook)(int) = abs;\n"
+    pointer += "SITE pay(const Farmer *farmer) { int n = hook(1); return n + farmer->wage(); }\n"
+    start, end = source.index("SITE pay"), source.index("// MORE")
+    (here / "farm.cc").write_text(source[:start] + pointer + source[end:])
+    here.train(f"{WHOLE} -save-temps", "./farm 1")
+    sites = here.json("calls profile")["sites"]
+    assert {site["message"]: site["by_class"] for site in sites if site["function"] == "pay"} == {
+        "hook": False,
+        "Farmer::wage() const": True,
+    }

@@ -60,12 +60,15 @@ static Receivers find_classes(Arena *arena, const CallSite *site, const MappedSi
     const ValueSites *vtables = &site->function->sites[VALUES_VTABLE];
     bool linked = mapped && mapped->classes && mapped->classes <= vtables->count;
 
+    if (!linked && mapped && !text_starts_with(mapped->selector, SELECTOR_VIRTUAL))
+        return (Receivers){0};
     for (size_t i = linked ? mapped->classes - 1 : *next; i < vtables->count; i++) {
         Receivers classes = read_receivers(arena, &vtables->items[i], &(bool){false});
 
         if (!linked && !classes.total)
             continue;
-        if (!linked && classes.total != site->sends.targets.total)
+        if (!linked && (classes.total != site->sends.targets.total ||
+                        classes.count < site->sends.targets.count))
             break;
         *next = i + 1;
         return are_mostly_named(&classes) ? classes : (Receivers){0};

@@ -18,7 +18,6 @@ enum {
     SIZE_PER_COUNTER = 8,
     SPARE_SIZE = 4000
 };
-enum { FEWEST_SENDS = 10 };
 
 typedef struct {
     size_t site, rank;
@@ -151,8 +150,7 @@ static bool add_messages(const Calls *calls, Profile *records, Error *error)
                            .sites[VALUES_CALL_TARGET] = {&site, 1}};
 
         record.id = digest_name(record.name);
-        if (!useful || targets->total < FEWEST_SENDS ||
-            (double)targets->items[0].count < least_skew * (double)targets->total ||
+        if (!useful || (double)targets->items[0].count < least_skew * (double)targets->total ||
             message->unsettled > targets->total / 2 || profile_find(records, 0, record.id, 0))
             continue;
         values[useful].count = targets->total;

@@ -126,8 +126,9 @@ void plugin_ask_for_sends(Job *job, Words *options)
     if (maps && !is_cxx)
         words_add(arena, &job->flags, "-fno-discard-value-names");
     if (maps &&
-        !has_argument(job, LIST("-g*", "--debug*", "-R*", "-f*optimization-record*",
-                                "-fdebug-info-for-profiling", "-fsanitize*", "-fstack-usage"))) {
+        !has_argument(job, LIST("-g*", "--debug*", "--config*", "*-debug-info-kind=*", "-R*",
+                                "-f*optimization-record*", "-fdebug-info-for-profiling",
+                                "-fsanitize*", "-fstack-usage"))) {
         words_add_all(arena, &job->flags, LIST("-Xclang", "-debug-info-kind=line-tables-only"));
         words_add(arena, options, "-hone-own-lines");
     }

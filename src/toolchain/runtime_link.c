@@ -142,7 +142,7 @@ bool runtime_add_flags(Job *job, Error *error)
         return add_object(job, SAMPLED_RUNTIME_NAME, error);
     if (!add_companion(job, error))
         return false;
-    /* Even an unpruned build may link a library that was pruned. */
+    /* Even with --no-prune, a coverage build may link a library that was pruned. */
     if (job->compiler.family != COMPILER_CLANG || !(job->exchange.prune || job->exchange.coverage))
         return true;
     words_add(job->arena, &job->flags, "-Wl,--wrap=" PRUNED_WRAPPED);
