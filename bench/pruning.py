@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import shlex
 import shutil
 import struct
@@ -24,6 +25,8 @@ SORT = replace(
     real="4000000",
 )
 SUBJECTS = {**PROGRAMS, "sqlite": AMALGAMATION, "sort": SORT}
+# Lua's counts would otherwise follow the clock, and the addresses of its strings.
+STEADY = " -DSTRCACHE_N=1 -DSTRCACHE_M=2 -Dluai_makeseed\\(L\\)=1 -Dl_randomizePivot\\(\\)=0"
 # Each has its flags, and Hone's options without and with pruning.
 KINDS = {
     "coverage": ("", "--coverage --no-prune", "--coverage"),
@@ -41,7 +44,7 @@ class Variant:
     tree: Path
     compile_seconds: float
     updates: int
-    counts: str
+    counts: list[str]
 
 
 def build(program: Program, tree: Path, env: dict[str, str], options: str, layouts: int) -> Variant:
@@ -59,19 +62,22 @@ def build(program: Program, tree: Path, env: dict[str, str], options: str, layou
         env,
     )
     link_layouts(program, Built(tree, env, command), layouts)
-    # Addresses reach Lua's hashes, so the two runs must be laid out alike.
+    # Valgrind fails on the symbols of some.
+    run("strip program", tree)
     run(f"HONE_PROFILE_DIR=spool setarch -R ./program {program.real} >/dev/null", tree)
     (spooled,) = (path.read_bytes() for path in (tree / "spool").iterdir())
     offset, size = struct.unpack_from("2Q", spooled, COUNTERS_PART_AT)
     run(f"{HONE} merge -o counts.profdata spool", tree)
     counts = run("llvm-profdata-22 show --all-functions --counts counts.profdata", tree)
+    records = re.split(r"\n(?=  \S|\w)", counts.replace(str(tree), ""))
     updates = sum(struct.unpack_from(f"{size // 8}Q", spooled, offset))
-    return Variant(tree, sum(json.loads((tree / "usage").read_text())), updates, counts)
+    return Variant(tree, sum(json.loads((tree / "usage").read_text())), updates, sorted(records))
 
 
 def report(case: str, compiler: str, layouts: int) -> None:
     name, kind = case.split(":")
     program, (flags, *options) = SUBJECTS[name], KINDS[kind]
+    flags += STEADY if name == "lua" else ""
     env, trees = toolchain(compiler).env(flags), [WORK / f"pruning-{side}" for side in "ab"]
     with ThreadPoolExecutor(2) as pool:
         stock, pruned = pool.map(

@@ -73,6 +73,11 @@ bool read_integer(Value value, uint64_t *number)
     return true;
 }
 
+bool has_one_use(Value value)
+{
+    return LLVMGetFirstUse(value) && !LLVMGetNextUse(LLVMGetFirstUse(value));
+}
+
 bool is_call(Value instruction)
 {
     LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);

@@ -52,6 +52,8 @@ bool is_sole_definition(Value function);
 /* False unless the value is a constant integer of at most 64 bits. */
 bool read_integer(Value value, uint64_t *number);
 
+bool has_one_use(Value value);
+
 bool is_call(Value instruction);
 /* NULL unless it is a direct call. */
 Value callee_of(Value instruction);

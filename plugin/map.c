@@ -13,7 +13,7 @@ void map_emit(LLVMModuleRef module, ProgramMap *map)
 
     if (!map->functions.count)
         return;
-    vtables_list_bases(module, map);
+    vtables_read(module, map);
     llvm_map_write(map, &piece);
     buffer_text(&assembly, ".pushsection " MAP_SECTION ",\"\",%progbits\n.ascii \"");
     for (size_t i = 0; i < piece.size; i++)

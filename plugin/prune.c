@@ -7,7 +7,7 @@
 #include <llvm-c/Comdat.h>
 #include <stdio.h>
 
-static const char module_mark[] = "hone.prunable", counters_section[] = "__llvm_prf_cnts";
+static const char module_mark[] = "hone.prunable";
 
 typedef struct {
     LLVMModuleRef module;
@@ -15,57 +15,6 @@ typedef struct {
     Values tables;
     size_t before, after, table_bytes;
 } Pruner;
-
-/* The function's array of them, or NULL. */
-static Value counters_at(Value address)
-{
-    if (LLVMIsAConstantExpr(address) && LLVMGetConstOpcode(address) == LLVMGetElementPtr)
-        address = LLVMGetOperand(address, 0);
-    return LLVMIsAGlobalVariable(address) && text_equal(LLVMGetSection(address), counters_section)
-               ? address
-               : NULL;
-}
-
-/* A table cannot point to what the linker may discard with another group. */
-static bool lasts(Value counters)
-{
-    return counters && !(has_local_linkage(counters) && LLVMGetComdat(counters) &&
-                         LLVMGetComdatSelectionKind(LLVMGetComdat(counters)) !=
-                             LLVMNoDeduplicateComdatSelectionKind);
-}
-
-static bool has_one_use(Value value)
-{
-    return LLVMGetFirstUse(value) && !LLVMGetNextUse(LLVMGetFirstUse(value));
-}
-
-/* LLVM has just written it: as one atomic addition, or as a load, an addition and a store. */
-static void lift_update(Value last)
-{
-    bool atomic =
-        LLVMIsAAtomicRMWInst(last) && LLVMGetAtomicRMWBinOp(last) == LLVMAtomicRMWBinOpAdd;
-    Value counter = atomic                   ? LLVMGetOperand(last, 0)
-                    : LLVMIsAStoreInst(last) ? LLVMGetOperand(last, 1)
-                                             : NULL;
-
-    if (!counter || !counters_at(counter) || LLVMGetFirstUse(last))
-        return;
-
-    Value sum = atomic ? last : LLVMGetOperand(last, 0);
-    Value old = !atomic && LLVMGetInstructionOpcode(sum) == LLVMAdd ? LLVMGetOperand(sum, 0) : NULL;
-    if (!atomic && !(old && LLVMIsALoadInst(old) && LLVMGetOperand(old, 0) == counter &&
-                     has_one_use(old) && has_one_use(sum)))
-        return;
-    /* Merged with another, it would have a counter that is not known. */
-    add_attribute(
-        updates_add(atomic ? UPDATE_ATOMIC : UPDATE_PLAIN, LLVMGetOperand(sum, 1), counter, last),
-        "nomerge");
-    LLVMInstructionEraseFromParent(last);
-    if (old) {
-        LLVMInstructionEraseFromParent(sum);
-        LLVMInstructionEraseFromParent(old);
-    }
-}
 
 void prune_prepare(LLVMModuleRef module)
 {
@@ -75,26 +24,22 @@ void prune_prepare(LLVMModuleRef module)
 
     if (version && LLVMGetInitializer(version))
         read_integer(LLVMGetInitializer(version), &word);
-    if (word >> CONTEXT_SENSITIVE_BIT & 1 || !targets_x86_64_linux(module))
-        return;
-    LLVMGetOrInsertNamedMetadata(module, module_mark, strlen(module_mark));
-    EACH_FUNCTION (function, module) {
-        EACH_BLOCK (block, function) {
-            for (Value instruction = LLVMGetFirstInstruction(block), next; instruction;
-                 instruction = next) {
-                next = LLVMGetNextInstruction(instruction);
-                lift_update(instruction);
-            }
-        }
-    }
+    if (!(word >> CONTEXT_SENSITIVE_BIT & 1) && targets_x86_64_linux(module))
+        LLVMGetOrInsertNamedMetadata(module, module_mark, strlen(module_mark));
 }
 
-bool is_plain_update(Value instruction)
+static uint64_t step_of(Value update)
 {
-    uint64_t number;
+    return LLVMConstIntGetZExtValue(LLVMGetOperand(update, 0));
+}
 
-    return is_update(instruction) && read_integer(LLVMGetOperand(instruction, 0), &number) &&
-           number == 1 && lasts(counters_at(LLVMGetOperand(instruction, 1)));
+static size_t count_terms(const Run *run)
+{
+    size_t terms = run->parent != NO_RUN;
+
+    for (size_t i = 0; i < run->updates.count; i++)
+        terms += step_of(run->updates.items[i]);
+    return terms;
 }
 
 /* The inliner leaves a function that a record points to, though nothing can call it any more. */
@@ -151,7 +96,8 @@ static void add_distance(Sums *sums, Value to)
 static void rewrite_run(const Run *run, Value slot, bool atomic)
 {
     if (!run->is_sum)
-        updates_add(atomic ? UPDATE_ATOMIC : UPDATE_PLAIN, NULL, slot, run->updates.items[0]);
+        updates_add(atomic ? UPDATE_ATOMIC : UPDATE_PLAIN, NULL, slot,
+                    run->updates.count ? run->updates.items[0] : first_after_phis(run->arm));
     for (size_t i = 0; i < run->updates.count; i++)
         LLVMInstructionEraseFromParent(run->updates.items[i]);
 }
@@ -161,9 +107,10 @@ static void rewrite_run(const Run *run, Value slot, bool atomic)
 static Value add_slots(Pruner *pruner, size_t count, size_t words, Value *table)
 {
     LLVMContextRef context = LLVMGetModuleContext(pruner->module);
-    Value slots = add_variable(
-        pruner->module, "__hone_slots",
-        LLVMConstNull(LLVMArrayType2(LLVMInt64TypeInContext(context), count)), counters_section);
+    Value slots =
+        add_variable(pruner->module, "__hone_slots",
+                     LLVMConstNull(LLVMArrayType2(LLVMInt64TypeInContext(context), count)),
+                     LLVM_COUNTERS_SECTION);
     LLVMComdatRef group = LLVMGetOrInsertComdat(pruner->module, name_of(slots));
 
     *table = add_variable(pruner->module, "__hone_sums",
@@ -182,6 +129,8 @@ static Value add_slots(Pruner *pruner, size_t count, size_t words, Value *table)
 static void prune_function(Pruner *pruner, Arena *arena, Value function)
 {
     LLVMTypeRef wide = LLVMInt64TypeInContext(context_of(function));
+    prune_lift(arena, function);
+
     Runs runs = runs_find(arena, function);
     size_t *places = NEW(arena, size_t, runs.count), count = 0, words = 3;
     bool atomic = false;
@@ -191,9 +140,9 @@ static void prune_function(Pruner *pruner, Arena *arena, Value function)
 
         places[i] = count;
         count += needs_slot(run);
-        words += needs_slot(run) ? 1 + run->updates.count + (run->parent != NO_RUN) : 0;
+        words += needs_slot(run) ? 1 + count_terms(run) : 0;
         pruner->before += run->updates.count;
-        pruner->after += run->updates.count && !run->is_sum;
+        pruner->after += (run->updates.count || run->parent != NO_RUN) && !run->is_sum;
         for (size_t j = 0; j < run->updates.count; j++)
             atomic |= update_kind(run->updates.items[j]) == UPDATE_ATOMIC;
     }
@@ -210,9 +159,10 @@ static void prune_function(Pruner *pruner, Arena *arena, Value function)
 
         if (!needs_slot(run))
             continue;
-        add_number(&sums, run->updates.count + (run->parent != NO_RUN));
+        add_number(&sums, count_terms(run));
         for (size_t j = 0; j < run->updates.count; j++)
-            add_distance(&sums, LLVMGetOperand(run->updates.items[j], 1));
+            for (uint64_t step = step_of(run->updates.items[j]); step; step--)
+                add_distance(&sums, LLVMGetOperand(run->updates.items[j], 1));
         if (run->parent != NO_RUN)
             add_distance(&sums, element_of(slots, wide, places[run->parent]));
         rewrite_run(run, element_of(slots, wide, places[i]), atomic);
@@ -225,7 +175,7 @@ bool prune_module(LLVMModuleRef module, bool reports)
 {
     Pruner pruner = {module, .before = 0};
 
-    if (!LLVMGetNamedMetadata(module, module_mark, strlen(module_mark)) || !updates_exist(module))
+    if (!LLVMGetNamedMetadata(module, module_mark, strlen(module_mark)))
         return false;
     for (Value function = LLVMGetFirstFunction(module), next; function; function = next) {
         next = LLVMGetNextFunction(function);

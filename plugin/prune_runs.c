@@ -32,7 +32,10 @@ static bool may_not_return(Value instruction)
         return false;
 
     Value callee = callee_of(instruction);
-    return !callee || !(LLVMGetIntrinsicID(callee) || is_update(instruction)) ||
+    return !callee ||
+           !(LLVMGetIntrinsicID(callee) || is_update(instruction) ||
+             calls_any(instruction, LIST("bcmp", "memcmp", "memchr", "strlen", "strcmp", "strncmp",
+                                         "strchr"))) ||
            !has_attribute(callee, "willreturn") || !has_attribute(callee, "nounwind");
 }
 
@@ -106,7 +109,7 @@ static void read_node(Finder *finder, Node *node)
         node->first = new_run(finder);
     node->last = node->first;
     EACH_INSTRUCTION (instruction, node->block) {
-        if (is_plain_update(instruction))
+        if (is_update(instruction))
             APPEND(finder->arena, &finder->runs.items[node->last].updates) = instruction;
         else if (node->is_broken && may_not_return(instruction))
             node->last = new_run(finder);
@@ -120,9 +123,12 @@ static void read_node(Finder *finder, Node *node)
             (size_t)(node - finder->nodes.items);
 }
 
-/* Whether each way leads to a block of its own, whose run has a count anyway. */
-static bool has_counted_arms(const Finder *finder, const Node *fork, const bool *counted)
+/* How many of its arms have no count anyway; SIZE_MAX unless each way leads to a block of its own.
+ */
+static size_t count_bare_arms(const Finder *finder, const Node *fork, const bool *counted)
 {
+    size_t bare = 0;
+
     for (unsigned way = 0; way < way_count(fork); way++) {
         Node *arm = successor(finder, fork, way);
         size_t ways = 1;
@@ -131,32 +137,42 @@ static bool has_counted_arms(const Finder *finder, const Node *fork, const bool 
              arm->ways_in > 1 && arm->ways_in <= way_count(fork) && other < way_count(fork);
              other++)
             ways += other != way && successor(finder, fork, other) == arm;
-        if (arm->ways_in != ways || arm->first <= fork->last || !counted[arm->first])
-            return false;
+        if (arm->ways_in != ways || arm->first <= fork->last)
+            return SIZE_MAX;
+        bare += !counted[arm->first];
     }
-    return true;
+    return bare;
 }
 
+static const Node *find_fork(const Finder *finder, const Run *run, const bool *counted, size_t bare)
+{
+    for (size_t i = 0; i < run->forks.count; i++)
+        if (count_bare_arms(finder, &finder->nodes.items[run->forks.items[i]], counted) == bare)
+            return &finder->nodes.items[run->forks.items[i]];
+    return NULL;
+}
+
+/* One bare arm may take over the run's update, which the other arms are then spared. */
 static void find_sums(Finder *finder)
 {
     Run *runs = finder->runs.items;
     bool *counted = NEW(finder->arena, bool, finder->runs.count);
 
-    for (size_t run = finder->runs.count; run--;) {
-        for (size_t i = 0; !runs[run].is_sum && i < runs[run].forks.count; i++) {
-            const Node *fork = &finder->nodes.items[runs[run].forks.items[i]];
-
-            runs[run].is_sum = has_counted_arms(finder, fork, counted);
-            for (unsigned way = 0; runs[run].is_sum && way < way_count(fork); way++)
-                runs[successor(finder, fork, way)->first].parent = run;
-        }
-        counted[run] = runs[run].is_sum || runs[run].updates.count;
-    }
-    /* A sum that nobody needs would only cost its arms their slots. */
+    for (size_t run = finder->runs.count; run--;)
+        counted[run] = runs[run].updates.count || find_fork(finder, &runs[run], counted, 0);
     for (size_t run = 0; run < finder->runs.count; run++) {
-        if (runs[run].parent != NO_RUN && !runs[runs[run].parent].is_sum)
-            runs[run].parent = NO_RUN;
-        runs[run].is_sum &= runs[run].updates.count || runs[run].parent != NO_RUN;
+        const Node *fork = NULL;
+
+        for (size_t bare = 0;
+             !fork && bare <= 1 && (runs[run].updates.count || runs[run].parent != NO_RUN); bare++)
+            fork = find_fork(finder, &runs[run], counted, bare);
+        runs[run].is_sum = fork;
+        for (unsigned way = 0; fork && way < way_count(fork); way++) {
+            const Node *arm = successor(finder, fork, way);
+
+            runs[arm->first].parent = run;
+            runs[arm->first].arm = arm->block;
+        }
     }
 }
 

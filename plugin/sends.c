@@ -99,10 +99,10 @@ static const char *name_of_type(Arena *arena, LLVMModuleRef module, Value type)
 
     for (Value table = name ? NULL : LLVMGetFirstGlobal(module); table;
          table = LLVMGetNextGlobal(table)) {
-        Values types = vtable_types(arena, table);
+        VtableTypes types = vtable_types(arena, table);
 
         for (size_t i = 0; i < types.count; i++) {
-            if (types.items[i] == type && types.count < fewest) {
+            if (types.items[i].type == type && types.count < fewest) {
                 fewest = types.count;
                 name = arena_format(arena, "_ZTS%s", name_of(table) + strlen("_ZTV"));
             }

@@ -13,10 +13,16 @@ const char *signature_of(Arena *arena, Value call);
 unsigned source_line_of(Value value, Bytes *file);
 
 /* vtables.c */
-/* Its class's type and those of the bases, as metadata. None unless it is a vtable. */
-Values vtable_types(Arena *arena, Value global);
-/* Adds the classes that the module's vtables derive from. */
-void vtables_list_bases(LLVMModuleRef module, ProgramMap *map);
+typedef struct {
+    Value type;      /* metadata */
+    uint64_t offset; /* to which an object of it points */
+} VtableType;
+
+typedef ARRAY(VtableType) VtableTypes;
+
+/* Its class and the bases. None unless it is a vtable. */
+VtableTypes vtable_types(Arena *arena, Value global);
+void vtables_read(LLVMModuleRef module, ProgramMap *map);
 /* Moves LLVM's marks for vtables to their calls, and links the sites. */
 void vtables_link_sites(Arena *arena, const Graph *graph, MappedFunction *mapped);
 /* In a sampled build: records their names, and keeps them for vtables_add_entries(). */

@@ -56,12 +56,6 @@ bool is_update(Value instruction)
     return update_kind(instruction) <= UPDATE_ATOMIC;
 }
 
-bool updates_exist(LLVMModuleRef module)
-{
-    return LLVMGetNamedFunction(module, names[UPDATE_PLAIN]) ||
-           LLVMGetNamedFunction(module, names[UPDATE_ATOMIC]);
-}
-
 /* Volatile, so that a link's optimizer keeps no count in a register across the end of a period, or
  * of the process. */
 static void lower(Value call, UpdateKind kind)
@@ -88,11 +82,12 @@ static void lower(Value call, UpdateKind kind)
 
 bool updates_lower(LLVMModuleRef module)
 {
-    bool any = updates_exist(module);
+    bool any = false;
 
     for (UpdateKind kind = UPDATE_PLAIN; kind <= UPDATE_ATOMIC; kind++) {
         Value function = LLVMGetNamedFunction(module, names[kind]);
 
+        any |= function != NULL;
         while (function && LLVMGetFirstUse(function))
             lower(LLVMGetUser(LLVMGetFirstUse(function)), kind);
         if (function)

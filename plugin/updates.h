@@ -11,8 +11,7 @@ typedef enum { UPDATE_PLAIN, UPDATE_ATOMIC, UPDATE_TARGET, UPDATE_SIZE, UPDATE_N
 /* The call's operands are the number, which is 1 if that is NULL, and the counter. */
 Value updates_add(UpdateKind kind, Value number, Value counter, Value before);
 UpdateKind update_kind(Value instruction);
-/* These two take only additions. */
+/* Takes only additions. */
 bool is_update(Value instruction);
-bool updates_exist(LLVMModuleRef module);
 
 #endif

@@ -6,13 +6,14 @@
 
 #include <llvm-c/Comdat.h>
 #include <llvm-c/Target.h>
+#include <stdlib.h>
 
 static const char name_tag[] = "hone.vtable";
 
-Values vtable_types(Arena *arena, Value global)
+VtableTypes vtable_types(Arena *arena, Value global)
 {
     LLVMContextRef context = context_of(global);
-    Values types = {0};
+    VtableTypes types = {0};
     size_t count;
 
     if (!text_matches(name_of(global), LIST("_ZT[VC]*")))
@@ -27,24 +28,72 @@ Values vtable_types(Arena *arena, Value global)
         LLVMGetMDNodeOperands(
             LLVMMetadataAsValue(context, LLVMValueMetadataEntriesGetMetadata(entries, i)),
             offset_and_type);
-        APPEND(arena, &types) = offset_and_type[1];
+        APPEND(arena, &types) =
+            (VtableType){offset_and_type[1], LLVMConstIntGetZExtValue(offset_and_type[0])};
     }
     LLVMDisposeValueMetadataEntries(entries);
     return types;
 }
 
-void vtables_list_bases(LLVMModuleRef module, ProgramMap *map)
+static bool is_defined_here(Value global)
 {
+    return !LLVMIsDeclaration(global) && !is_defined_elsewhere(global);
+}
+
+static const char *name_in_profile(Arena *arena, Value table)
+{
+    size_t length;
+    const char *file = LLVMGetSourceFileName(LLVMGetGlobalParent(table), &length);
+
+    return has_local_linkage(table)
+               ? arena_format(arena, "%.*s;%s", (int)length, file, name_of(table))
+               : arena_text(arena, name_of(table));
+}
+
+/* It is a struct with an array of pointers for each base that has a pointer of its own to it. */
+static Counters read_methods(Arena *arena, Value table, uint64_t offset)
+{
+    Value contents = LLVMGetInitializer(table);
+    uint64_t slot = offset / sizeof(void *);
+
+    for (int part = 0; LLVMIsAConstantStruct(contents) && part < LLVMGetNumOperands(contents);
+         part++) {
+        Value array = LLVMGetOperand(contents, (unsigned)part);
+        uint64_t length = LLVMIsAConstantArray(array) ? (uint64_t)LLVMGetNumOperands(array) : 0;
+
+        if (slot > length) {
+            slot -= length;
+            continue;
+        }
+
+        Counters methods = {NEW(arena, uint64_t, length - slot), length - slot};
+        for (size_t i = 0; i < methods.count; i++) {
+            Value method = LLVMIsAFunction(LLVMGetOperand(array, (unsigned)(slot + i)));
+            char *name = method ? allocated(shim_profile_name(method)) : NULL;
+
+            methods.items[i] = name ? digest_name(name) : 0;
+            free(name);
+        }
+        return methods;
+    }
+    return (Counters){0};
+}
+
+void vtables_read(LLVMModuleRef module, ProgramMap *map)
+{
+    Arena *arena = &map->arena;
+
     for (Value table = LLVMGetFirstGlobal(module); table; table = LLVMGetNextGlobal(table)) {
-        Values types = vtable_types(&map->arena, table);
+        VtableTypes types = is_defined_here(table) ? vtable_types(arena, table) : (VtableTypes){0};
 
         for (size_t i = 0; i < types.count; i++) {
-            const char *type = text_of_metadata(&map->arena, types.items[i]);
+            const char *type = text_of_metadata(arena, types.items[i].type);
 
             /* The others are the types of pointers to members. */
-            if (type && !text_ends_with(type, ".virtual") &&
-                !text_equal(type + strlen("_ZTS"), name_of(table) + strlen("_ZTV")))
-                words_add_once(&map->arena, &map->base_classes, type);
+            if (type && !text_ends_with(type, ".virtual"))
+                APPEND(arena, &map->vtables) =
+                    (MappedVtable){name_in_profile(arena, table), type,
+                                   read_methods(arena, table, types.items[i].offset)};
         }
     }
 }
@@ -128,24 +177,15 @@ static Value add_name_record(Arena *arena, LLVMModuleRef module, const char *nam
     return record;
 }
 
-static bool is_defined_here(Value global)
-{
-    return !LLVMIsDeclaration(global) && !is_defined_elsewhere(global);
-}
-
 /* A link may rename it. */
 void vtables_name(Arena *arena, LLVMModuleRef module, Values *kept)
 {
-    size_t length;
-    const char *file = LLVMGetSourceFileName(module, &length);
 
     for (Value table = LLVMGetFirstGlobal(module); table; table = LLVMGetNextGlobal(table)) {
         if (!is_defined_here(table) || !text_matches(name_of(table), LIST("_ZT[VC]*")))
             continue;
 
-        const char *name = has_local_linkage(table)
-                               ? arena_format(arena, "%.*s;%s", (int)length, file, name_of(table))
-                               : name_of(table);
+        const char *name = name_in_profile(arena, table);
         shim_set_tag(table, name_tag, name);
         APPEND(arena, kept) = add_name_record(arena, module, name);
     }

@@ -1,6 +1,7 @@
 """Programs whose distributions of receivers are known."""
 
 import math
+import re
 
 import pytest
 
@@ -223,3 +224,15 @@ def test_a_pointer_beside_a_virtual_call_has_no_classes_and_assembly_is_sound(he
         "hook": False,
         "Farmer::wage() const": True,
     }
+
+
+@both_plugins
+def test_a_method_that_was_never_sent_goes_by_the_others_of_its_class(here):
+    source = (farm(here) / "farm.cc").read_text().replace("race(animals[3])", "race(animals[kind])")
+    (here / "farm.cc").write_text(source)
+    here.train(WHOLE, "./farm 90 0 5")
+    (here / "farm.cc").write_text(source.replace("// MORE", NEW_SITE.replace("legs", "age")))
+    assert outcomes(here.use("profile", "$CXX -O2 -S -emit-llvm farm.cc"), "predicted") == {
+        "walk": "inlined"
+    }
+    assert re.search(r"icmp eq ptr %\w+, @_ZThn8_NK3Dog3ageEv", (here / "farm.ll").read_text())

@@ -64,9 +64,7 @@ def test_a_killed_program_is_restored_as_it_is_read(here):
 
 
 @both_plugins
-@pytest.mark.parametrize(
-    "kind", [COVERAGE, "-fprofile-generate -mllvm -do-counter-promotion=false"]
-)
+@pytest.mark.parametrize("kind", [COVERAGE, "-fprofile-generate -mllvm -disable-preinline"])
 def test_the_plugin_works_by_itself_and_needs_its_link_flag(here, cc, kind):
     command = f"$CXX -O2 {kind} main.cc library.cc -o main"
     here.copy("exits").sh(command)
@@ -91,7 +89,8 @@ def test_llvm_cov_reports_the_same_and_the_summary_tells_the_saving(here, cc):
 def test_instrumented_builds_may_be_pruned(here):
     profiles = []
     for option in ("", "--prune"):
-        here.copy("exits").hone(f"build --instrument {option} -- $CXX -O2 *.cc -o main")
+        command = "$CXX -O2 -mllvm -disable-preinline *.cc -o main"
+        here.copy("exits").hone(f"build --instrument {option} -- {command}")
         here.hone("run -o counts -- ./main throw")
         profiles.append(read_functions(here, "counts"))
     assert profiles[0] == profiles[1] and b"hone_sums" in here.bytes("main")

@@ -91,10 +91,12 @@ const char *class_that_could_be_final(Arena *arena, const Calls *calls, const Ca
     if (!text_starts_with(selector, SELECTOR_VIRTUAL) || site->sends.classes.count != 1)
         return NULL;
 
-    const char *type = owner_of(arena, selector);
-    return site->sends.classes.items[0].value ==
-                       digest_name(arena_format(arena, "_ZTV%s", without(type, "_ZTS"))) &&
-                   !words_contain(&calls->map->base_classes, type)
-               ? class_of(arena, selector)
-               : NULL;
+    const char *type = owner_of(arena, selector),
+               *own = arena_format(arena, "_ZTV%s", without(type, "_ZTS"));
+    for (size_t i = 0; i < calls->map->vtables.count; i++)
+        if (text_equal(calls->map->vtables.items[i].type, type) &&
+            !text_equal(calls->map->vtables.items[i].name, own))
+            return NULL;
+    return site->sends.classes.items[0].value == digest_name(own) ? class_of(arena, selector)
+                                                                  : NULL;
 }

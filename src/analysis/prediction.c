@@ -1,18 +1,15 @@
 #include "analysis/prediction.h"
 
-#include "abi/calls.h"
-
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
 /* LLVM's own rule: at most three tests, each for this much of what is left and of all. */
 static const double least_of_rest = 0.3, least_of_all = 0.05;
-static const double usual_budget = 0.1, least_skew = 0.5;
+static const double usual_budget = 0.1;
 
 /* In instructions. A small target will be inlined, and adds its own. */
 enum {
-    MOST_TESTS = 3,
+
     SIZE_OF_TEST = 4,
     LARGEST_INLINED = 60,
     SIZE_PER_COUNTER = 8,
@@ -24,7 +21,7 @@ typedef struct {
     uint64_t caught;
 } Test;
 
-static size_t count_useful_tests(const Receivers *targets)
+size_t count_useful_tests(const Receivers *targets)
 {
     uint64_t rest = targets->total;
     size_t count = 0;
@@ -136,38 +133,6 @@ static void withhold(Prediction *prediction, size_t index, bool wholly)
          values->executions, values->overflowed}};
 }
 
-static bool add_messages(const Calls *calls, Profile *records, Error *error)
-{
-    for (size_t i = 0; i < calls->messages.count; i++) {
-        const Message *message = &calls->messages.items[i];
-        const Receivers *targets = &message->sends.targets;
-        size_t useful = count_useful_tests(targets);
-        ValueCount values[MOST_TESTS + 1] = {{0}};
-        ValueSite site = {values, .count = useful + 1};
-        Function record = {.name =
-                               arena_format(&records->arena, MESSAGE_RECORD_FORMAT, message->key),
-                           .counters[COUNTERS_FLOW] = {&(uint64_t){0}, 1},
-                           .sites[VALUES_CALL_TARGET] = {&site, 1}};
-
-        record.id = digest_name(record.name);
-        if (!useful || (double)targets->items[0].count < least_skew * (double)targets->total ||
-            message->unsettled > targets->total / 2 || profile_find(records, 0, record.id, 0))
-            continue;
-        values[useful].count = targets->total;
-        for (size_t rank = 0; rank < useful; rank++) {
-            const char *name = profile_name_of(calls->profile, targets->items[rank].value);
-
-            values[rank] = targets->items[rank];
-            values[useful].count -= values[rank].count;
-            if (name)
-                profile_add_symbol(records, (Symbol){values[rank].value, name, false});
-        }
-        if (!profile_add_function(records, &record, error))
-            return false;
-    }
-    return true;
-}
-
 bool prediction_plan(const Profile *profile, const ProgramMap *map,
                      const PredictionRequest *request, Prediction *prediction, Error *error)
 {
@@ -187,9 +152,9 @@ bool prediction_plan(const Profile *profile, const ProgramMap *map,
             request->mode >= PREDICT_MESSAGES || prediction->bets[i] == BET_UNSETTLED)
             withhold(prediction, i, request->mode == PREDICT_MESSAGES);
     return arena_check(&calls->arena, error) &&
-           (!by_message || (add_messages(calls, &prediction->messages, error) &&
+           (!by_message || (predict_messages(calls, &prediction->messages, error) &&
                             (!request->foreign ||
-                             add_messages(request->foreign, &prediction->messages, error)))) &&
+                             predict_messages(request->foreign, &prediction->messages, error)))) &&
            arena_check(&prediction->messages.arena, error);
 }
 

@@ -36,4 +36,11 @@ bool prediction_plan(const Profile *profile, const ProgramMap *map,
 void prediction_toggle(Prediction *prediction);
 void prediction_free(Prediction *prediction);
 
+enum { MOST_TESTS = 3 };
+
+/* How many of these a compiler would test for. */
+size_t count_useful_tests(const Receivers *targets);
+/* Adds a record for each message that is skewed enough, and has none yet. */
+bool predict_messages(const Calls *calls, Profile *records, Error *error);
+
 #endif

@@ -10,8 +10,8 @@
  * line, its blocks, its lines (block, file, line), selects (block) and each site (block, file,
  * line, signature). Files and signatures are indices of texts. A block is its size and fingerprint
  * and, since version 2, its hints and a list of anchors of four bytes each. Since version 3 a site
- * ends with its selector, which is a text, and its classes, and the piece with a list of base
- * classes. */
+ * ends with its selector, which is a text, and its classes, and the piece with a list of vtables
+ * (name, type, and a list of ids of eight bytes). */
 #ifndef HONE_FORMAT_LLVM_MAP_H
 #define HONE_FORMAT_LLVM_MAP_H
 

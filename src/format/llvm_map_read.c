@@ -259,20 +259,27 @@ static bool read_function(Piece *piece, MappedFunction *function)
            read_sites(piece, function);
 }
 
-static bool read_base_classes(Piece *piece, ProgramMap *map)
+static bool read_vtables(Piece *piece, ProgramMap *map)
 {
-    uint32_t count = 0;
-    const char *type;
+    Cursor *cursor = &piece->cursor;
+    uint32_t count = 0, slots;
 
     if (piece->version >= FIRST_WITH_SELECTORS &&
-        !read_below(&piece->cursor, cursor_left(&piece->cursor) + 1, "a number of classes", &count))
+        !read_below(cursor, cursor_left(cursor) + 1, "a number of vtables", &count))
         return false;
     for (size_t i = 0; i < count; i++) {
-        if (!read_text_index(piece, &type))
+        MappedVtable *vtable = ARRAY_ADD(piece->arena, &map->vtables);
+
+        if (!vtable)
+            return FAIL_MEMORY(cursor->error);
+        if (!read_text_index(piece, &vtable->name) || !read_text_index(piece, &vtable->type) ||
+            !read_below(cursor, cursor_left(cursor) + 1, "a number of slots", &slots) ||
+            !cursor_u64_array(cursor, piece->arena, slots, "a vtable's methods",
+                              &vtable->methods.items))
             return false;
-        words_add(piece->arena, &map->base_classes, type);
+        vtable->methods.count = slots;
     }
-    return arena_check(piece->arena, piece->cursor.error);
+    return true;
 }
 
 static bool read_unpacked(Bytes plain, uint64_t version, ProgramMap *map, Error *error)
@@ -296,7 +303,7 @@ static bool read_unpacked(Bytes plain, uint64_t version, ProgramMap *map, Error 
         if (!read_function(&piece, function))
             return false;
     }
-    return read_base_classes(&piece, map);
+    return read_vtables(&piece, map);
 }
 
 static bool read_piece(Cursor *section, uint64_t *budget, ProgramMap *map)

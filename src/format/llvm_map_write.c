@@ -103,6 +103,15 @@ static void write_function(Piece *piece, const MappedFunction *function)
     }
 }
 
+static void write_vtable(Piece *piece, const MappedVtable *vtable)
+{
+    write_text_index(piece, vtable->name);
+    write_text_index(piece, vtable->type);
+    buffer_uleb128(&piece->functions, vtable->methods.count);
+    for (size_t i = 0; i < vtable->methods.count; i++)
+        buffer_integer(&piece->functions, vtable->methods.items[i], sizeof(uint64_t));
+}
+
 void llvm_map_write_packed(Bytes plain, Buffer *out)
 {
     Buffer packed = {0};
@@ -127,9 +136,9 @@ void llvm_map_write(const ProgramMap *map, Buffer *out)
     buffer_uleb128(&piece.functions, map->functions.count);
     for (size_t i = 0; i < map->functions.count; i++)
         write_function(&piece, &map->functions.items[i]);
-    buffer_uleb128(&piece.functions, map->base_classes.count);
-    for (size_t i = 0; i < map->base_classes.count; i++)
-        write_text_index(&piece, map->base_classes.items[i]);
+    buffer_uleb128(&piece.functions, map->vtables.count);
+    for (size_t i = 0; i < map->vtables.count; i++)
+        write_vtable(&piece, &map->vtables.items[i]);
     buffer_uleb128(&plain, piece.texts.count);
     for (size_t i = 0; i < piece.texts.count; i++)
         write_text(&plain, piece.texts.items[i]);

@@ -77,12 +77,19 @@ typedef struct {
     Counters earlier;        /* the counters there, if it is left */
 } MappedFunction;
 
+/* A class, as it serves the calls to itself or to one of its bases. */
+typedef struct {
+    const char *name; /* of the vtable, in a profile */
+    const char *type; /* as in a selector */
+    Counters methods; /* the ids in its slots, or 0 */
+} MappedVtable;
+
 /* A zeroed ProgramMap is empty. */
 typedef struct {
     Arena arena;
     uint32_t version, stamp; /* GCC only */
     ARRAY(MappedFunction) functions;
-    Words base_classes; /* the types that another derives from, some more than once */
+    ARRAY(MappedVtable) vtables; /* some more than once */
 } ProgramMap;
 
 /* Completes "it is not sampled because it ...". */

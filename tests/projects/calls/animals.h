@@ -5,6 +5,10 @@ struct Named {
 struct Animal {
     virtual int legs() const = 0;
     virtual int speed() const = 0;
+    virtual int age() const
+    {
+        return 1;
+    }
 };
 
 // Defined in a library.

@@ -16,6 +16,10 @@ struct Dog : Named, Animal {
     {
         return 30;
     }
+    int age() const override
+    {
+        return 77;
+    }
 };
 
 // It has the same targets.
