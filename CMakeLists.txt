@@ -82,6 +82,7 @@ add_dependencies(hone hone-wrapper hone-intercept)
 
 install(TARGETS hone DESTINATION bin)
 install(TARGETS hone-wrapper hone-intercept DESTINATION libexec/hone)
+include(cmake/package.cmake)
 
 if(HONE_TESTS)
   enable_testing()

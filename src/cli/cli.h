@@ -52,6 +52,10 @@ typedef enum {
 /* Also takes --json. `operands` may be NULL with OPERANDS_NONE. */
 bool options_parse(Cli *cli, const char *const *argv, const Option *options, OperandRule rule,
                    Words *operands);
+#define PROJECT_FILE "hone.conf"
+
+/* After that: sets the options that are still unset, if there is a project file. */
+bool options_from_project(Cli *cli, const Option *options);
 /* These leave the result alone when `text` is NULL. */
 bool options_seconds(Cli *cli, const char *name, const char *text, double *seconds);
 /* From 0 to 1, or a percentage. */

@@ -14,11 +14,13 @@ static bool run(Cli *cli, const char *const *argv)
     };
 
     if (!options_parse(cli, argv, options, OPERANDS_NONE, NULL) ||
+        !options_from_project(cli, options) ||
         !options_seconds(cli, "--budget", budget, &request.budget))
         return false;
     if (!request.build || !request.runs.count)
-        return FAIL_USAGE(&cli->error, "give the build command and a workload: "
-                                       "hone optimize --build 'make -j2' --run './app input'");
+        return FAIL_USAGE(&cli->error,
+                          "give the build command and a workload, here or in " PROJECT_FILE ": "
+                          "hone optimize --build 'make -j2' --run './app input'");
     if (effort && !text_matches(effort, LIST("quick", "full")))
         return FAIL_USAGE(&cli->error, "--effort wants quick or full, not %s", effort);
     if (text_equal(effort, "full") && !budget)
@@ -41,7 +43,8 @@ const Command optimize_command = {
     "Usage: hone optimize --build CMD --run CMD... [OPTION...]\n\n"
     "Builds the program as usual and with instrumentation, trains it, and rebuilds it with the\n"
     "profile, with and without LTO. The fastest build that behaves the same stays in place.\n"
-    "Each CMD is one shell command; the workloads are run many times.\n\n"
+    "Each CMD is one shell command; the workloads are run many times. Options that are not given\n"
+    "come from " PROJECT_FILE ", whose lines are such as `build = make -j2`.\n\n"
     "  --build CMD           Builds the program\n"
     "  --run CMD             A workload to train on and to time; may be repeated\n"
     "  --check CMD           A workload that must not get slower, never trained on; may be "
