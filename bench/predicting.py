@@ -25,7 +25,7 @@ FLAGS = -O2 -w -ffunction-sections -flto=thin $(MORE)
 LINK = $(CXX) $(FLAGS) -fuse-ld=lld -Wl,--gc-sections,--thinlto-cache-dir=cache
 program: $(OBJECTS)
 \t$(LINK) $(OBJECTS) -o $@
-\tfor n in $(LAYOUTS); do $(LINK) $(OBJECTS) "-Wl,--shuffle-sections=.text*=$$n" -o $(NAME)-$$n; done
+\tfor n in $(LAYOUTS); do $(LINK) $^ "-Wl,--shuffle-sections=.text*=$$n" -o $(NAME)-$$n; done
 %.o: %
 \t$(CXX) $(FLAGS) $(INCLUDES) -c $< -o $@
 """
@@ -37,7 +37,8 @@ SCHEMA = """<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema">
 <xs:element name="code"><xs:simpleType><xs:restriction base="xs:string">
 <xs:pattern value="[A-Z]{2}-[0-9]+"/></xs:restriction></xs:simpleType></xs:element>
 <xs:element name="price" type="xs:decimal"/><xs:element name="note" type="xs:string" minOccurs="0"/>
-</xs:sequence><xs:attribute name="quantity" type="xs:positiveInteger"/></xs:complexType></xs:element>
+</xs:sequence><xs:attribute name="quantity" type="xs:positiveInteger"/>
+</xs:complexType></xs:element>
 </xs:sequence><xs:attribute name="id" type="xs:ID"/></xs:complexType></xs:element>
 </xs:sequence></xs:complexType></xs:element></xs:schema>
 """

@@ -10,7 +10,8 @@ from sampled import read_functions
 from support import ROOT, both_families, need_plugin
 
 both_plugins = pytest.mark.parametrize("cc", ["clang-19", "clang-22"])
-FARM = "sh -c '$CXX -O2 -fPIC -shared birds.cc -o libbirds.so && $CXX -O2 farm.cc ./libbirds.so -o farm'"
+FARM = "sh -c '$CXX -O2 -fPIC -shared birds.cc -o libbirds.so"
+FARM += " && $CXX -O2 farm.cc ./libbirds.so -o farm'"
 WHOLE = "$CXX -O2 farm.cc birds.cc -o farm"
 NEW_SITE = "SITE walk(const Animal *animal) { return animal->legs() + 2; }"
 

@@ -53,6 +53,8 @@ static uint64_t tally(Tally *sends, uint64_t type, uint64_t class, uint64_t more
         !(ARRAY_ADD(&sends->arena, &sends->totals) &&
           table_add(&sends->arena, &sends->index, key, index)))
         return 0;
+    if (index >= sends->totals.count || !sends->totals.items)
+        return 0;
     return sends->totals.items[index] = count_add(sends->totals.items[index], more);
 }
 

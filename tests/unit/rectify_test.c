@@ -105,7 +105,7 @@ static void take_sample(Program *program, uint64_t one_in, uint64_t seed)
 
 static void make_program(Program *program, uint64_t seed, uint64_t one_in)
 {
-    *program = (Program){.site = {VALUES_CALL_TARGET, {.block = BLOCK_FIRST}, ""}};
+    *program = (Program){.site = {VALUES_CALL_TARGET, {.block = BLOCK_FIRST}, "", "", 0}};
     for (uint32_t block = BLOCK_FIRST; block < MOST_BLOCKS; block++)
         program->sizes[block].size = 1 + block % 5;
     for (size_t i = 0; i < FUNCTIONS; i++) {
