@@ -24,6 +24,8 @@ def read_functions(folder, profile):
     """By name and hash: the counters, and each value site's values, as llvm-profdata reads them."""
     tool = sibling(folder.env["CC"], "llvm-profdata")
     text = folder.sh(f"{tool} merge --text -o - {profile}").stdout
+    # A stock build counts no vtables.
+    text = re.sub(r"# ValueKind = IPVK_VTableTarget:\n(.+\n)*|# Num Value Kinds:\n.*\n", "", text)
     functions = {}
     for record in re.sub(r"^[#:].*\n", "", text, flags=re.M).split("\n\n"):
         if record.strip():

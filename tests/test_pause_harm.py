@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import signal
 import subprocess
 import time
@@ -105,8 +106,10 @@ def test_a_command_keeps_its_input_output_signals_and_limits(here):
     alone = here.sh("echo in | ./probe", 3).stdout
     result = here.sh(f"echo in | {HONE} pause --interval 5 -- ./probe")
     # glibc's posix_spawn() leaves its own two signals ignored, as it does for make's children.
-    seen = result.stdout.replace("SigIgn:\t0000000180", "SigIgn:\t0000000000")
-    assert seen.startswith(alone.replace("SigIgn:\t0000000180", "SigIgn:\t0000000000"))
+    seen, alone = (
+        re.sub(r"(SigIgn:\t0{7})[01][08]", r"\g<1>00", text) for text in (result.stdout, alone)
+    )
+    assert seen.startswith(alone)
     assert "ended with status 3" in result.stderr
 
 
