@@ -1,5 +1,7 @@
 #include "cli/cli.h"
 
+#include "store/verdict.h"
+
 enum { FULL_EFFORT_FACTOR = 5 };
 
 static bool run(Cli *cli, const char *const *argv)
@@ -31,7 +33,8 @@ static bool run(Cli *cli, const char *const *argv)
               optimize(&cli->store, &request, &result, &cli->error);
     if (ok) {
         text_of_optimization(&cli->text, &request, &result);
-        cli->document = json_of_optimization(&result);
+        cli->document = json_of_optimization(&request, &result);
+        ok = store_put_verdict(&cli->store, cli->document, &cli->error);
     }
     optimization_free(&result);
     return ok;

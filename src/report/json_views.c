@@ -192,7 +192,7 @@ static json_t *json_of_variant(const Variant *variant)
     return json;
 }
 
-json_t *json_of_optimization(const Optimization *result)
+json_t *json_of_optimization(const OptimizeRequest *request, const Optimization *result)
 {
     const Variant *measured = &result->variants[result->measured];
     /* With no candidate to time, what is left is the plain build against itself. */
@@ -202,8 +202,9 @@ json_t *json_of_optimization(const Optimization *result)
     for (int kind = VARIANT_PGO; kind < VARIANT_COUNT; kind++)
         json_array_append_new(candidates, json_of_variant(&result->variants[kind]));
 
-    json_t *json = json_pack("{ss ss}", "kept", result->variants[result->kept].name, "measured",
-                             measured->name);
+    json_t *json = json_pack("{ss ss so so}", "kept", result->variants[result->kept].name,
+                             "measured", measured->name, "build_command", json_text(request->build),
+                             "run_commands", json_words(&request->runs));
     json_object_update_new(json,
                            json_of_comparison(measured->timed ? &measured->comparison : &itself));
     json_object_update_new(

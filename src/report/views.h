@@ -32,7 +32,7 @@ json_t *json_of_profile(const ProfileOutcome *outcome);
 json_t *json_of_addition(const Addition *addition);
 json_t *json_of_runs(const Runs *runs, const SetAsideFiles *bad);
 json_t *json_of_comparison(const Comparison *comparison);
-json_t *json_of_optimization(const Optimization *result);
+json_t *json_of_optimization(const OptimizeRequest *request, const Optimization *result);
 json_t *json_of_inventory(const Inventory *inventory);
 
 #endif
