@@ -1,6 +1,7 @@
 #include "analysis/symbols.h"
 
 #include "analysis/respell.h"
+#include "base/characters.h"
 
 #include <ctype.h>
 #include <libiberty/demangle.h>
@@ -101,5 +102,5 @@ const char *brief_name(Arena *arena, const char *readable)
 
     for (size_t depth = DEEPEST_BRIEF; brief && strlen(brief) > LONGEST_BRIEF && depth--;)
         brief = cut_arguments(arena, readable, depth);
-    return brief ? brief : readable;
+    return text_on_one_line(arena, brief ? brief : readable);
 }

@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include "base/characters.h"
 #include "base/file.h"
 
 #include <stdlib.h>
@@ -9,25 +10,6 @@
 static bool is_escape(const uint8_t *at)
 {
     return at[0] == 0xee && (at[1] == 0xbe || at[1] == 0xbf);
-}
-
-/* The length of the well-formed UTF-8 character here, or 0. */
-static size_t character_length(const uint8_t *at)
-{
-    if (at[0] < 0x80)
-        return 1;
-    if (at[0] < 0xc2 || at[0] > 0xf4)
-        return 0;
-
-    size_t length = at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : 4;
-    uint8_t least = at[0] == 0xe0 ? 0xa0 : at[0] == 0xf0 ? 0x90 : 0x80;
-    uint8_t most = at[0] == 0xed ? 0x9f : at[0] == 0xf4 ? 0x8f : 0xbf;
-    if (at[1] < least || at[1] > most)
-        return 0;
-    for (size_t i = 2; i < length; i++)
-        if ((at[i] & 0xc0) != 0x80)
-            return 0;
-    return length;
 }
 
 json_t *json_text(const char *text)

@@ -1,5 +1,6 @@
 #include "cli/cli.h"
 
+#include "base/characters.h"
 #include "base/child.h"
 #include "base/clock.h"
 
@@ -20,14 +21,14 @@ static struct {
 /* Names and labels come from users' files, and must not steer the terminal. */
 static void put_text(const char *text, FILE *stream)
 {
-    for (; *text; text++) {
-        unsigned char byte = (unsigned char)*text;
+    Buffer inert = {0};
 
-        if ((byte < ' ' && byte != '\n' && byte != '\t') || byte == 0x7f)
-            fprintf(stream, "\\x%02x", byte);
-        else
-            fputc(byte, stream);
-    }
+    buffer_inert_text(&inert, text);
+    if (inert.exhausted)
+        fputs("(out of memory)", stream);
+    else if (inert.size)
+        fwrite(inert.data, 1, inert.size, stream);
+    buffer_free(&inert);
 }
 
 static void clear_status(void)
@@ -59,7 +60,8 @@ static void tell(void *context, ProgressKind kind, const char *text)
     } else if (kind == PROGRESS_WARNING) {
         put_line("1;33", "warning: ", text);
     } else if (console.terminal) {
-        fprintf(stderr, "\r\033[K    %s", text);
+        fputs("\r\033[K    ", stderr);
+        put_text(text, stderr);
         console.status_shown = true;
     } else if (clock_seconds() - console.last_line >= HEARTBEAT_SECONDS) {
         put_line("0", "    ", text);
@@ -94,7 +96,10 @@ static void put_result(Cli *cli, bool ok)
     json_t *document = cli->document ? json_incref(cli->document) : json_object();
     if (!ok)
         json_object_set_new(document, "error", json_text(cli->error.message));
-    puts(json_encode(&cli->arena, document));
+
+    Buffer inert = {0};
+    buffer_inert_json(&inert, json_encode(&cli->arena, document), "");
+    puts(buffer_into_text(&inert, &cli->arena));
 }
 
 int console_finish(Cli *cli, const Command *command, bool ok)

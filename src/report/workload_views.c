@@ -1,6 +1,7 @@
 #include "report/workload_views.h"
 
 #include "analysis/symbols.h"
+#include "base/characters.h"
 #include "report/figures.h"
 
 #include <inttypes.h>
@@ -48,7 +49,7 @@ static void add_workloads(Buffer *out, Arena *arena, const Survey *survey)
     }
 }
 
-static void add_outliers(Buffer *out, const SurveyView *view)
+static void add_outliers(Buffer *out, Arena *arena, const SurveyView *view)
 {
     const Fleet *fleet = &view->survey->fleet;
     const Cluster *outliers = outliers_of(view->survey);
@@ -63,7 +64,7 @@ static void add_outliers(Buffer *out, const SurveyView *view)
         buffer_format(out, "  run %" PRId64 ", %.2g%% of the usual counts: %s\n",
                       fleet->sittings[index].runs->id,
                       100 * fleet->members[index].size / fleet->usual_size,
-                      fleet->sittings[index].runs->command);
+                      text_on_one_line(arena, fleet->sittings[index].runs->command));
     }
 }
 
@@ -119,7 +120,7 @@ void text_of_survey(Buffer *out, const SurveyView *view)
     Arena arena = {0};
 
     add_workloads(out, &arena, survey);
-    add_outliers(out, view);
+    add_outliers(out, &arena, view);
     add_conflicts(out, &arena, view);
     if (view->placed && survey->count)
         buffer_format(out, "\n%s is nearest to %s, at %.2f of at most 2.\n", view->placed,
