@@ -41,7 +41,7 @@ bench:
 	scripts/install-packages build bench
 	$(MAKE) all
 	for script in merging speedups verdicts overhead sampling suites rectifying carrying blending storing \
-	    predicting pruning pausing; do \
+	    predicting pruning pausing reporting; do \
 	    HONE=$(abspath $(BUILD))/bin/hone $(PYTHON) bench/$$script.py || exit; echo; \
 	done
 

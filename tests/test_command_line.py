@@ -4,6 +4,7 @@ import pytest
 from support import HELPERS, HONE, ROOT
 
 COMMANDS = "optimize build run add merge show diff list pause rectify study bench doctor".split()
+COMMANDS += ["report"]
 
 
 @pytest.mark.parametrize(
@@ -28,6 +29,7 @@ COMMANDS = "optimize build run add merge show diff list pause rectify study benc
         ("show", "name one profile"),
         ("show --top -1 a", "--top"),
         ("diff a", "two profiles"),
+        ("report", "-o report.html"),
         ("bench true", "two commands"),
         ("bench --budget soon true true", "seconds"),
         ("optimize --build make", "workload"),
@@ -53,8 +55,13 @@ def test_each_option_in_the_help_is_in_the_manual(here, command):
 
 def test_labels_cannot_steer_the_terminal(here):
     here.copy("single").hone("build --instrument -- $CC -O2 tally.c")
-    here.hone("run --label \"$(printf 'a\\033[2Jb')\" -- ./a.out")
-    assert "a\\x1b[2Jb" in here.hone("list").stdout
+    # ESC; CSI as a character and as a byte; an override of direction; and a letter, which stays.
+    label = r"a\033[2Jb\302\233c\233d\342\200\256e\303\233"
+    here.hone(f"run --label \"$(printf '{label}')\" -- ./a.out")
+    for command in ("list", "workloads"):
+        assert r"a\x1b[2Jb\u009bc\x9bd\u202ee" + "Û" in here.hone(command).stdout
+    assert r"a\u001B[2Jb\u009bc" in here.hone("list --json").stdout
+    assert here.json("list")["runs"][0]["label"] == "a\x1b[2Jb\x9bc\uef9bd\u202eeÛ"
 
 
 def test_doctor_finds_the_compilers(here):

@@ -40,7 +40,8 @@ typedef struct {
 
 extern const Command add_command, bench_command, build_command, calls_command, diff_command,
     doctor_command, export_command, list_command, merge_command, optimize_command, pause_command,
-    prune_command, workloads_command, rectify_command, run_command, show_command, study_command;
+    prune_command, workloads_command, rectify_command, report_command, run_command, show_command,
+    study_command;
 
 typedef enum {
     OPERANDS_NONE,

@@ -8,7 +8,7 @@ static const Command *const commands[] = {
     &optimize_command, &build_command,     &run_command,   &add_command,   &merge_command,
     &export_command,   &rectify_command,   &show_command,  &diff_command,  &calls_command,
     &list_command,     &workloads_command, &prune_command, &pause_command, &bench_command,
-    &study_command,    &doctor_command};
+    &study_command,    &report_command,    &doctor_command};
 
 static void print_overview(FILE *stream)
 {

@@ -6,6 +6,7 @@
 #include "format/llvm.h"
 #include "toolchain/reader.h"
 
+#include <strings.h>
 #include <unistd.h>
 
 /* The input that is the output, or the folder that holds it; else NULL. */
@@ -54,6 +55,12 @@ static bool is_stdout(const char *path)
            !text_equal(path, "/dev/null");
 }
 
+static bool take_stdout(Cli *cli)
+{
+    cli->text_to_stderr = true;
+    return !cli->json || FAIL_USAGE(&cli->error, "--json needs stdout; give -o a file");
+}
+
 static bool parse_format(Cli *cli, const char *name, hone_format *format)
 {
     static const char *const names[] = {[HONE_FORMAT_FITTING] = NULL,
@@ -90,10 +97,8 @@ bool output_check(Cli *cli, const char *output, const WeightedPaths *inputs)
     Arena *arena = &cli->arena;
     bool is_itself = false;
 
-    if (is_stdout(output)) {
-        cli->text_to_stderr = true;
-        return !cli->json || FAIL_USAGE(&cli->error, "--json needs stdout; give -o a file");
-    }
+    if (is_stdout(output))
+        return take_stdout(cli);
     if (!file_exists(output))
         return true;
 
@@ -110,4 +115,30 @@ bool output_check(Cli *cli, const char *output, const WeightedPaths *inputs)
         progress_tell(&cli->progress, PROGRESS_WARNING,
                       "the earlier %s lies in %s, so it is added in too", output, input);
     return arena_check(arena, &cli->error);
+}
+
+bool output_check_page(Cli *cli, const char *output, const Words *inputs)
+{
+    static const char page_start[] = "<!doctype html";
+    char start[sizeof page_start] = "";
+    struct stat old, input;
+
+    if (is_stdout(output))
+        return take_stdout(cli);
+    if (stat(output, &old) != 0)
+        return true;
+    if (S_ISDIR(old.st_mode))
+        return FAIL(&cli->error, "cannot write %s: it is a folder; give -o a file", output);
+    for (size_t i = 0; i < inputs->count; i++)
+        if (stat(inputs->items[i], &input) == 0 && input.st_dev == old.st_dev &&
+            input.st_ino == old.st_ino)
+            return FAIL(&cli->error,
+                        "the report would overwrite its input %s; choose another output",
+                        inputs->items[i]);
+    if (!S_ISREG(old.st_mode) || !old.st_size || text_matches(output, LIST("*.html", "*.htm")))
+        return true;
+    file_peek(output, start, sizeof start - 1);
+    return strcasecmp(start, page_start) == 0 ||
+           FAIL(&cli->error, "%s is not an HTML page, and would be lost; choose another output",
+                output);
 }

@@ -36,6 +36,8 @@ bool sum_absorb(Sum *sum, const Sum *other, Error *error);
 
 /* Rounds the totals into a sorted profile, which must be empty, and frees the sum either way. */
 bool sum_finish(Sum *sum, const Progress *progress, Profile *profile, Error *error);
+/* Fills the empty `copy` with the sum of one profile. */
+bool sum_copy_profile(const Profile *profile, Profile *copy, Error *error);
 void sum_free(Sum *sum);
 
 #endif

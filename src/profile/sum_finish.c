@@ -278,3 +278,13 @@ bool sum_finish(Sum *sum, const Progress *progress, Profile *profile, Error *err
     sum_free(sum);
     return ok && profile_sort(profile, error);
 }
+
+bool sum_copy_profile(const Profile *profile, Profile *copy, Error *error)
+{
+    Sum sum = {0};
+    bool ok = sum_add_profile(&sum, profile, "the profile", WEIGHT_ONE, error) &&
+              sum_finish(&sum, NULL, copy, error);
+
+    sum_free(&sum);
+    return ok;
+}

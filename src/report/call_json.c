@@ -98,22 +98,24 @@ static json_t *json_of_stability(const Stability *stability)
                                                      : json_real(stability->rank_correlation)));
 }
 
-static json_t *json_of_comparison(Arena *arena, const CallView *view)
+json_t *json_of_call_stability(const CallView *view)
 {
     const CallComparison *comparison = view->comparison;
     json_t *list = json_array();
+    Arena arena = {0};
 
     for (size_t i = 0; i < comparison->changed.count && i < view->most; i++) {
         const ChangedSite *changed = &comparison->changed.items[i];
 
         json_array_append_new(
             list,
-            joined(json_of_place(arena, view->calls[1], changed->sites[1]),
+            joined(json_of_place(&arena, view->calls[1], changed->sites[1]),
                    json_pack("{sf so so}", "share", changed->weight, "before",
-                             json_of_receivers(arena, view->calls[0], changed->receivers[0]),
+                             json_of_receivers(&arena, view->calls[0], changed->receivers[0]),
                              "after",
-                             json_of_receivers(arena, view->calls[1], changed->receivers[1]))));
+                             json_of_receivers(&arena, view->calls[1], changed->receivers[1]))));
     }
+    arena_free(&arena);
     return joined(json_of_stability(&comparison->sites),
                   json_pack("{so so}", "messages", json_of_stability(&comparison->messages),
                             "changed", list));
@@ -155,7 +157,7 @@ json_t *json_of_calls(const CallView *view)
                                     json_count(calls->profile->sampling.values_dropped), "sites",
                                     sites, "messages", messages, "advice", advice));
     if (view->comparison)
-        json_object_set_new(json, "stability", json_of_comparison(&arena, view));
+        json_object_set_new(json, "stability", json_of_call_stability(view));
     arena_free(&arena);
     return json;
 }

@@ -13,6 +13,8 @@ typedef struct {
 
 void text_of_calls(Buffer *out, const CallView *view);
 json_t *json_of_calls(const CallView *view);
+/* Its key `stability` alone. */
+json_t *json_of_call_stability(const CallView *view);
 
 void text_of_call_outcomes(Buffer *out, const Build *build);
 json_t *json_of_call_outcomes(const Build *build);

@@ -49,6 +49,11 @@ static json_t *json_of_findings(const PauseView *view, FindingType first, Findin
                       isinf(estimate->mean_speedup) ? json_null()
                                                     : json_real(estimate->mean_speedup),
                       "example", finding->hits ? json_count(finding->example + 1) : json_null()));
+        json_object_set_new(item, "inner", json_boolean(finding->inner));
+        if (finding->type == FINDING_LINE)
+            json_object_set_new(
+                item, "source",
+                json_text(source_line(view->arena, view->sources, finding->file, finding->line)));
         json_array_append_new(list, item);
     }
     return list;
@@ -75,36 +80,44 @@ static json_t *json_of_frame(const PauseView *view, const StackFrame *frame)
     return item;
 }
 
-static json_t *json_of_sighting(const PauseView *view, const Sighting *seen)
+static json_t *json_of_stack(const PauseView *view, size_t stack)
 {
-    const RecordedThread *thread = &view->recording->threads.items[seen->thread];
-    const Stack *stack = &view->recording->stacks.items[seen->stack];
     Arena arena = {0};
-    StackFrames frames = frames_of(&arena, view->recording, seen->stack);
+    StackFrames frames = frames_of(&arena, view->recording, stack);
     json_t *list = json_array();
 
     for (size_t i = frames.count; i--;)
         json_array_append_new(list, json_of_frame(view, &frames.items[i]));
     view->arena->exhausted |= arena.exhausted;
     arena_free(&arena);
+    return list;
+}
+
+/* With `shared`, it has the number of its stack in place of the frames. */
+static json_t *json_of_sighting(const PauseView *view, const Sighting *seen, bool shared)
+{
+    const RecordedThread *thread = &view->recording->threads.items[seen->thread];
+    const Stack *stack = &view->recording->stacks.items[seen->stack];
+
     return json_pack("{sI sI so ss so so so sb so}", "process", (json_int_t)thread->process,
                      "thread", (json_int_t)thread->id, "name", json_text(thread->name), "state",
                      thread_state_name(seen->state), "system_call", text_or_null(seen->call),
                      "file", text_or_null(seen->file), "cut", text_or_null(stack->cut), "guessed",
-                     stack->guessed, "frames", list);
+                     stack->guessed, shared ? "stack" : "frames",
+                     shared ? json_count(seen->stack) : json_of_stack(view, seen->stack));
 }
 
-static json_t *json_of_samples(const PauseView *view)
+static json_t *json_of_samples(const PauseView *view, size_t first, size_t count, bool shared)
 {
     json_t *list = json_array();
 
-    for (size_t i = view->first_sample; i < view->first_sample + view->sample_count; i++) {
+    for (size_t i = first; i < first + count; i++) {
         const Sample *sample = &view->recording->samples.items[i];
         json_t *threads = json_array();
 
         for (size_t j = 0; j < sample->sightings.count; j++) {
             const Sighting *seen = &sample->sightings.items[j];
-            json_t *item = json_of_sighting(view, seen);
+            json_t *item = json_of_sighting(view, seen, shared);
 
             json_object_set_new(item, "counted",
                                 json_boolean(findings_count(view->findings, sample, seen)));
@@ -116,13 +129,54 @@ static json_t *json_of_samples(const PauseView *view)
     return list;
 }
 
+/* The index of the frame in `distinct`, to which it is added if it is new. */
+static size_t share_frame(const PauseView *view, const StackFrame *frame, Table *known,
+                          json_t *distinct)
+{
+    uint64_t key = table_mix(table_mix((uintptr_t)frame->place, (uintptr_t)frame->arguments),
+                             frame->is_start_up);
+    size_t index;
+
+    if (table_find(known, key, &index))
+        return index;
+
+    json_t *item = json_of_frame(view, frame);
+    json_object_set_new(item, "runtime", json_boolean(frame->in_runtime));
+    json_object_set_new(item, "start_up", json_boolean(frame->is_start_up && !frame->is_main));
+    index = json_array_size(distinct);
+    json_array_append_new(distinct, item);
+    table_add(view->arena, known, key, index);
+    return index;
+}
+
+json_t *json_of_shared_samples(const PauseView *view)
+{
+    json_t *distinct = json_array(), *stacks = json_array();
+    Table known = {0};
+
+    for (size_t stack = 0; stack < view->recording->stacks.count; stack++) {
+        Arena arena = {0};
+        StackFrames frames = frames_of(&arena, view->recording, stack);
+        json_t *list = json_array();
+
+        for (size_t i = frames.count; i--;)
+            json_array_append_new(
+                list, json_count(share_frame(view, &frames.items[i], &known, distinct)));
+        json_array_append_new(stacks, list);
+        view->arena->exhausted |= arena.exhausted;
+        arena_free(&arena);
+    }
+    return json_pack("{so so so}", "frames", distinct, "stacks", stacks, "samples",
+                     json_of_samples(view, 0, view->recording->samples.count, true));
+}
+
 static json_t *json_of_bystanders(const PauseView *view)
 {
     json_t *list = json_array();
 
     for (size_t i = 0; i < view->findings->bystanders.count; i++) {
         const Bystanders *group = &view->findings->bystanders.items[i];
-        json_t *item = json_of_sighting(view, &group->example);
+        json_t *item = json_of_sighting(view, &group->example, false);
 
         json_object_set_new(item, "threads", json_count(group->threads));
         json_object_set_new(item, "hits", json_count(group->hits));
@@ -184,7 +238,8 @@ json_t *json_of_pause(const PauseView *view)
         "modules", json_of_modules(recording), "recording", json_text(view->path));
 
     if (view->sample_count)
-        json_object_set_new(document, "stacks", json_of_samples(view));
+        json_object_set_new(document, "stacks",
+                            json_of_samples(view, view->first_sample, view->sample_count, false));
     if (view->earlier)
         json_object_set_new(document, "against", json_of_changes(view));
     return document;

@@ -25,6 +25,8 @@ typedef struct {
 
 void text_of_pause(Buffer *out, const PauseView *view);
 json_t *json_of_pause(const PauseView *view);
+/* All `samples`, whose threads have an index into `stacks`, which hold indices into `frames`. */
+json_t *json_of_shared_samples(const PauseView *view);
 void text_of_samples(Buffer *out, const PauseView *view);
 /* Innermost first, from the frame `from` outwards. */
 void text_of_frames(Buffer *out, const PauseView *view, const StackFrames *frames, size_t from,

@@ -15,5 +15,7 @@ typedef ARRAY(SourceFile) Sources;
 
 /* Trimmed; NULL if the file or the line is not there. The arena must be the same each time. */
 const char *source_line(Arena *arena, Sources *sources, const char *path, size_t number);
+/* The same with its indentation. */
+const char *source_line_indented(Arena *arena, Sources *sources, const char *path, size_t number);
 
 #endif

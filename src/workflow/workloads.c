@@ -103,7 +103,8 @@ static void name_workloads(Survey *survey)
     }
 }
 
-static bool measure(const Profile *reference, const Profile *other, double *distance, Error *error)
+bool profile_distance(const Profile *reference, const Profile *other, double *distance,
+                      Error *error)
 {
     ProfileDifference difference = {0};
     bool ok = profiles_compare(reference, other, &difference, error);
@@ -137,7 +138,7 @@ bool survey_find_drift(Store *store, Survey *survey, Error *error)
     if (ok && build.id && profile_compatible(&applied, "", &survey->blend, "", &(Error){0})) {
         survey->built = build.id;
         ok = carry_to_fleet(store, fleet, (ReadProfile){&applied, NULL}, error) &&
-             measure(&survey->blend, &applied, &survey->drift, error);
+             profile_distance(&survey->blend, &applied, &survey->drift, error);
     }
     for (size_t i = 0; i < fleet->count; i++)
         survey->runs_since += fleet->sittings[i].runs->time >= build.time;
@@ -145,12 +146,12 @@ bool survey_find_drift(Store *store, Survey *survey, Error *error)
     return ok;
 }
 
-bool survey_make(Store *store, const MergeRequest *request, Survey *survey, Error *error)
+static bool blend_and_portray(Survey *survey, Error *error)
 {
     Fleet *fleet = &survey->fleet;
     double frequency = 0;
 
-    if (!fleet_gather(store, request, fleet, error) || !fleet_blend(fleet, &survey->blend, error))
+    if (!fleet_blend(fleet, &survey->blend, error))
         return false;
     for (; survey->count < fleet->workloads.count &&
            !fleet->workloads.items[survey->count].is_outliers;
@@ -161,10 +162,43 @@ bool survey_make(Store *store, const MergeRequest *request, Survey *survey, Erro
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < survey->count; i++)
         survey->portraits[i].share = fleet->workloads.items[i].frequency / frequency;
-    if (!find_marks(survey))
-        return FAIL_MEMORY(error);
+    return find_marks(survey) || FAIL_MEMORY(error);
+}
+
+bool survey_make(Store *store, const MergeRequest *request, Survey *survey, Error *error)
+{
+    if (!fleet_gather(store, request, &survey->fleet, error) || !blend_and_portray(survey, error))
+        return false;
     name_workloads(survey);
-    return arena_check(&fleet->arena, error);
+    return arena_check(&survey->fleet.arena, error);
+}
+
+bool survey_of_profiles(Store *store, const ReadProfile *profiles, size_t count, Survey *survey,
+                        Error *error)
+{
+    Fleet *fleet = &survey->fleet;
+
+    if (!sum_copy_profile(profiles->profile, &fleet->model, error) ||
+        !maps_of_profile(store, profiles->path, &fleet->model, &fleet->maps, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        Cluster *workload = ARRAY_ADD(&fleet->arena, &fleet->workloads);
+
+        if (!workload)
+            return FAIL_MEMORY(error);
+        *workload = (Cluster){.frequency = 1,
+                              .counts = (double)profile_weight(profiles[i].profile),
+                              .has_own_build = !i};
+        if (!sum_copy_profile(profiles[i].profile, &workload->profile, error) ||
+            !carry_to_fleet(store, fleet, (ReadProfile){&workload->profile, profiles[i].path},
+                            error))
+            return false;
+    }
+    if (!blend_and_portray(survey, error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        survey->portraits[i].name = profiles[i].path;
+    return true;
 }
 
 bool survey_place(Store *store, Survey *survey, ReadProfile other, Error *error)
@@ -173,8 +207,8 @@ bool survey_place(Store *store, Survey *survey, ReadProfile other, Error *error)
     bool ok = carry_to_fleet(store, &survey->fleet, other, error);
 
     for (size_t i = 0; ok && i < survey->count; i++) {
-        ok = measure(&survey->fleet.workloads.items[i].profile, other.profile,
-                     &portraits[i].distance, error);
+        ok = profile_distance(&survey->fleet.workloads.items[i].profile, other.profile,
+                              &portraits[i].distance, error);
         if (portraits[i].distance < portraits[survey->nearest].distance)
             survey->nearest = i;
     }

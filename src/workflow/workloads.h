@@ -35,9 +35,17 @@ typedef struct {
 } Survey;
 
 bool survey_make(Store *store, const MergeRequest *request, Survey *survey, Error *error);
+/* Takes each profile for a workload of its own, which has no runs and is named by its path. They
+ * must be of one kind and have counts, and are carried onto the first. */
+bool survey_of_profiles(Store *store, const ReadProfile *profiles, size_t count, Survey *survey,
+                        Error *error);
 bool survey_find_drift(Store *store, Survey *survey, Error *error);
 /* Finds the workload that a profile is nearest to. It may be replaced by its carried counts. */
 bool survey_place(Store *store, Survey *survey, ReadProfile other, Error *error);
 void survey_free(Survey *survey);
+
+/* Manhattan's, from 0 to 2. */
+bool profile_distance(const Profile *reference, const Profile *other, double *distance,
+                      Error *error);
 
 #endif

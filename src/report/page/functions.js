@@ -1,0 +1,163 @@
+// The hot functions and lines of each profile.
+
+/** @param {Profile} profile */
+function profileName({name, origin}) {
+    return origin === 'workload' || origin === 'label' ? `${origin} ${name}` : name;
+}
+
+/** @param {Profile} profile */
+function describeProfile(profile) {
+    const source = {
+        file: [code(profile.name)],
+        blend: [
+            `The blend of the store's ${counted(dossier.runs, 'run')}, as `,
+            code('hone merge --no-rectify'), ' writes it'
+        ],
+        applied: ['The profile that the newest optimized build applied'],
+        workload: ['The runs of the workload ', code(profile.name)],
+        label: ['The runs with the label ', code(profile.name)],
+    }[profile.origin];
+    const making = [
+        profile.kind, profile.compiler, profile.optimization,
+        profile.sampling && `sampled in ${counted(profile.sampling.bursts, 'burst')}`
+    ];
+
+    return note(...source, ` (${making.filter(Boolean).join(', ')})`);
+}
+
+/**
+ * @param {Profile} profile
+ * @param {HotFunction} hot
+ * @param {Place} [line]
+ */
+function functionView(profile, hot, line) {
+    const {listing} = hot;
+    const facts = [
+        `${percent(hot.share)} of the counts`, listing && counted(listing.calls, 'call'),
+        hot.context_sensitive && 'counted after inlining'
+    ];
+    const absence = profile.hottest.indexOf(hot) >= profile.listed ?
+        note(
+            `The ${
+                profile
+                    .listed} hottest functions have their source here. For the counts of this one, use `,
+            code('hone show --function'), '.') :
+        note(
+            'Lines and branches need a program map, which this function lacks. Build with ',
+            code('hone build --instrument'), ', and report in that folder or from a .hone file.');
+
+    return [
+        heading(code(hot.function)), note(facts.filter(Boolean).join(' · ')),
+        ...listing ? listingView(listing, line) : [absence]
+    ];
+}
+
+/** @param {Profile} profile */
+function hotLinesOf(profile) {
+    const found = [];
+
+    for (const hot of profile.hottest.slice(0, profile.listed)) {
+        const branches = hot.listing && branchesByPlace(hot.listing);
+
+        for (const {file, lines} of hot.listing?.files ?? []) {
+            for (const [line, count, text] of lines) {
+                const ways = branches?.get(placeText({file, line}))
+                                 ?.map(waysOf)
+                                 .sort((a, b) => b[0].count - a[0].count)[0];
+                if (count)
+                    found.push(
+                        {hot, function: hot.function, file, line, count, text: text?.trim(), ways});
+            }
+        }
+    }
+    return found.sort((a, b) => b.count - a.count);
+}
+
+/**
+ * @param {Profile} profile
+ * @param {(hot: HotFunction, line: Place) => void} show
+ */
+function hotLineList(profile, show) {
+    const lines = hotLinesOf(profile);
+
+    return !lines.length ? [] : [
+        heading('Hot lines'),
+        list(
+            'Lines', lines,
+            [
+                {
+                    title: 'Times run',
+                    kind: 'number',
+                    value: row => row.count,
+                    cell: row => grouped(row.count)
+                },
+                {title: 'Source', kind: 'name', width: 50, value: row => row.text},
+                {
+                    title: 'Branch bias',
+                    value: ({ways}) => ways?.[0].share,
+                    cell: ({ways}) => ways &&
+                        [
+                            element('span', 'share', percent(ways[0].share)),
+                            bar(ways.map(way => way.share))
+                        ]
+                },
+                {...PLACE_COLUMN, width: 18},
+                {...FUNCTION_COLUMN, kind: 'name muted minor', width: 25},
+            ],
+            {choose: row => show(row.hot, row), first: null}),
+    ];
+}
+
+/** @param {Profile} profile */
+function profileView(profile) {
+    const {hottest} = profile;
+    const detail = element('div', {id: 'function'});
+    let sum = 0;
+    const needed = hottest.findIndex(hot => (sum += hot.share) >= 0.9) + 1;
+    const functions = new List(
+        'Functions', hottest,
+        [
+            SHARE_COLUMN,
+            {
+                title: 'Counts',
+                kind: 'number',
+                value: hot => hot.counts,
+                cell: hot => element('span', {title: grouped(hot.counts)}, brief(hot.counts))
+            },
+            FUNCTION_COLUMN,
+            ...hottest.some(hot => hot.file) ? [PLACE_COLUMN] : [],
+        ],
+        {
+            pageSize: 18,
+            keywords: hot => hot.symbol ?? '',
+            choose: hot => fill(detail, functionView(profile, hot)),
+        });
+    const lines = hotLineList(profile, (hot, line) => {
+        functions.reveal(hot);
+        fill(detail, functionView(profile, hot, line)).scrollIntoView({block: 'nearest'});
+    });
+
+    return [
+        describeProfile(profile),
+        keyFigures(
+            [`${grouped(profile.functions_run)} of ${grouped(profile.functions)}`, 'functions ran'],
+            needed > 0 && [grouped(needed), `${needed > 1 ? 'hold' : 'holds'} 90% of the counts`],
+            [brief(profile.counts), 'counts']),
+        hottest.length ? columns(
+                             [
+                                 heading('Hot functions'),
+                                 functions.root,
+                                 hottest.length < profile.functions_run &&
+                                     note(`These are the hottest ${
+                                         grouped(hottest.length)}; the blend lists all.`),
+                             ],
+                             [detail]) :
+                         note('No function ran in this profile.'),
+        ...lines,
+    ];
+}
+
+/** @param {Profile[]} profiles */
+function functionsSection(profiles) {
+    return [chooser('Profile', profiles, profileName, profileView)];
+}

@@ -1,0 +1,135 @@
+// What `hone optimize` concluded.
+
+/** @typedef {{name: string, against: string, timing: Timing|null, remark: string}} Contest */
+
+/** @param {Verdict} verdict */
+function contestsOf(verdict) {
+    /** @type {Contest[]} */
+    const contests = [];
+
+    for (const candidate of verdict.candidates) {
+        const {name, trial, checks} = candidate;
+        const own = candidate.speedup === undefined ? null : /** @type {Timing} */ (candidate);
+        const remark = name === verdict.kept ?
+            'kept' :
+            candidate.reason ?? (candidate.built ? '' : 'not built');
+
+        contests.push({
+            name,
+            against: own ? 'plain' : trial?.against ?? '',
+            timing: own ?? trial ?? null,
+            remark
+        });
+        for (const check of checks)
+            contests.push(
+                {name, against: 'plain', timing: check, remark: `check: ${check.command}`});
+    }
+    return contests;
+}
+
+/** @param {Timing} timing */
+function toneOf({verdict}) {
+    return verdict === 'faster' ? 'good' : verdict === 'slower' ? 'bad' : 'muted';
+}
+
+/**
+ * An interval, beside a line at 1.
+ * @param {Timing} timing
+ * @param {Axis} axis
+ */
+function intervalMark(timing, axis) {
+    const width = 220;
+    const [x1, x2, value, one] =
+        [...timing.interval, timing.speedup, 1].map(speedup => width * along(axis, speedup));
+
+    return shape(
+        'svg', {width, height: 20, class: toneOf(timing), 'aria-hidden': 'true'},
+        shape('line', {class: 'grid', x1: 0, x2: width, y1: 10, y2: 10}),
+        shape('line', {class: 'stroke dashed series-5', x1: one, x2: one, y1: -4, y2: 24}),
+        shape('path', {class: 'stroke', d: `M${x1} 5v10m0 -5H${x2}m0 -5v10`}),
+        shape('circle', {class: 'solid', cx: value, cy: 10, r: 3.5}));
+}
+
+/** @param {Contest[]} contests */
+function contestList(contests) {
+    const ends = contests.flatMap(({timing}) => timing?.interval ?? []);
+    const axis = linearAxis(Math.min(0.98, ...ends), Math.max(1.02, ...ends), String);
+
+    return list(
+        'Candidates', contests,
+        [
+            {title: 'Build', value: row => row.name, cell: row => code(row.name)},
+            {title: 'Against', value: row => row.against, cell: row => code(row.against)},
+            {
+                title: 'Speedup',
+                kind: 'number',
+                value: ({timing}) => timing && times(timing.speedup)
+            },
+            {title: '95% interval', value: ({timing}) => timing && range(timing.interval)},
+            {
+                title: 'Dashes mark 1×',
+                kind: 'minor',
+                value: () => '',
+                cell: ({timing}) => timing && intervalMark(timing, axis)
+            },
+            {title: 'Rounds', kind: 'number minor', value: ({timing}) => timing?.rounds},
+            {
+                title: 'Verdict',
+                value: () => '',
+                cell: ({timing}) => timing && element('span', toneOf(timing), timing.verdict)
+            },
+            {title: 'Remark', kind: 'prose', width: 60, value: row => row.remark},
+        ],
+        {fixed: true, pageSize: Infinity});
+}
+
+/**
+ * @param {Verdict} verdict
+ * @returns {[string, string]|undefined}
+ */
+function mediansOf({metric, figures, seconds, measured}) {
+    const sides = `plain and ${measured}`;
+
+    if (metric && figures)
+        return [
+            figures.map(figure => significant(figure)).join(' → '),
+            `median figure, ${sides}; ${metric.better} is better`
+        ];
+    return seconds &&
+        [seconds.map(time => `${significant(time)} s`).join(' → '), `median time, ${sides}`];
+}
+
+/** @param {Verdict} verdict */
+function verdictSection(verdict) {
+    /** @type {[string, string|null|undefined][]} */
+    const facts = [
+        ['Build', verdict.build_command],
+        ...(verdict.run_commands ?? [])
+            .map(command => /** @type {[string, string]} */ (['Workload', command])),
+        ['Metric', verdict.metric?.pattern],
+        ['Profile', verdict.profile && shortPath(verdict.profile)],
+        ['Recipe', verdict.recipe && shortPath(verdict.recipe)],
+        ['When', verdict.time ? moment(verdict.time) : null],
+    ];
+    const outcome = verdict.kept === 'plain' ?
+        ['Kept the plain build: no candidate was both clearly faster and sound.'] :
+        [
+            'Kept ', element('b', '', verdict.kept), ': ',
+            element('b', 'good', times(verdict.speedup, 2)), ' as fast as the plain build.'
+        ];
+
+    return [
+        element('p', 'headline', outcome),
+        verdict.rounds > 0 &&
+            keyFigures(
+                [times(verdict.speedup), `speedup of ${verdict.measured}`],
+                [range(verdict.interval), `95% interval, from ${counted(verdict.rounds, 'round')}`],
+                mediansOf(verdict)),
+        contestList(contestsOf(verdict)),
+        element(
+            'dl', '',
+            facts.flatMap(
+                ([term, text]) =>
+                    text ? [element('dt', '', term), element('dd', '', code(text))] : [])),
+    ];
+}
