@@ -33,10 +33,13 @@ def write_profile(path: Path, seed: int) -> None:
 
 
 def time_page(page: Path) -> tuple[float, float]:
-    """Seconds until it is painted in a fresh browser, and until its first search is."""
+    """Seconds until it is painted in a browser that has shown only a blank page, and until its
+    first search is."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         browser = Browser(Path(scratch))
         try:
+            (Path(scratch) / "blank.html").write_text("<!doctype html><p>.")
+            browser.open(Path(scratch) / "blank.html")
             started = time.perf_counter()
             browser.open(page)
             opened = time.perf_counter()

@@ -13,7 +13,7 @@ def calls_of(folder, profile, function):
 
 
 @both_families
-def test_workloads_are_found_named_and_told_apart(here):
+def test_workloads_are_found_named_and_told_apart(here, cc):
     run_traffic(instrumented(here), "web 100", "video 300", "web 900", "web 150", labelled=False)
     result = here.json("workloads")
     web, video = result["workloads"]
@@ -23,7 +23,8 @@ def test_workloads_are_found_named_and_told_apart(here):
     branch = next(conflict for conflict in result["conflicts"] if conflict["kind"] == "branch")
     assert (branch["file"], branch["line"]) == ("filter.c", line_of(here, "if (packet->secure)"))
     assert branch["winner"] == "handle_web" and len(branch["sides"]) == 2
-    assert "call" in {conflict["kind"] for conflict in result["conflicts"]}
+    call = next(conflict for conflict in result["conflicts"] if conflict["kind"] == "call")
+    assert "gcc" in cc or call["line"] == line_of(here, "state = handlers[")
     assert f"filter.c:{branch['line']}" in here.hone("workloads").stdout
     assert names(here, "--distance 2") == {"filter_packets": 4}
 

@@ -107,6 +107,18 @@ static void mark_unsettled(Hearing *hearing, ValueSite *site)
     site->items = items;
 }
 
+/* The conflict that was just listed has its block's last line, which suits only a branch. */
+static void place_at_call(Hearing *hearing, size_t index)
+{
+    const MappedSite *sites = mapped_sites(hearing->mapped, hearing->function, VALUES_CALL_TARGET);
+    Conflict *conflict = &hearing->conflicts->items[hearing->conflicts->count - 1];
+
+    if (sites && sites[index].place.line) {
+        conflict->file = arena_text(hearing->arena, sites[index].place.file);
+        conflict->line = sites[index].place.line;
+    }
+}
+
 static void settle_site(Hearing *hearing, Place place, uint32_t block)
 {
     ValueSite *site = &hearing->function->sites[place.kind].items[place.index];
@@ -117,6 +129,8 @@ static void settle_site(Hearing *hearing, Place place, uint32_t block)
     double growth = growth_of(hearing, block), all = 0;
     uint64_t listed = 0;
 
+    if (shares)
+        place_at_call(hearing, place.index);
     for (size_t i = 0; i < site->count; i++)
         all += (double)site->items[i].count;
     for (size_t i = 0; i < site->count; i++) {

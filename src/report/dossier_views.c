@@ -2,6 +2,7 @@
 #include "report/dossier_views.h"
 
 #include "analysis/symbols.h"
+#include "base/digest.h"
 #include "base/path.h"
 #include "report/call_views.h"
 #include "report/listings.h"
@@ -24,6 +25,8 @@ typedef struct {
     Arena arena;
     Sources sources;
     const Dossier *dossier;
+    json_t *names; /* of functions */
+    Table name_index;
     Error *error;
 } Viewer;
 
@@ -61,17 +64,45 @@ static json_t *json_of_applied_build(Arena *arena, const AppliedBuild *found)
                      json_count(found->unprofiled), "misses", misses);
 }
 
-/* What the page does not show would be half the size of a large one. */
-static void slim_function(json_t *function)
+/* A large page opens as fast as it can be read, so each name is there once for all profiles. */
+static json_t *share_name(Viewer *viewer, json_t *name)
 {
-    if (json_equal(json_object_get(function, "symbol"), json_object_get(function, "function")))
-        json_object_del(function, "symbol");
-    for (const char *const *key = LIST("id", "hash", "object", "marked"); *key; key++)
+    uint64_t key = digest_name(json_string_value(name));
+    size_t index;
+
+    for (size_t probe = 0; table_next(&viewer->name_index, key, &probe, &index);)
+        if (json_equal(json_array_get(viewer->names, index), name))
+            return json_count(index);
+    index = json_array_size(viewer->names);
+    viewer->arena.exhausted |= json_array_append(viewer->names, name) != 0;
+    table_add(&viewer->arena, &viewer->name_index, key, index);
+    return json_count(index);
+}
+
+/* Likewise it has only what it shows. */
+static void slim_function(Viewer *viewer, json_t *function)
+{
+    json_t *name = json_object_get(function, "function");
+
+    if (name)
+        json_object_set_new(function, "name", share_name(viewer, name));
+    for (const char *const *key = LIST("function", "symbol", "id", "hash", "object", "marked");
+         *key; key++)
         json_object_del(function, *key);
-    for (const char *const *key = LIST("symbol", "file", "line", "context_sensitive"); *key; key++)
+    for (const char *const *key = LIST("file", "line", "context_sensitive"); *key; key++)
         if (json_is_null(json_object_get(function, *key)) ||
             json_is_false(json_object_get(function, *key)))
             json_object_del(function, *key);
+}
+
+static json_t *json_of_slim_calls(const CallView *view)
+{
+    json_t *calls = json_of_calls(view);
+
+    for (const char *const *key = LIST("sites", "messages"); *key; key++)
+        for (size_t i = 0; i < json_array_size(json_object_get(calls, *key)); i++)
+            json_object_del(json_array_get(json_object_get(calls, *key), i), "targets");
+    return calls;
 }
 
 static void complete_functions(Viewer *viewer, const Exhibit *exhibit, const Showing *showing,
@@ -84,7 +115,7 @@ static void complete_functions(Viewer *viewer, const Exhibit *exhibit, const Sho
         const MappedFunction *mapped = map_index_find(index, profile, function);
         json_t *item = json_array_get(list, i);
 
-        slim_function(item);
+        slim_function(viewer, item);
         if (mapped && mapped->line)
             json_object_update_new(item, json_pack("{so so}", "file", json_text(mapped->file),
                                                    "line", json_count(mapped->line)));
@@ -115,7 +146,7 @@ static json_t *json_of_exhibit(Viewer *viewer, const Exhibit *exhibit)
             json, json_pack("{so ss si so}", "name", json_text(exhibit->name), "origin",
                             LIST("file", "blend", "applied", "workload", "label")[exhibit->origin],
                             "listed", MOST_LISTINGS, "calls",
-                            exhibit->calls.sites.count ? json_of_calls(&calls) : json_null()));
+                            exhibit->calls.sites.count ? json_of_slim_calls(&calls) : json_null()));
     }
     arena_free(&scratch);
     return json;
@@ -163,7 +194,7 @@ static json_t *json_of_recording(Viewer *viewer, const PauseExhibit *pause)
 
 json_t *json_of_dossier(const Dossier *dossier, Error *error)
 {
-    Viewer viewer = {.dossier = dossier, .error = error};
+    Viewer viewer = {.dossier = dossier, .names = json_array(), .error = error};
     SurveyView survey = {.survey = &dossier->survey, .most_drift = USUAL_DISTANCE};
     json_t *profiles = json_array(), *pairs = json_array(), *pauses = json_array();
     const char *folder = NULL;
@@ -181,14 +212,14 @@ json_t *json_of_dossier(const Dossier *dossier, Error *error)
              0;
 
     json_t *json = json_pack(
-        "{ss sI so so so so so so so so so so so so so}", "version", hone_version(), "time",
+        "{ss sI so so so so so so so so so so so so so so}", "version", hone_version(), "time",
         (json_int_t)time(NULL), "folder", json_text(folder), "store",
         json_text(dossier->store_folder), "inputs", json_words(&dossier->request->inputs), "notes",
-        json_words(&dossier->notes), "runs", json_count(dossier->runs.count), "verdict",
+        json_words(&dossier->notes), "runs", json_count(dossier->survey.fleet.runs), "verdict",
         shared_or_null(dossier->verdict), "build",
         has_own_build(dossier) ? json_of_applied_build(&viewer.arena, &dossier->applied)
                                : json_null(),
-        "profiles", profiles, "survey",
+        "names", viewer.names, "profiles", profiles, "survey",
         dossier->survey.count ? json_of_survey(&survey) : json_null(), "distances",
         json_of_distances(dossier), "stability", pairs, "studies",
         dossier->studies ? json_incref(dossier->studies) : json_array(), "pauses", pauses);

@@ -50,7 +50,7 @@ function appliedSection(verdict, build) {
         const title = note(
             `By build ${build.build}, `, code(build.command), build.profile && ' with ',
             build.profile && code(build.profile),
-            `, at ${moment(build.time)}; in its ${files} that no later build has compiled`);
+            `, at ${moment(build.time)}, in the ${files} not rebuilt since`);
         parts.push([title, ...appliedPart(build)]);
     }
     return [columns(...parts)];

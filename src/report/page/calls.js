@@ -44,11 +44,12 @@ function degreeChart({degrees}) {
 
 /** @param {Calls} calls */
 function testChart({tests}) {
+    const most = Math.max(1, ...tests.map(point => point.tests));
+    const across = most > 50 ? logarithmicAxis(1, most, brief) : linearAxis(0, most, grouped, 1);
     const chart = new Chart(
-        'Sends caught by the best tests', 'tests for a receiver',
-        linearAxis(0, Math.max(1, ...tests.map(point => point.tests)), grouped, 1),
+        'Sends caught by the best tests', 'tests for a receiver', across,
         linearAxis(0, 1, tickPercent));
-    const points = [{tests: 0, caught: 0}, ...tests];
+    const points = [{tests: 0, caught: 0}, ...tests].filter(point => point.tests >= across.low);
 
     chart.curve(
         points.map(point => [point.tests, point.caught]), 0,
@@ -65,14 +66,22 @@ function histogram(title, receivers) {
     const rankedBar = receiver =>
         bar([...Array(receivers.indexOf(receiver)).fill(0), receiver.share], 'long');
 
-    return list(title, receivers, [
-        {
-            ...SHARE_COLUMN,
-            cell: row => [element('span', 'share', percent(row.share)), rankedBar(row)]
-        },
-        {title: 'Sends', kind: 'number', value: row => row.count, cell: row => grouped(row.count)},
-        {title, kind: 'name', width: 70, value: receiverName},
-    ]);
+    return list(
+        title, receivers,
+        [
+            {
+                ...SHARE_COLUMN,
+                cell: row => [element('span', 'share', percent(row.share)), rankedBar(row)]
+            },
+            {
+                title: 'Sends',
+                kind: 'number',
+                value: row => row.count,
+                cell: row => grouped(row.count)
+            },
+            {title, kind: 'name', width: 70, value: receiverName},
+        ],
+        {whole: true});
 }
 
 /** @type {Column<Sends>} */
@@ -83,8 +92,8 @@ const RECEIVERS_COLUMN = {
 };
 
 /** @param {Sends} sends */
-function receiverKeywords({receivers, targets}) {
-    return [...receivers, ...targets].map(receiverName).join(' ');
+function receiverKeywords({receivers}) {
+    return receivers.map(receiverName).join(' ');
 }
 
 /** @param {Calls} calls */
@@ -244,7 +253,12 @@ function stabilityView(pairs) {
                     value: pair => pair.rank_correlation,
                     cell: pair => decimal(pair.rank_correlation)
                 },
-                {title: 'Sites in common', kind: 'number minor', value: pair => pair.common},
+                {
+                    title: 'Sites in common',
+                    kind: 'number minor',
+                    value: pair => pair.common,
+                    cell: pair => grouped(pair.common)
+                },
             ],
             {choose: pair => fill(detail, changedSites(pair))}),
         detail,
@@ -260,7 +274,6 @@ function callsSection(profiles, pairs) {
         chooser('Profile', profiles, profileName, ({calls}) => calls ? callsView(calls) : []),
         ...pairs.length ?
             stabilityView(pairs) :
-            [note(
-                'For the stability of receivers, name two profiles, or store runs under two labels.')],
+            [note('For their stability, name two profiles, or store runs under two labels.')],
     ];
 }

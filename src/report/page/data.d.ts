@@ -73,8 +73,7 @@ interface Listing {
 }
 
 interface HotFunction extends Place {
-    function: string;
-    symbol?: string;
+    name: number;  // its index in the dossier's `names`
     counts: number;
     share: number;
     context_sensitive?: true;
@@ -98,7 +97,6 @@ interface Sends {
     share: number;
     by_class: boolean;
     receivers: Receiver[];
-    targets: Receiver[];
 }
 
 interface Calls {
@@ -255,6 +253,7 @@ interface Dossier {
     runs: number;
     verdict: Verdict|null;
     build: AppliedBuild|null;
+    names: string[];
     profiles: Profile[];
     survey: Survey|null;
     distances: {names: string[], rows: number[][]};

@@ -10,7 +10,7 @@ function describeProfile(profile) {
     const source = {
         file: [code(profile.name)],
         blend: [
-            `The blend of the store's ${counted(dossier.runs, 'run')}, as `,
+            `The blend of ${counted(dossier.runs, 'stored run')}, as `,
             code('hone merge --no-rectify'), ' writes it'
         ],
         applied: ['The profile that the newest optimized build applied'],
@@ -43,11 +43,11 @@ function functionView(profile, hot, line) {
                     .listed} hottest functions have their source here. For the counts of this one, use `,
             code('hone show --function'), '.') :
         note(
-            'Lines and branches need a program map, which this function lacks. Build with ',
+            'Lines and branches need a program map, which it lacks. Build with ',
             code('hone build --instrument'), ', and report in that folder or from a .hone file.');
 
     return [
-        heading(code(hot.function)), note(facts.filter(Boolean).join(' · ')),
+        heading(code(dossier.names[hot.name])), note(facts.filter(Boolean).join(' · ')),
         ...listing ? listingView(listing, line) : [absence]
     ];
 }
@@ -65,8 +65,15 @@ function hotLinesOf(profile) {
                                  ?.map(waysOf)
                                  .sort((a, b) => b[0].count - a[0].count)[0];
                 if (count)
-                    found.push(
-                        {hot, function: hot.function, file, line, count, text: text?.trim(), ways});
+                    found.push({
+                        hot,
+                        function: dossier.names[hot.name],
+                        file,
+                        line,
+                        count,
+                        text: text?.trim(),
+                        ways
+                    });
             }
         }
     }
@@ -124,18 +131,24 @@ function profileView(profile) {
                 value: hot => hot.counts,
                 cell: hot => element('span', {title: grouped(hot.counts)}, brief(hot.counts))
             },
-            FUNCTION_COLUMN,
-            ...hottest.some(hot => hot.file) ? [PLACE_COLUMN] : [],
+            {title: 'Function', kind: 'name', width: 50, value: hot => dossier.names[hot.name]},
+            PLACE_COLUMN,
         ],
         {
             pageSize: 18,
-            keywords: hot => hot.symbol ?? '',
+
             choose: hot => fill(detail, functionView(profile, hot)),
         });
     const lines = hotLineList(profile, (hot, line) => {
         functions.reveal(hot);
         fill(detail, functionView(profile, hot, line)).scrollIntoView({block: 'nearest'});
     });
+    const table = [
+        heading('Hot functions'),
+        functions.root,
+        hottest.length < profile.functions_run &&
+            note(`These are the hottest ${grouped(hottest.length)}; the blend lists all.`),
+    ];
 
     return [
         describeProfile(profile),
@@ -143,16 +156,11 @@ function profileView(profile) {
             [`${grouped(profile.functions_run)} of ${grouped(profile.functions)}`, 'functions ran'],
             needed > 0 && [grouped(needed), `${needed > 1 ? 'hold' : 'holds'} 90% of the counts`],
             [brief(profile.counts), 'counts']),
-        hottest.length ? columns(
-                             [
-                                 heading('Hot functions'),
-                                 functions.root,
-                                 hottest.length < profile.functions_run &&
-                                     note(`These are the hottest ${
-                                         grouped(hottest.length)}; the blend lists all.`),
-                             ],
-                             [detail]) :
-                         note('No function ran in this profile.'),
+        !hottest.length && note('No function ran in this profile.'),
+        // Without source beside them, long names get the whole width.
+        hottest.length > 0 &&
+            (hottest.some(hot => hot.listing) ? columns(table, [detail]) :
+                                                columns([...table, detail])),
         ...lines,
     ];
 }

@@ -17,7 +17,8 @@
  * @property {(row: Row) => string} [keywords] more text to search
  * @property {(row: Row) => void} [choose] shows a row's details
  * @property {Row|null} [first] the row to choose at once, if not the first; null for none
- * @property {boolean} [fixed] too short and too essential to be searched
+ * @property {boolean} [whole] it stays so in a search, being the details of another's row
+ * @property {boolean} [fixed] likewise, and too short to be sorted or paged
  */
 
 /** @template Row */
@@ -30,7 +31,9 @@ class List {
      */
     constructor(name, rows, columns, options) {
         this.rows = this.matching = rows;
-        this.columns = columns;
+        // A column that no row has anything for, such as places without a map, only takes room.
+        this.columns = columns.filter(
+            column => column.cell || rows.some(row => (column.value(row) ?? '') !== ''));
         this.options = options;
         this.pageSize = options.pageSize ?? 10;
         this.position = 0;
@@ -40,7 +43,7 @@ class List {
         this.chosen =
             options.choose && options.first !== null ? options.first ?? rows[0] : undefined;
 
-        this.heads = columns.map((column, i) => this.drawHead(column, i));
+        this.heads = this.columns.map((column, i) => this.drawHead(column, i));
         this.body = element('tbody', options.choose ? 'choosable' : '');
         this.body.addEventListener('keydown', event => this.press(event));
         this.status = element('span', {role: 'status'});
@@ -53,7 +56,7 @@ class List {
         this.root = element(
             'div', 'list', element('div', 'scroller', table),
             !options.fixed && element('div', 'pager', this.status, this.back, this.on, save));
-        if (!options.fixed)
+        if (!options.fixed && !options.whole)
             makeSearchable(this.root, () => this.search());
         this.draw();
         if (this.chosen)

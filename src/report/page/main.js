@@ -138,6 +138,15 @@ function startTheme() {
 function startKeys() {
     const box = /** @type {HTMLInputElement} */ (byId('search'));
     const clear = () => searchFor(box.value = '');
+    const leave = () => {
+        clear();
+        box.blur();
+    };
+    const toMatch = () => {
+        const row = document.querySelector('.list.searchable tbody tr');
+        if (row instanceof HTMLElement)
+            row.focus();
+    };
     /** @type {Record<string, () => void>} */
     const shortcuts = {'/': () => box.select(), t: () => byId('theme').click(), Escape: clear};
 
@@ -146,16 +155,7 @@ function startKeys() {
         title.focus();
     });
     box.addEventListener('input', () => searchFor(box.value));
-    box.addEventListener(
-        'keydown', event => handleKey(event, {
-                       Enter: () => /** @type {HTMLElement|null} */ (
-                                        document.querySelector('.list.searchable tbody tr'))
-                                        ?.focus(),
-                       Escape: () => {
-                           clear();
-                           box.blur();
-                       },
-                   }));
+    box.addEventListener('keydown', event => handleKey(event, {Enter: toMatch, Escape: leave}));
     document.addEventListener('keydown', event => {
         if (event.target !== box && !(event.target instanceof HTMLSelectElement))
             handleKey(event, shortcuts);

@@ -143,7 +143,7 @@ function pauseView(pause) {
         {
             pageSize: 12,
             // What is on every stack is seldom what can be removed.
-            first: findings.find(finding => finding.hits < pause.samples),
+            first: findings.find(finding => finding.function && finding.hits < pause.samples),
             keywords: finding => finding.source ?? '',
             choose: finding => {
                 fill(detail, findingView(finding, pause.samples));

@@ -58,7 +58,7 @@ function workloadList(workloads) {
 /** @param {Conflict[]} conflicts */
 function conflictList(conflicts) {
     /** @param {Conflict['sides'][0]} side */
-    const sideText = side => `${percent(side.bias)} way ${side.way}  ${side.workload}`;
+    const sideText = side => `${side.workload}: ${percent(side.bias)} way ${side.way}`;
     /** @param {Conflict['sides'][0]} side */
     const sideLine = side => element(
         'div', 'clipped', bar([...Array(side.way - 1).fill(0), side.bias]), ' ', sideText(side));
