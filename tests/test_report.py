@@ -228,7 +228,7 @@ def test_a_study_has_its_curves(here, page):
 def test_a_recording_has_flames_findings_and_samples(here, page):
     (here / "spin.c").write_text(
         "#include <stdio.h>\nvolatile long sink;\n"
-        "void burn(long turns) { while (turns--) sink++; }\n"
+        "void burn(long turns) { if (turns % 4) burn(turns - 1); else while (turns--) sink++; }\n"
         "void often(void) { burn(30011); }\nvoid seldom(void) { burn(10007); }\n"
         'int main(void) { puts("ready"); fflush(stdout); for (;;) often(), seldom(); }\n'
     )

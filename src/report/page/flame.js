@@ -38,7 +38,7 @@ function mergeStacks({whole}) {
             const callee = at.callees.get(name) ?? newFlame(name, at, runtime);
             at.callees.set(name, callee);
             callee.count++;
-            return at = callee;
+            at = callee;
         };
 
         root.count++;
@@ -46,8 +46,14 @@ function mergeStacks({whole}) {
             enter(`thread ${seen.name}`);
         if (seen.cut)
             enter('[cut short]');
-        for (const frame of framesOf(whole, seen).reverse().filter(frame => !frame.start_up))
-            enter(frame.function, frame.runtime).frames.add(frame);
+        for (const frame of framesOf(whole, seen).reverse()) {
+            if (frame.start_up)
+                continue;
+            // A function that calls itself is one box, or it would bury what it calls.
+            if (at.name !== frame.function || !at.frames.size)
+                enter(frame.function, frame.runtime);
+            at.frames.add(frame);
+        }
         if (seen.system_call)
             enter(`[${seen.system_call}]`);
     }

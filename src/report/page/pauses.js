@@ -165,10 +165,7 @@ function pauseView(pause) {
         pause.cut_short > 0 &&
             element(
                 'p', 'warning',
-                `${
-                    counted(
-                        pause.cut_short,
-                        'stack')} cut short, so their callers' shares are too low.`),
+                `${counted(pause.cut_short, 'stack')} cut short: callers' shares are too low.`),
         heading('Flame graph'),
         flames.root,
         findings.length ? columns([heading('Findings'), findingList], [detail]) :
