@@ -30,10 +30,11 @@ add_link_options(-Wl,--as-needed)
 # The build folder has the installed layout: hone finds its helpers in ../libexec/hone.
 set(HELPERS ${CMAKE_BINARY_DIR}/libexec/hone)
 
-# These three are loaded into other people's programs, so they are never sanitized.
+# These are loaded into other people's programs, so they are never sanitized.
 add_library(hone-intercept MODULE src/toolchain/intercept.c src/toolchain/names.c)
-set_target_properties(hone-intercept PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden
-                                                LIBRARY_OUTPUT_DIRECTORY ${HELPERS})
+add_library(hone-lines MODULE src/toolchain/whole_lines.c)
+set_target_properties(hone-intercept hone-lines PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden
+                                                           LIBRARY_OUTPUT_DIRECTORY ${HELPERS})
 target_link_libraries(hone-intercept PRIVATE ${CMAKE_DL_LIBS})
 include(cmake/runtime.cmake)
 include(cmake/plugin.cmake)
@@ -55,7 +56,7 @@ target_compile_definitions(hone-engine PRIVATE HONE_VERSION="${PROJECT_VERSION}"
 include(cmake/libhone.cmake)
 
 file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/*/*.c)
-list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(cli/[^/]*|toolchain/intercept\\.c)$")
+list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(cli/[^/]*|toolchain/(intercept|whole_lines)\\.c)$")
 list(REMOVE_ITEM CORE_SOURCES ${ENGINE_SOURCES})
 include(cmake/page.cmake)
 add_library(hone-core STATIC ${CORE_SOURCES} ${PAGE_SOURCE} $<TARGET_OBJECTS:hone-engine>)
@@ -79,10 +80,10 @@ else()
   target_link_libraries(hone-wrapper PRIVATE hone-core PkgConfig::LIGHT ${IBERTY} m)
 endif()
 set_target_properties(hone-wrapper PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${HELPERS})
-add_dependencies(hone hone-wrapper hone-intercept)
+add_dependencies(hone hone-wrapper hone-intercept hone-lines)
 
 install(TARGETS hone DESTINATION bin)
-install(TARGETS hone-wrapper hone-intercept DESTINATION libexec/hone)
+install(TARGETS hone-wrapper hone-intercept hone-lines DESTINATION libexec/hone)
 include(cmake/package.cmake)
 
 if(HONE_TESTS)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/server.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -208,7 +209,7 @@ static void reap(pid_t pid, ChildResult *result)
                           (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
 }
 
-bool child_run(const Child *child, ChildResult *result, Error *error)
+static bool run_alone(const Child *child, ChildResult *result, Error *error)
 {
     Arena arena = {0};
     char *const *environment = environment_with(&arena, child->environment);
@@ -216,9 +217,6 @@ bool child_run(const Child *child, ChildResult *result, Error *error)
     pid_t pid;
 
     *result = (ChildResult){.status = 1};
-    /* An ignored SIGCHLD, inherited from our parent, would lose the child's status. */
-    if (is_ignored(SIGCHLD))
-        signal(SIGCHLD, SIG_DFL);
     sigemptyset(&awaited);
     sigaddset(&awaited, SIGCHLD);
     interrupts_add_to(&awaited);
@@ -239,6 +237,14 @@ bool child_run(const Child *child, ChildResult *result, Error *error)
     sigprocmask(SIG_SETMASK, &original, NULL);
     arena_free(&arena);
     return ok && (!child->unattended || interrupts_check(error));
+}
+
+bool child_run(const Child *child, ChildResult *result, Error *error)
+{
+    /* An ignored SIGCHLD, inherited from our parent, would lose the child's status. */
+    if (is_ignored(SIGCHLD))
+        signal(SIGCHLD, SIG_DFL);
+    return child->server ? server_run_with(child, result, error) : run_alone(child, result, error);
 }
 
 bool child_start(const Child *child, const sigset_t *mask, pid_t *pid, Error *error)
@@ -268,6 +274,8 @@ bool child_become(const Child *child, Error *error)
 
 const char *child_describe(Arena *arena, const ChildResult *result)
 {
+    if (result->server_fault)
+        return result->server_fault;
     if (result->timed_out)
         return arena_format(arena, "was stopped after %.0f s", result->seconds);
     if (result->signal)

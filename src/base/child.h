@@ -7,6 +7,8 @@
 
 #include <signal.h>
 
+typedef struct Server Server;
+
 typedef struct {
     const char *const *argv;
     const char *program;            /* NULL: search for argv[0] */
@@ -19,6 +21,7 @@ typedef struct {
     bool unattended;
     double timeout; /* seconds; 0 for none */
     const Progress *progress;
+    const Server *server; /* runs beside it (base/server.h); may be NULL */
     /* In place of a program: a copy of this process calls it, and exits with what it returns. It
      * starts with the interrupts and CHILD_WIND_UP blocked, to take with sigtimedwait(). */
     int (*function)(void *context);
@@ -33,6 +36,7 @@ typedef struct {
     int signal;
     bool timed_out;
     double seconds, cpu_seconds;
+    const char *server_fault; /* why the status is not 0, if the server is to blame */
 } ChildResult;
 
 /* False if the child could not start, with the status 126 or 127. An interrupt is passed to the

@@ -32,6 +32,32 @@ static bool load_profile(Cli *cli, const char *path, hone_profile **loaded, Bund
     return true;
 }
 
+static bool follow_recipe(Cli *cli, const Recipe *recipe, BuildRequest *request)
+{
+    request->recipe.lto |= recipe->lto;
+    if (!recipe->layouts.count)
+        return true;
+    if (request->sample) {
+        progress_tell(&cli->progress, PROGRESS_NOTE,
+                      "the recipe's layout is left out: BOLT cannot move code that samples");
+        return true;
+    }
+    request->recipe.layouts = recipe->layouts;
+    if (!bolt_find(&cli->arena, recipe->bolt_release, &request->bolt, &cli->error))
+        return false;
+    if (!request->bolt.program)
+        return FAIL(&cli->error,
+                    "the recipe in %s needs llvm-bolt; on Debian, install bolt-%d. With "
+                    "--no-recipe, the profile is used alone",
+                    request->profile_name, recipe->bolt_release);
+    if (request->bolt.release != recipe->bolt_release)
+        progress_tell(
+            &cli->progress, PROGRESS_WARNING,
+            "the recipe was checked with BOLT %d, and this is %d, so the bytes will differ",
+            recipe->bolt_release, request->bolt.release);
+    return true;
+}
+
 static bool load_foreign(Cli *cli, const char *path, LoadedCalls *foreign)
 {
     return calls_load(&cli->store, path, &cli->progress, foreign, &cli->error) &&
@@ -72,7 +98,7 @@ static bool judge(Cli *cli, const BuildRequest *request, double least_applied, B
 }
 
 typedef struct {
-    bool instrument, coverage, sample, lto, versions, prune, no_prune;
+    bool instrument, coverage, sample, lto, versions, prune, no_prune, no_recipe;
     const char *use, *foreign;
     PredictionRequest prediction;
     double least_applied;
@@ -123,6 +149,7 @@ static bool parse(Cli *cli, const char *const *argv, Choices *choices)
         {"--versions", .flag = &choices->versions},
         {"--versions-budget", .value = &budget},
         {"--lto", .flag = &choices->lto},
+        {"--no-recipe", .flag = &choices->no_recipe},
         {"--coverage", .flag = &choices->coverage},
         {"--prune", .flag = &choices->prune},
         {"--no-prune", .flag = &choices->no_prune},
@@ -174,7 +201,7 @@ static bool run(Cli *cli, const char *const *argv)
                             .coverage = choices.coverage,
                             .prune = choices.prune,
                             .prediction = choices.prediction,
-                            .lto = choices.lto,
+                            .recipe.lto = choices.lto,
                             .profile_name = use,
                             .maps = use && bundle_is_file(use) ? &maps : NULL,
                             .versions = choices.versions ? &plan : NULL,
@@ -185,7 +212,8 @@ static bool run(Cli *cli, const char *const *argv)
 
     request.profile = profile ? &profile->profile : NULL;
     request.prediction.foreign = choices.foreign ? &foreign.calls : NULL;
-    ok = ok && (!choices.foreign || load_foreign(cli, choices.foreign, &foreign)) &&
+    ok = ok && (choices.no_recipe || follow_recipe(cli, &maps.recipe, &request)) &&
+         (!choices.foreign || load_foreign(cli, choices.foreign, &foreign)) &&
          (!choices.versions ||
           versions_prepare(&cli->store, request.profile, request.maps, choices.budget,
                            &cli->progress, &plan, &cli->error)) &&
@@ -207,13 +235,14 @@ const Command build_command = {
     "Run a build with instrumentation, sampling or a profile, or as it is",
     "Usage: hone build [--instrument | --coverage | [--sample] [--use PROFILE]] [OPTION...] -- "
     "CMD...\n\n"
-    "Runs a build command with every Clang or GCC compile in it wrapped. The project needs no\n"
-    "change. Files that Hone saw compiled another way are remade.\n\n"
+    "Runs a build command with every Clang, GCC or rustc compile in it wrapped. The project needs\n"
+    "no change. Files that Hone saw compiled another way are remade.\n\n"
     "  --instrument          Count what the program does when it runs\n"
     "  --coverage            Count for llvm-cov (Clang)\n"
     "  --no-prune, --prune   Keep redundant counter updates with --coverage, or drop them without\n"
     "  --sample              Count in short bursts, cheaply enough to ship (Clang 19 or 22)\n"
     "  --use PROFILE         Optimize with a profile or .hone file, carrying it over edits\n"
+    "  --no-recipe           Leave out the LTO and BOLT that a .hone file asks for\n"
     "  --min-applied SHARE   Fail if less of the profile applied, such as 0.9 or 90%\n"
     "  --versions            Copy the functions on which workloads conflict for each (Clang)\n"
     "  --versions-budget S   The most that this may add to the code; 10% by default\n"

@@ -1,4 +1,4 @@
-#include "cli/cli.h"
+#include "cli/service.h"
 
 #include "store/verdict.h"
 
@@ -8,16 +8,24 @@ static bool run(Cli *cli, const char *const *argv)
 {
     OptimizeRequest request = {.budget = DEFAULT_BUDGET_SECONDS, .progress = &cli->progress};
     const char *budget = NULL, *effort = NULL;
+    ServiceOptions service = {0};
     const Option options[] = {
-        {"--build", .value = &request.build},    {"--run", .values = &request.runs},
-        {"--check", .values = &request.checks},  {"--clean", .value = &request.clean},
-        {"--effort", .value = &effort},          {"--budget", .value = &budget},
-        {"--no-lto", .flag = &request.skip_lto}, {0},
+        {"--build", .value = &request.build},
+        {"--run", .values = &request.runs},
+        {"--check", .values = &request.checks},
+        {"--clean", .value = &request.clean},
+        {"--effort", .value = &effort},
+        {"--budget", .value = &budget},
+        {"--no-lto", .flag = &request.skip_lto},
+        {"--output", 'o', .value = &request.output},
+        SERVICE_OPTIONS(service),
+        {0},
     };
 
     if (!options_parse(cli, argv, options, OPERANDS_NONE, NULL) ||
         !options_from_project(cli, options) ||
-        !options_seconds(cli, "--budget", budget, &request.budget))
+        !options_seconds(cli, "--budget", budget, &request.budget) ||
+        !service_options_read(cli, &service, &request.server, 1, &request.metric))
         return false;
     if (!request.build || !request.runs.count)
         return FAIL_USAGE(&cli->error,
@@ -25,7 +33,11 @@ static bool run(Cli *cli, const char *const *argv)
                           "hone optimize --build 'make -j2' --run './app input'");
     if (effort && !text_matches(effort, LIST("quick", "full")))
         return FAIL_USAGE(&cli->error, "--effort wants quick or full, not %s", effort);
-    if (text_equal(effort, "full") && !budget)
+    if (request.output && !text_ends_with(request.output, BUNDLE_SUFFIX))
+        return FAIL_USAGE(&cli->error, "--output names the recipe, such as app" BUNDLE_SUFFIX
+                                       "; the program stays where the build puts it");
+    request.full_effort = text_equal(effort, "full");
+    if (request.full_effort && !budget)
         request.budget *= FULL_EFFORT_FACTOR;
 
     Optimization result = {0};
@@ -53,10 +65,12 @@ const Command optimize_command = {
     "  --check CMD           A workload that must not get slower, never trained on; may be "
     "repeated\n"
     "  --clean CMD           Run before each build; needed if the project was built without Hone\n"
-    "  --effort quick|full   Time each comparison for up to 60 s (the default) or 300 s\n"
-    "  --budget SECONDS      Or for up to this long\n"
+    "  --effort quick|full   Full also tries BOLT, and times each comparison for 300 s, not 60\n"
+    "  --budget SECONDS      Or for this long, at most\n"
     "  --no-lto              Do not try link-time optimization\n"
-    "  --json                Print one JSON object\n\n"
+    "  -o, --output FILE     Also save the recipe there, for `hone build --use`\n"
+    "  --serve CMD           Start this server for each run; the workloads are its "
+    "load\n" SERVICE_HELP "  --json                Print one JSON object\n\n"
     "Example: hone optimize --build 'make -j2' --run './app input'\n",
     .run = run,
 };

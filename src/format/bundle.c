@@ -6,9 +6,11 @@
 #include "format/provenance.h"
 
 #include <inttypes.h>
+#include <limits.h>
 
 /* The most that zlib can shrink anything by. */
 enum { MOST_GROWTH = 1032 };
+enum { SWITCH_LTO = 1, ALL_SWITCHES = SWITCH_LTO };
 
 bool bundle_recognize(Bytes bytes)
 {
@@ -71,6 +73,18 @@ static void write_build(Buffer *out, const BundledBuild *build)
     arena_free(&arena);
 }
 
+static void write_recipe(Buffer *out, const Recipe *recipe)
+{
+    buffer_uleb128(out, recipe->lto ? SWITCH_LTO : 0);
+    buffer_uleb128(out, (uint64_t)recipe->bolt_release);
+    buffer_uleb128(out, recipe->layouts.count);
+    for (size_t i = 0; i < recipe->layouts.count; i++) {
+        write_bytes(out, bytes_of_text(recipe->layouts.items[i].path));
+        write_bytes(out, bytes_of_text(recipe->layouts.items[i].code));
+        write_bytes(out, recipe->layouts.items[i].counts);
+    }
+}
+
 void bundle_write(const Bundle *bundle, Buffer *out)
 {
     Buffer plain = {0};
@@ -85,6 +99,7 @@ void bundle_write(const Bundle *bundle, Buffer *out)
         buffer_uleb128(&plain, bundle->workloads.items[i].weight);
         write_files(&plain, &bundle->workloads.items[i].counts);
     }
+    write_recipe(&plain, &bundle->recipe);
     buffer_text(out, BUNDLE_MAGIC);
     buffer_uleb128(out, BUNDLE_VERSION);
     llvm_map_write_packed(buffer_bytes(&plain), out);
@@ -214,6 +229,31 @@ static bool read_workloads(Cursor *cursor, Bundle *bundle)
     return ok;
 }
 
+static bool read_recipe(Cursor *cursor, Arena *arena, Recipe *recipe)
+{
+    uint64_t switches, release, count;
+
+    if (!cursor_uleb128(cursor, "a recipe's switches", &switches) ||
+        !cursor_uleb128(cursor, "the release of BOLT", &release) ||
+        !cursor_uleb128(cursor, "a number of layouts", &count))
+        return false;
+    if (switches & ~(uint64_t)ALL_SWITCHES)
+        return CURSOR_FAIL(cursor, "the recipe has a step that this Hone lacks; upgrade Hone");
+    recipe->lto = switches & SWITCH_LTO;
+    recipe->bolt_release = (int)(release & INT_MAX);
+    for (uint64_t i = 0; i < count; i++) {
+        Layout *layout = ARRAY_ADD(arena, &recipe->layouts);
+
+        if (!layout)
+            return FAIL_MEMORY(cursor->error);
+        if (!read_text(cursor, arena, "a path", &layout->path) ||
+            !read_text(cursor, arena, "a digest", &layout->code) ||
+            !read_bytes(cursor, "BOLT's counts", &layout->counts))
+            return false;
+    }
+    return true;
+}
+
 static bool read_unpacked(Bytes plain, uint64_t version, Bundle *bundle, Error *error)
 {
     Cursor cursor = cursor_over(plain, error);
@@ -226,7 +266,8 @@ static bool read_unpacked(Bytes plain, uint64_t version, Bundle *bundle, Error *
 
         ok = build ? read_build(&cursor, &bundle->arena, build) : FAIL_MEMORY(error);
     }
-    ok = ok && (version < 2 || read_workloads(&cursor, bundle));
+    ok = ok && (version < 2 || read_workloads(&cursor, bundle)) &&
+         (version < 3 || read_recipe(&cursor, &bundle->arena, &bundle->recipe));
     return ok ? arena_check(&bundle->arena, error) : FAIL_IN(error, "once unpacked");
 }
 

@@ -5,7 +5,8 @@
  * are a list of files (name, counts, map) in the compilers' formats. A build is its time, a text of
  * JSON that describes it, its binaries (id, map), GCC's notes (counts path, folder, source, stem,
  * notes), and the counts that it was optimized with. Since version 2 a list of workloads
- * follows: name, weight and counts. */
+ * follows: name, weight and counts. Since version 3 a recipe follows that: its switches, the
+ * release of BOLT, and a list of layouts (path, digest, counts). */
 #ifndef HONE_FORMAT_BUNDLE_H
 #define HONE_FORMAT_BUNDLE_H
 
@@ -15,7 +16,7 @@
 #define BUNDLE_MAGIC "\x89HEXP\r\n\x1a"
 #define BUNDLE_SUFFIX ".hone"
 
-enum { BUNDLE_VERSION = 2 };
+enum { BUNDLE_VERSION = 3 };
 
 typedef struct {
     Bytes id, map;
@@ -44,12 +45,27 @@ typedef struct {
     ProfileFiles counts; /* of those that have conflicts */
 } BundledWorkload;
 
+/* BOLT's counts for one linked file. */
+typedef struct {
+    const char *path; /* from the build's folder */
+    const char *code; /* a digest of what was counted */
+    Bytes counts;     /* in BOLT's YAML */
+} Layout;
+
+/* What a build does beyond applying the profile. A zeroed Recipe does nothing. */
+typedef struct {
+    bool lto;
+    int bolt_release;
+    ARRAY(Layout) layouts;
+} Recipe;
+
 /* A zeroed Bundle is empty. */
 typedef struct {
     Arena arena;
     ProfileFiles counts;        /* may be empty */
     ARRAY(BundledBuild) builds; /* the newest first */
     ARRAY(BundledWorkload) workloads;
+    Recipe recipe;
 } Bundle;
 
 bool bundle_recognize(Bytes bytes);

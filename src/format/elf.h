@@ -16,10 +16,15 @@ typedef struct {
     Bytes contents;
 } ElfNote;
 
+typedef struct {
+    uint32_t type;
+    Bytes header, contents; /* the second only if it is loaded or has notes */
+} ElfSegment;
+
 /* It points into the file's bytes. */
 typedef struct {
     ARRAY(ElfSection) sections; /* none if even their headers were stripped */
-    ARRAY(Bytes) loaded;        /* the segments */
+    ARRAY(ElfSegment) segments;
     ARRAY(ElfNote) notes;
 } ElfFile;
 
@@ -33,7 +38,7 @@ Bytes elf_find_note(const ElfFile *elf, const char *owner, uint32_t type);
 Bytes elf_build_id(const ElfFile *elf);
 
 /* An object for x86-64 that adds one loaded note to a link and changes nothing else. */
-void elf_write_note_object(const char *section, const char *owner, uint32_t type, Bytes contents,
-                           Buffer *out);
+void elf_write_note_object(const char *section, size_t alignment, const char *owner, uint32_t type,
+                           Bytes contents, Buffer *out);
 
 #endif

@@ -99,15 +99,17 @@ static bool read_segments(const Reader *reader, HeaderTable table)
         if (!cursor_take(&entries, 1, table.entry_size, "a program header", &entry) ||
             !read_segment_header(entry, reader->width, &header))
             return false;
+
+        ElfSegment *segment = ARRAY_ADD(reader->arena, &reader->elf->segments);
+        if (!segment)
+            return FAIL_MEMORY(entry.error);
+        *segment = (ElfSegment){(uint32_t)header.type, cursor_rest(&entry), bytes_of_text("")};
         if (header.type != PT_LOAD && header.type != PT_NOTE)
             continue;
         if (!take_at(reader, header.offset, header.size, 1, "a segment", &contents) ||
             (header.type == PT_NOTE && !read_notes(reader, contents, header.alignment)))
             return false;
-
-        Bytes *loaded = ARRAY_ADD(reader->arena, &reader->elf->loaded);
-        if (loaded)
-            *loaded = cursor_rest(&contents);
+        segment->contents = cursor_rest(&contents);
     }
     return true;
 }
@@ -151,7 +153,7 @@ static bool read_section(const Reader *reader, const Header *header, Cursor name
 
 static bool read_sections(const Reader *reader, HeaderTable table, uint64_t names_index)
 {
-    bool with_notes = !reader->elf->loaded.count;
+    bool with_notes = !reader->elf->segments.count;
     HeaderTable first = {table.offset, table.entry_size, 1};
     Header header;
     Cursor names;

@@ -73,12 +73,12 @@ static void add_section_headers(Buffer *out, const Section *sections)
     }
 }
 
-void elf_write_note_object(const char *section, const char *owner, uint32_t type, Bytes contents,
-                           Buffer *out)
+void elf_write_note_object(const char *section, size_t alignment, const char *owner, uint32_t type,
+                           Bytes contents, Buffer *out)
 {
     Section sections[SECTION_COUNT] = {
         [NO_SECTION] = {.name = ""},
-        [NOTE] = {SHT_NOTE, SHF_ALLOC, 4, .name = section},
+        [NOTE] = {SHT_NOTE, SHF_ALLOC, alignment, .name = section},
         [PROPERTY] = {SHT_NOTE, SHF_ALLOC, 8, .name = ".note.gnu.property"},
         /* An object without it makes the stack executable. */
         [STACK] = {SHT_PROGBITS, 0, 1, .name = ".note.GNU-stack"},

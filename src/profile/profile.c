@@ -183,7 +183,8 @@ void profile_set_provenance(Profile *profile, const Provenance *provenance)
 bool provenance_fits(const Provenance *provenance, ProfileKind kind)
 {
     return provenance->compiler &&
-           strstr(provenance->compiler, kind == PROFILE_GCC ? "gcc" : "clang");
+           text_matches(provenance->compiler,
+                        kind == PROFILE_GCC ? LIST("*gcc*") : LIST("*clang*", "*rustc*"));
 }
 
 UnitPaths unit_paths_copy(Arena *arena, const UnitPaths *paths)

@@ -14,7 +14,7 @@ static json_t *json_id(int64_t id)
     return id ? json_integer(id) : json_null();
 }
 
-static json_t *json_of_applied(const Build *build)
+json_t *json_of_applied(const Build *build)
 {
     json_t *misses = json_array();
     Arena arena = {0};
@@ -61,6 +61,21 @@ static json_t *json_of_sampling(const SampledCode *sampling)
                      json_earlier_share(sampling, sampling->left_weight), "left", list);
 }
 
+static json_t *json_of_layouts(const LayoutOutcomes *layouts)
+{
+    static const char *const fates[] = {"left", "carried", "exact"};
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < layouts->count; i++) {
+        const LayoutOutcome *layout = &layouts->items[i];
+
+        json_array_append_new(list, json_pack("{so ss so}", "path", json_text(layout->path),
+                                              "outcome", fates[layout->fate % COUNT_OF(fates)],
+                                              "reason", json_text(layout->reason)));
+    }
+    return list;
+}
+
 json_t *json_of_build(const BuildRequest *request, const Build *build)
 {
     json_t *linked = json_array();
@@ -84,9 +99,9 @@ json_t *json_of_build(const BuildRequest *request, const Build *build)
                       "carried", build->applied.carried, "lost", 1 - build->applied.share,
                       "functions_carried", json_count(build->applied.functions_carried), "has_map",
                       build->has_map, "profile_digest", json_text(build->profile_digest)));
-    }
-    if (request->mode == MODE_USE)
         json_object_set_new(json, "calls", json_of_call_outcomes(build));
+        json_object_set_new(json, "layouts", json_of_layouts(&build->layouts));
+    }
     if (request->prune)
         json_object_set_new(
             json, "pruning",
@@ -158,62 +173,6 @@ json_t *json_of_runs(const Runs *runs, const SetAsideFiles *bad)
                       run->sampled ? json_integer(run->bursts) : json_null(), "live", run->live));
     }
     return json_pack("{so so}", "runs", list, "set_aside", files);
-}
-
-json_t *json_of_comparison(const Comparison *comparison)
-{
-    const Estimate *speedup = &comparison->speedup;
-
-    return json_pack(
-        "{sf s[ff] ss sb so s[ff]}", "speedup", speedup->value, "interval", speedup->low,
-        speedup->high, "verdict", verdict_name(comparison->verdict), "significant",
-        comparison->verdict == VERDICT_FASTER || comparison->verdict == VERDICT_SLOWER, "rounds",
-        json_count(comparison->rounds), "seconds", comparison->seconds[0], comparison->seconds[1]);
-}
-
-static json_t *json_of_variant(const Variant *variant)
-{
-    json_t *checks = json_array();
-
-    for (size_t i = 0; i < variant->checks.count; i++) {
-        json_t *check = json_of_comparison(&variant->checks.items[i].comparison);
-
-        json_object_set_new(check, "command", json_text(variant->checks.items[i].command));
-        json_array_append_new(checks, check);
-    }
-
-    json_t *json =
-        json_pack("{ss sb sb so so}", "name", variant->name, "built", variant->built, "rejected",
-                  variant->rejected, "reason", json_text(variant->dropped), "checks", checks);
-    if (variant->built)
-        json_object_set_new(json, "profile_applied", json_real(variant->build.applied.share));
-    if (variant->timed)
-        json_object_update_new(json, json_of_comparison(&variant->comparison));
-    return json;
-}
-
-json_t *json_of_optimization(const OptimizeRequest *request, const Optimization *result)
-{
-    const Variant *measured = &result->variants[result->measured];
-    /* With no candidate to time, what is left is the plain build against itself. */
-    const Comparison itself = {.speedup = {1, 1, 1}, .verdict = VERDICT_SAME};
-    json_t *candidates = json_array();
-
-    for (int kind = VARIANT_PGO; kind < VARIANT_COUNT; kind++)
-        json_array_append_new(candidates, json_of_variant(&result->variants[kind]));
-
-    json_t *json = json_pack("{ss ss so so}", "kept", result->variants[result->kept].name,
-                             "measured", measured->name, "build_command", json_text(request->build),
-                             "run_commands", json_words(&request->runs));
-    json_object_update_new(json,
-                           json_of_comparison(measured->timed ? &measured->comparison : &itself));
-    json_object_update_new(
-        json,
-        json_of_applied(&(measured->timed ? measured : &result->variants[VARIANT_PGO])->build));
-    json_object_update_new(json, json_pack("{so so so}", "candidates", candidates, "profile",
-                                           json_text(result->profile_path), "logs",
-                                           json_text(result->logs)));
-    return json;
 }
 
 json_t *json_of_inventory(const Inventory *inventory)

@@ -23,7 +23,7 @@ static void add_share(Buffer *out, double share)
                       floor(share * 1000 + 1e-9) / 10);
 }
 
-static void add_applied(Buffer *out, Arena *arena, const Build *build)
+void text_of_applied(Buffer *out, Arena *arena, const Build *build)
 {
     const Applied *applied = &build->applied;
 
@@ -107,6 +107,17 @@ static void add_pruning(Buffer *out, Arena *arena, const PrunedUpdates *pruning)
                       grouped(arena, pruning->table_bytes));
 }
 
+static void add_layouts(Buffer *out, const LayoutOutcomes *layouts)
+{
+    for (size_t i = 0; i < layouts->count; i++)
+        if (layouts->items[i].fate != LAYOUT_LEFT)
+            buffer_format(
+                out, "Laid out %s with BOLT%s.\n", layouts->items[i].path,
+                layouts->items[i].fate == LAYOUT_CARRIED
+                    ? ", from counts of other code; `hone optimize` renews and checks them"
+                    : "");
+}
+
 static const char *describe_manner(const BuildRequest *request)
 {
     static const char *const manners[] = {"as usual", "with instrumentation", "with the profile"};
@@ -117,7 +128,7 @@ static const char *describe_manner(const BuildRequest *request)
         return manners[request->mode];
     if (request->mode != MODE_USE)
         return "with sampling";
-    return request->lto ? "with the profile, sampling" : "with the profile and sampling";
+    return request->recipe.lto ? "with the profile, sampling" : "with the profile and sampling";
 }
 
 static const char *step_after_build(const BuildRequest *request)
@@ -144,7 +155,7 @@ void text_of_build(Buffer *out, const BuildRequest *request, const Build *build)
     if (build->compiled)
         buffer_format(out, "Compiled %zu file%s %s%s (%s, %s)", build->compiled,
                       plural(build->compiled), describe_manner(request),
-                      request->lto ? " and LTO" : "", build->provenance.compiler,
+                      request->recipe.lto ? " and LTO" : "", build->provenance.compiler,
                       build->provenance.optimization);
     if (build->files > build->compiled)
         buffer_format(out, "%s%zu file%s up to date", build->compiled ? "; " : "",
@@ -159,8 +170,9 @@ void text_of_build(Buffer *out, const BuildRequest *request, const Build *build)
                           ? arena_format(&arena, " and %zu more", all_linked - linked.count)
                           : "");
     if (request->mode == MODE_USE)
-        add_applied(out, &arena, build);
+        text_of_applied(out, &arena, build);
     text_of_call_outcomes(out, build);
+    add_layouts(out, &build->layouts);
     add_pruning(out, &arena, &build->pruning);
     if (request->versions)
         text_of_versions(out, request->versions, build->versions);
@@ -248,80 +260,6 @@ void text_of_runs(Buffer *out, const Runs *runs, const SetAsideFiles *bad)
                       run->command);
     }
     buffer_text(out, "Next: hone merge -o PROFILE\n");
-    arena_free(&arena);
-}
-
-static void add_speedup(Buffer *out, const Comparison *comparison)
-{
-    buffer_format(out, "%.3fx (95%% interval %.3f to %.3f, %zu rounds)", comparison->speedup.value,
-                  comparison->speedup.low, comparison->speedup.high, comparison->rounds);
-}
-
-void text_of_bench(Buffer *out, const char *const commands[2], const Comparison *comparison)
-{
-    static const char *const verdicts[] = {
-        [VERDICT_UNCLEAR] = "No significant difference; a larger --budget narrows the interval.",
-        [VERDICT_SAME] = "No significant difference: A and B are within 1.5% of each other.",
-        [VERDICT_FASTER] = "B is faster than A.",
-        [VERDICT_SLOWER] = "B is slower than A.",
-    };
-
-    for (int side = 0; side < 2; side++)
-        buffer_format(out, "%c  %8.4f s  %s\n", 'A' + side, comparison->seconds[side],
-                      commands[side]);
-    buffer_text(out, "Speedup of B over A: ");
-    add_speedup(out, comparison);
-    buffer_format(out, "\n%s\n", verdicts[comparison->verdict]);
-}
-
-static void add_variant(Buffer *out, const Variant *variant)
-{
-    buffer_format(out, "%-8s ", variant->name);
-    if (variant->timed)
-        add_speedup(out, &variant->comparison);
-    if (variant->dropped)
-        buffer_format(out, "%s%s", variant->timed ? "\n         " : "", variant->dropped);
-    buffer_text(out, "\n");
-    for (size_t i = 0; i < variant->checks.count; i++) {
-        const Comparison *comparison = &variant->checks.items[i].comparison;
-
-        buffer_format(out, "         check `%s`: ", variant->checks.items[i].command);
-        add_speedup(out, comparison);
-        buffer_text(out, comparison->verdict == VERDICT_UNCLEAR && !comparison_no_slower(comparison)
-                             ? "; a small slowdown is not ruled out\n"
-                             : "\n");
-    }
-}
-
-void text_of_optimization(Buffer *out, const OptimizeRequest *request, const Optimization *result)
-{
-    const Variant *kept = &result->variants[result->kept];
-    const char *directory = kept->build.directory;
-    Arena arena = {0};
-
-    for (int kind = VARIANT_PGO; kind < VARIANT_COUNT; kind++)
-        add_variant(out, &result->variants[kind]);
-    add_applied(out, &arena,
-                &result->variants[result->measured ? result->measured : VARIANT_PGO].build);
-    if (result->kept == VARIANT_PLAIN) {
-        buffer_format(out,
-                      "\nKept the plain build: no candidate was both faster and sound.\nThe logs "
-                      "are in %s.\n",
-                      path_shorten(directory, result->logs));
-    } else {
-        bool simple = !strpbrk(request->build, "&|;<>()$`\n") &&
-                      !memchr(request->build, '=', strcspn(request->build, " "));
-
-        buffer_format(out,
-                      "\nKept %s: %.2fx as fast as the plain build (%.3g s to %.3g s), and it "
-                      "behaves the same.\n",
-                      kept->name, kept->comparison.speedup.value, kept->comparison.seconds[0],
-                      kept->comparison.seconds[1]);
-        buffer_format(out, "To build it again: hone build --use %s%s -- %s%s\n",
-                      shell_quote(&arena, path_shorten(directory, result->profile_path)),
-                      result->kept == VARIANT_PGO_LTO ? " --lto" : "", simple ? "" : "sh -c ",
-                      simple ? request->build : shell_quote(&arena, request->build));
-    }
     arena_free(&arena);
 }
 

@@ -6,6 +6,7 @@
 #include "store/runs.h"
 #include "toolchain/inventory.h"
 #include "workflow/add.h"
+#include "workflow/bench.h"
 #include "workflow/optimize.h"
 
 /* What a command made of some counts. */
@@ -19,19 +20,21 @@ typedef struct {
     bool from_store;
 } ProfileOutcome;
 
+void text_of_applied(Buffer *out, Arena *arena, const Build *build);
 void text_of_build(Buffer *out, const BuildRequest *request, const Build *build);
 void text_of_profile(Buffer *out, const ProfileOutcome *outcome);
 void text_of_addition(Buffer *out, const Addition *addition);
 void text_of_runs(Buffer *out, const Runs *runs, const SetAsideFiles *bad);
-void text_of_bench(Buffer *out, const char *const commands[2], const Comparison *comparison);
+void text_of_bench(Buffer *out, const BenchRequest *request, const Comparison *comparison);
 void text_of_optimization(Buffer *out, const OptimizeRequest *request, const Optimization *result);
 void text_of_inventory(Buffer *out, const Inventory *inventory);
 
+json_t *json_of_applied(const Build *build);
 json_t *json_of_build(const BuildRequest *request, const Build *build);
 json_t *json_of_profile(const ProfileOutcome *outcome);
 json_t *json_of_addition(const Addition *addition);
 json_t *json_of_runs(const Runs *runs, const SetAsideFiles *bad);
-json_t *json_of_comparison(const Comparison *comparison);
+json_t *json_of_bench(const BenchRequest *request, const Comparison *comparison);
 json_t *json_of_optimization(const OptimizeRequest *request, const Optimization *result);
 json_t *json_of_inventory(const Inventory *inventory);
 

@@ -18,7 +18,8 @@ enum { FEWEST_ROUNDS = 6, MOST_ROUNDS = 2000 };
 #define TOLERATED_SLOWDOWN 0.02
 
 typedef struct {
-    double log_ratios[MOST_ROUNDS], seconds[2][MOST_ROUNDS], sorted[MOST_ROUNDS];
+    double log_ratios[MOST_ROUNDS], sorted[MOST_ROUNDS];
+    double seconds[2][MOST_ROUNDS], figures[2][MOST_ROUNDS];
 } Samples;
 
 const char *verdict_name(Verdict verdict)
@@ -77,14 +78,26 @@ static int first_side(uint64_t seed, size_t round)
     return (int)((mixed >> 63) ^ (round & 1));
 }
 
+static double cost_of(const Contest *contest, Measure measure)
+{
+    if (measure.figure <= 0)
+        return measure.seconds;
+    return contest->higher_is_better ? 1 / measure.figure : measure.figure;
+}
+
 static bool run_round(const Contest *contest, size_t round, Samples *samples, Error *error)
 {
     int first = first_side(contest->seed, round);
+    Measure sides[2] = {{0}};
 
-    if (!contest->run(contest->context, first, &samples->seconds[first][round], error) ||
-        !contest->run(contest->context, !first, &samples->seconds[!first][round], error))
+    if (!contest->run(contest->context, first, &sides[first], error) ||
+        !contest->run(contest->context, !first, &sides[!first], error))
         return false;
-    samples->log_ratios[round] = log(samples->seconds[0][round] / samples->seconds[1][round]);
+    for (int side = 0; side < 2; side++) {
+        samples->seconds[side][round] = sides[side].seconds;
+        samples->figures[side][round] = sides[side].figure;
+    }
+    samples->log_ratios[round] = log(cost_of(contest, sides[0]) / cost_of(contest, sides[1]));
     return true;
 }
 
@@ -129,8 +142,10 @@ bool contest_run(const Contest *contest, Comparison *comparison, Error *error)
         return FAIL_MEMORY(error);
 
     bool ok = run_rounds(contest, samples, comparison, error);
-    for (int side = 0; ok && side < 2; side++)
+    for (int side = 0; ok && side < 2; side++) {
         comparison->seconds[side] = median(samples->seconds[side], comparison->rounds);
+        comparison->figures[side] = median(samples->figures[side], comparison->rounds);
+    }
     free(samples);
     return ok;
 }

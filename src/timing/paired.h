@@ -26,20 +26,26 @@ typedef enum {
 } Goal;
 
 typedef struct {
+    double seconds;
+    double figure; /* to judge by in their place, or 0 */
+} Measure;
+
+typedef struct {
     /* Runs side 0 or 1 once. */
-    bool (*run)(void *context, int side, double *seconds, Error *error);
+    bool (*run)(void *context, int side, Measure *measure, Error *error);
     void *context;
     Goal goal;
     double budget; /* seconds; the first few rounds run whatever it is */
     uint64_t seed; /* for the order of the runs */
     const Progress *progress;
+    bool higher_is_better; /* of figures */
 } Contest;
 
 typedef struct {
-    Estimate speedup; /* the first side's time over the second's, at 95% confidence */
+    Estimate speedup; /* above 1 when the second side is better; at 95% confidence */
     Verdict verdict;
     size_t rounds;
-    double seconds[2]; /* medians */
+    double seconds[2], figures[2]; /* medians */
 } Comparison;
 
 bool contest_run(const Contest *contest, Comparison *comparison, Error *error);

@@ -13,9 +13,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { FIRST_WITH_HASH_TRACE = 16 };
-
-static const char whole_profile[] = "profile/whole.profdata";
 static const char profile_index[] = "profile/index.json";
 
 static bool prepare(Arena *arena, const Exchange *exchange, const Profile *profile,
@@ -42,7 +39,8 @@ static bool prepare(Arena *arena, const Exchange *exchange, const Profile *profi
             words_add_once(arena, &separators, function->name[strlen(path)] == ':' ? ":" : ";");
     }
     return arena_check(arena, error) &&
-           profile_save(trained, exchange_path(arena, exchange, whole_profile), &target, error) &&
+           profile_save(trained, exchange_path(arena, exchange, WHOLE_PROFILE_NAME), &target,
+                        error) &&
            json_write_file(exchange_path(arena, exchange, profile_index),
                            json_pack("{sb so ss}", "suits_all",
                                      target.indexed_version == INDEXED_OLDEST_WRITTEN, "paths",
@@ -166,7 +164,7 @@ static bool fit_profile(Job *job, const char **path, Error *error)
                              *separator};
     const char *old_paths = words_join(arena, &renaming.old_paths, "\n");
     const char *new_paths = words_join(arena, &renaming.new_paths, "\n");
-    *path = exchange_path(arena, &job->exchange, whole_profile);
+    *path = exchange_path(arena, &job->exchange, WHOLE_PROFILE_NAME);
     if (!release && text_equal(old_paths, new_paths) &&
         text_equal(renaming.others.from, renaming.others.to) &&
         (!*separators || text_equal(separators, separator)))
@@ -275,7 +273,7 @@ bool clang_add_flags(Job *job, Error *error)
     if (job->exchange.mode != MODE_USE)
         return true;
     words_add_all(arena, &job->flags, LIST("-mllvm", "-pgo-view-raw-counts=text"));
-    if (job->compiler.major >= FIRST_WITH_HASH_TRACE)
+    if (job->compiler.major >= LLVM_FIRST_WITH_HASH_TRACE)
         words_add_all(arena, &job->flags, LIST("-mllvm", "-pgo-trace-func-hash="));
     return clang_open_listing(job, error);
 }

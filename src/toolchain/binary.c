@@ -22,8 +22,8 @@ static bool holds(Bytes bytes, const char *start, const char *rest)
 
 static bool loads_text(const ElfFile *elf, const char *start, const char *rest)
 {
-    for (size_t i = 0; i < elf->loaded.count; i++)
-        if (holds(elf->loaded.items[i], start, rest))
+    for (size_t i = 0; i < elf->segments.count; i++)
+        if (holds(elf->segments.items[i].contents, start, rest))
             return true;
     return false;
 }

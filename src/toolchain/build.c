@@ -49,6 +49,17 @@ static void describe_helpers(Builder *builder, Words *parts)
     }
 }
 
+static void describe_layouts(Builder *builder, Words *parts)
+{
+    Arena *arena = &builder->build->arena;
+    const BuildRequest *request = builder->request;
+
+    words_add(arena, parts, arena_format(arena, "bolt %d", request->bolt.release));
+    for (size_t i = 0; i < request->recipe.layouts.count; i++)
+        words_add(arena, parts,
+                  arena_text(arena, digest_bytes(request->recipe.layouts.items[i].counts).hex));
+}
+
 /* Everything that Hone knows to affect the code, short of the sources. */
 static const char *describe_recipe(Builder *builder)
 {
@@ -58,12 +69,14 @@ static const char *describe_recipe(Builder *builder)
 
     words_add_all(arena, &parts,
                   LIST(build_mode_name(request->mode, request->sample, request->coverage),
-                       request->lto ? "lto" : "",
+                       request->recipe.lto ? "lto" : "",
                        arena_text(arena, profile_files_digest(&builder->profile_files).hex)));
     if (builder->exchange.workloads)
         words_add_all(arena, &parts, LIST(builder->exchange.workloads, builder->versions_digest));
     if (builder->prediction_digest)
         words_add(arena, &parts, builder->prediction_digest);
+    if (builder->exchange.bolt)
+        describe_layouts(builder, &parts);
     if (request->prune)
         words_add(arena, &parts, "prune");
     if (builder->exchange.map_digest)
@@ -208,22 +221,36 @@ static bool prepare(Builder *builder, Error *error)
                            .sample = request->sample,
                            .coverage = request->coverage,
                            .prune = request->prune,
-                           .lto = request->lto,
+                           .lto = request->recipe.lto,
+                           .rust = rust_is_chosen(request->command.argv),
+                           .bolt = request->bolt_counts || request->recipe.layouts.count
+                                       ? request->bolt.program
+                                       : NULL,
+                           .bolt_counts = request->bolt_counts,
+                           .bolt_watches = request->bolt_watches,
                            .profile_kind = profile ? profile->kind : blank.kind};
     if ((profile &&
          !(take_profile(builder, profile, error) && take_prediction(builder, profile, error))) ||
-        !take_versions(builder, error) || !path_current(arena, &builder->build->directory, error) ||
+        !take_versions(builder, error) || !path_current(arena, &exchange->directory, error) ||
         !store_subfolder(builder->store, "compilers", &exchange->compiler_cache, error) ||
         !exchange_create(arena, exchange, &builder->environment, error) ||
-        !store_lock_builds(builder->store, request->progress, error))
+        !store_lock_builds(builder->store, request->progress, error) ||
+        (request->recipe.layouts.count && !bolt_prepare_layouts(exchange, &request->recipe, error)))
         return false;
 
+    builder->build->directory = exchange->directory;
+    builder->build->is_rust = exchange->rust;
     builder->tally = (Tally){.build = builder->build,
                              .profile = profile,
                              .prediction = &builder->prediction,
                              .recipe = describe_recipe(builder),
                              .command = describe_command(builder),
                              .records = json_array()};
+    /* Unset, a plain build goes with the user's own. */
+    words_add(arena, &builder->environment,
+              request->mode == MODE_PLAIN && !request->recipe.lto
+                  ? RECIPE_VARIABLE
+                  : arena_format(arena, RECIPE_VARIABLE "=%s", builder->tally.recipe));
     if (!store_get_outputs(builder->store, arena, &builder->tally.known, error))
         return false;
     if (!profile)
@@ -372,6 +399,8 @@ bool build_run(Store *store, const BuildRequest *request, Build *build, Error *e
               store_end(store, save(&builder, error), error);
     if (ok) {
         build->probed = file_exists(exchange_path(&build->arena, &builder.exchange, "probed"));
+        build->has_other_language =
+            file_exists(exchange_path(&build->arena, &builder.exchange, OTHER_LANGUAGE_NAME));
         build->refusal = read_message(&builder, REFUSAL_NAME);
         build->unsampled = read_message(&builder, UNSAMPLED_NAME);
         build->unpruned = read_message(&builder, UNPRUNED_NAME);

@@ -7,16 +7,21 @@
 #include "base/child.h"
 #include "format/bundle.h"
 #include "store/builds.h"
+#include "toolchain/bolt.h"
 #include "toolchain/call_outcomes.h"
 #include "toolchain/compiler.h"
 #include "toolchain/exchange.h"
+#include "toolchain/layout_outcomes.h"
 
 typedef struct {
     Child command; /* its environment is Hone's to set */
     BuildMode mode;
     bool sample;          /* with MODE_USE or MODE_PLAIN */
     bool coverage, prune; /* with MODE_INSTRUMENT */
-    bool lto;
+    Recipe recipe;
+    Bolt bolt;               /* for its layouts, or to count with */
+    const char *bolt_counts; /* a folder: instruments the linked files with BOLT; may be NULL */
+    bool bolt_watches;       /* they may never exit */
     PredictionRequest prediction;
     bool from_scratch;           /* remake even the files that were compiled this very way */
     Profile *profile;            /* for MODE_USE; gets sorted */
@@ -71,6 +76,8 @@ typedef struct {
     SampledCode sampling;
     CallOutcomes calls;
     PrunedUpdates pruning;
+    LayoutOutcomes layouts;
+    bool is_rust, has_other_language;
     const char *unpruned;  /* a compiler that could not prune, or NULL */
     const char *refusal;   /* why a compiler was not run in a sampled build, or NULL */
     const char *unsampled; /* why one was run as usual, or NULL */

@@ -7,6 +7,7 @@
 #include "abi/versions.h"
 #include "analysis/respell.h"
 #include "base/file.h"
+#include "format/llvm.h"
 #include "toolchain/call_outcomes.h"
 #include "toolchain/carrying.h"
 #include "toolchain/plugin.h"
@@ -33,6 +34,12 @@ static void add_static(const Listing *listing, const char *source, const char *n
 {
     const Job *job = listing->job;
 
+    /* rustc's units have names that no folder changes. */
+    if (job->compiler.family == COMPILER_RUST)
+        add_name(listing,
+                 arena_format(job->arena, "%s%c%s", source,
+                              job->compiler.llvm >= LLVM_FIRST_WITH_SEMICOLON ? ';' : ':', name),
+                 hash);
     for (size_t i = 0; i < job->trained_paths.count; i++)
         for (const char *separator = ";:"; *separator; separator++)
             if (text_equal(job->trained_as.items[i], source))
@@ -52,7 +59,8 @@ static void read_trace(Listing *listing, const char *text)
     if (!name_end || !source || strstr(text, PLUGIN_COPY_PREFIX))
         return;
     source += strlen(source_mark);
-    if (!text_equal(source, listing->source)) {
+    if (!listing->source ||
+        (job->invocation.sources.count > 1 && !text_equal(source, listing->source))) {
         listing->source = source;
         listing->sighting = sighting_new(1);
         json_array_append_new(job->sightings, listing->sighting);
@@ -83,7 +91,7 @@ static void read_dump(Listing *listing, const char *text)
     if (text_starts_with(name, VERSION_PREFIX))
         json_object_set_new(listing->sighting, "versions",
                             json_integer(json_get_integer(listing->sighting, "versions") + 1));
-    else if (source)
+    else if (source && job->compiler.family != COMPILER_RUST)
         add_static(listing, source, name + strlen(source) + 1, &hash);
     else
         add_name(listing, name, &hash);

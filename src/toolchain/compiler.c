@@ -38,7 +38,30 @@ static int macro_value(const char *macros, const char *definition)
     return found ? (int)strtol(found + strlen(definition), NULL, 10) : 0;
 }
 
-/* A script or a link to ccache can change its answer while the file stays the same. */
+static bool is_rustc(const char *program)
+{
+    return text_starts_with(path_name(program), "rustc");
+}
+
+static Compiler read_rustc_version(const char *program, const char *answer)
+{
+    static const char mark[] = "\nrelease: 1.";
+    const char *release = strstr(answer, mark);
+    Compiler compiler = {.program = program};
+    char *rest;
+
+    if (!release)
+        return compiler;
+    compiler.family = COMPILER_RUST;
+    compiler.major = 1;
+    compiler.minor = (int)strtol(release + strlen(mark), &rest, 10);
+    compiler.patch = macro_value(rest, ".");
+    compiler.targets_x86_64 = strstr(answer, "host: x86_64-") && strstr(answer, "-linux-");
+    compiler.llvm = macro_value(answer, "LLVM version: ");
+    return compiler;
+}
+
+/* A script, or a link to ccache or rustup, can change its answer while the file stays the same. */
 static bool answers_for_itself(const char *real_path)
 {
     char start[4];
@@ -52,8 +75,8 @@ static const char *answer_path(Arena *arena, const char *program, const char *sc
 {
     char real_path[PATH_MAX] = "";
     struct stat status = {0};
-    bool lasting = realpath(program, real_path) && stat(real_path, &status) == 0 &&
-                   answers_for_itself(real_path);
+    bool lasting = !is_rustc(program) && realpath(program, real_path) &&
+                   stat(real_path, &status) == 0 && answers_for_itself(real_path);
     const char *identity =
         arena_format(arena, "%s %s %" PRId64 " %" PRId64, path_name(program), real_path,
                      (int64_t)status.st_size, file_changed_ns(&status));
@@ -75,7 +98,9 @@ static bool ask(Arena *arena, const char *program, const char *scratch, const ch
         return FAIL_ERRNO(error, "cannot open %s", scratch);
     /* A parallel build's first compiles all come here at once, and one answer serves them. */
     flock(folder, LOCK_EX);
-    words_add_all(arena, &argv, LIST(program, "-E", "-dM", "-x", "c", "/dev/null"));
+    words_add_all(arena, &argv,
+                  is_rustc(program) ? LIST(program, "-vV")
+                                    : LIST(program, "-E", "-dM", "-x", "c", "/dev/null"));
 
     bool ok = arena_check(arena, error);
     if (ok && !file_exists(path) && run_trial(&argv, draft))
@@ -98,25 +123,31 @@ bool compiler_identify(Arena *arena, const char *program, const char *scratch, c
     const char *macros = (const char *)answer.data;
     bool x86_64 = strstr(macros, "#define __x86_64__ ") && strstr(macros, "#define __LP64__ ") &&
                   strstr(macros, "#define __linux__ ");
-    if (strstr(macros, "#define __clang_major__ "))
+    if (is_rustc(program))
+        *compiler = read_rustc_version(program, macros);
+    else if (strstr(macros, "#define __clang_major__ "))
         *compiler = (Compiler){program,
                                COMPILER_CLANG,
                                macro_value(macros, "#define __clang_major__ "),
                                macro_value(macros, "#define __clang_minor__ "),
                                macro_value(macros, "#define __clang_patchlevel__ "),
-                               x86_64};
+                               x86_64,
+                               0};
     else if (strstr(macros, "#define __GNUC__ "))
         *compiler = (Compiler){program,
                                COMPILER_GCC,
                                macro_value(macros, "#define __GNUC__ "),
                                macro_value(macros, "#define __GNUC_MINOR__ "),
                                macro_value(macros, "#define __GNUC_PATCHLEVEL__ "),
-                               x86_64};
+                               x86_64,
+                               0};
     return true;
 }
 
 bool compiler_supported(const Compiler *compiler)
 {
+    if (compiler->family == COMPILER_RUST)
+        return compiler->llvm >= OLDEST_CLANG;
     if (compiler->family == COMPILER_CLANG)
         return compiler->major >= OLDEST_CLANG && compiler->major <= NEWEST_CLANG;
     return compiler->family == COMPILER_GCC && compiler->major >= OLDEST_GCC &&
@@ -125,10 +156,13 @@ bool compiler_supported(const Compiler *compiler)
 
 const char *compiler_label(Arena *arena, const Compiler *compiler)
 {
+    static const char *const names[] = {
+        [COMPILER_CLANG] = "clang", [COMPILER_GCC] = "gcc", [COMPILER_RUST] = "rustc"};
+
     if (compiler->family == COMPILER_OTHER)
         return path_name(compiler->program);
-    return arena_format(arena, "%s %d.%d.%d", compiler->family == COMPILER_CLANG ? "clang" : "gcc",
-                        compiler->major, compiler->minor, compiler->patch);
+    return arena_format(arena, "%s %d.%d.%d", names[compiler->family], compiler->major,
+                        compiler->minor, compiler->patch);
 }
 
 bool compiler_try(Arena *arena, const Compiler *compiler, const char *const *flags,
@@ -161,7 +195,8 @@ static bool links_with(Arena *arena, const Compiler *compiler, const char *const
 
 bool compiler_has_runtime(Arena *arena, const Compiler *compiler, const char *scratch)
 {
-    return links_with(arena, compiler, LIST("-fprofile-generate"), scratch);
+    return compiler->family == COMPILER_RUST ||
+           links_with(arena, compiler, LIST("-fprofile-generate"), scratch);
 }
 
 void compiler_add_lto_flags(Arena *arena, const Compiler *compiler, LtoRoute route, Words *flags)
@@ -177,6 +212,8 @@ LtoRoute compiler_lto_route(Arena *arena, const Compiler *compiler, const char *
     /* lld goes first because it needs no symbol index, which `ar` may fail to make of bitcode. */
     LtoRoute route = compiler->family == COMPILER_CLANG ? LTO_LLD : LTO_DEFAULT_LINKER;
 
+    if (compiler->family == COMPILER_RUST)
+        return route;
     for (; route != LTO_NONE; route--) {
         Words flags = {0};
 

@@ -5,14 +5,16 @@
 #include "base/text.h"
 
 enum { OLDEST_CLANG = 14, NEWEST_CLANG = 22, OLDEST_GCC = 11, NEWEST_GCC = 16 };
+enum { LLVM_FIRST_WITH_HASH_TRACE = 16 };
 
-typedef enum { COMPILER_OTHER, COMPILER_CLANG, COMPILER_GCC } CompilerFamily;
+typedef enum { COMPILER_OTHER, COMPILER_CLANG, COMPILER_GCC, COMPILER_RUST } CompilerFamily;
 
 typedef struct {
     const char *program;
     CompilerFamily family;
     int major, minor, patch;
     bool targets_x86_64; /* on Linux, unless its flags say otherwise */
+    int llvm;            /* the release inside rustc */
 } Compiler;
 
 typedef enum {
@@ -21,8 +23,9 @@ typedef enum {
     LTO_LLD,
 } LtoRoute;
 
-/* Asks the program for its macros; one that does not answer is COMPILER_OTHER. `scratch` is a
- * folder for trial files. `cache`, which may be NULL, is one that keeps answers between builds. */
+/* Asks the program for its macros or version; one that does not answer is COMPILER_OTHER. `scratch`
+ * is a folder for trial files. `cache`, which may be NULL, is one that keeps answers between
+ * builds. */
 bool compiler_identify(Arena *arena, const char *program, const char *scratch, const char *cache,
                        Compiler *compiler, Error *error);
 bool compiler_supported(const Compiler *compiler);

@@ -1,6 +1,7 @@
 #include "toolchain/diagnose.h"
 
 #include "base/file.h"
+#include "base/path.h"
 #include "format/gcc.h"
 
 #include <string.h>
@@ -23,7 +24,7 @@ void diagnose_failure(const BuildRequest *request, Build *build, Error *error)
     const char *scratch = NULL;
     Error ignored;
 
-    if (interrupts_seen() || (request->mode != MODE_INSTRUMENT && !request->lto))
+    if (interrupts_seen() || (request->mode != MODE_INSTRUMENT && !request->recipe.lto))
         return;
     if (find_family(build, COMPILER_CLANG) && find_family(build, COMPILER_GCC))
         error_append(error, "\nThis build runs both Clang and GCC, whose instrumented or LTO "
@@ -52,10 +53,11 @@ static bool check_compilers(const BuildRequest *request, Build *build, Error *er
         if (!compiler_supported(&build->compilers.items[i]))
             words_add(&build->arena, &unsupported,
                       compiler_label(&build->arena, &build->compilers.items[i]));
-    if (!unsupported.count || (request->mode == MODE_PLAIN && !request->lto))
+    if (!unsupported.count || (request->mode == MODE_PLAIN && !request->recipe.lto))
         return true;
     error_set(error, ERROR_FAILED,
-              "%s was run without Hone's flags: Hone works with Clang %d to %d and GCC %d to %d; "
+              "%s was run without Hone's flags: Hone works with Clang %d to %d, GCC %d to %d and "
+              "rustc from 1.60; "
               "`hone doctor` lists those installed",
               words_join(&build->arena, &unsupported, " and "), OLDEST_CLANG, NEWEST_CLANG,
               OLDEST_GCC, NEWEST_GCC);
@@ -123,7 +125,9 @@ static bool explain_nothing_applied(const Profile *profile, Build *build, const 
                                     const char *reason, Error *error)
 {
     bool gcc = profile->kind == PROFILE_GCC;
-    const Compiler *compiler = find_family(build, gcc ? COMPILER_GCC : COMPILER_CLANG);
+    const Compiler *compiler = find_family(build, gcc              ? COMPILER_GCC
+                                                  : build->is_rust ? COMPILER_RUST
+                                                                   : COMPILER_CLANG);
     int release = profile_gcc_release(profile);
     const Applied *applied = &build->applied;
 
@@ -159,7 +163,7 @@ static const char *explain_not_carried(const BuildRequest *request, Build *build
         return arena_format(&build->arena,
                             "carrying needs Hone's plugin, which %s cannot use; see `hone doctor`",
                             build->uncarried);
-    return build->has_map || !request->may_be_stale
+    return build->has_map || build->is_rust || !request->may_be_stale
                ? NULL
                : "there is no program map of the profile's build; "
                  "where it was built, `hone export` "
@@ -181,11 +185,33 @@ static void warn_of_losses(const BuildRequest *request, Build *build)
                       100 * (1 - applied->share));
 }
 
+static void warn_of_unused_layouts(const BuildRequest *request, const Build *build)
+{
+    for (size_t i = 0; i < build->layouts.count; i++)
+        if (build->layouts.items[i].fate == LAYOUT_LEFT)
+            progress_tell(request->progress, PROGRESS_WARNING, "BOLT left out %s: %s",
+                          build->layouts.items[i].path, build->layouts.items[i].reason);
+    for (size_t i = 0; i < request->recipe.layouts.count; i++) {
+        const char *path = request->recipe.layouts.items[i].path;
+        bool linked = false;
+
+        for (size_t j = 0; j < build->layouts.count; j++)
+            linked |= path_shared_tail(path, build->layouts.items[j].path) > 0;
+        if (!linked)
+            progress_tell(
+                request->progress, PROGRESS_WARNING,
+                "the recipe has a layout for %s, and this build linked no file of that name", path);
+    }
+}
+
 bool diagnose_success(const BuildRequest *request, Build *build, const char *how_to_clean,
                       Error *error)
 {
     const Progress *progress = request->progress;
 
+    if (!build->files && build->has_other_language)
+        return FAIL(error, "the command compiled only %s; set HONE_RUST=%d to profile that",
+                    build->is_rust ? "C or C++" : "Rust", !build->is_rust);
     if (!build->files)
         return FAIL(error,
                     "the command compiled nothing%s.\n"
@@ -199,6 +225,11 @@ bool diagnose_success(const BuildRequest *request, Build *build, const char *how
     warn_of_foreign(request, build, how_to_clean);
     if (request->mode == MODE_PLAIN && !request->sample)
         return true;
+    if (build->has_other_language)
+        progress_tell(progress, PROGRESS_NOTE,
+                      "the build's %s was compiled as usual, since Hone profiles one language in a "
+                      "build; HONE_RUST=%d takes that one",
+                      build->is_rust ? "C and C++" : "Rust", !build->is_rust);
     if (build->compiled_twice.count)
         progress_tell(progress, PROGRESS_WARNING,
                       "the object %s was compiled more than once, and GCC keeps the counts of only "
@@ -234,5 +265,6 @@ bool diagnose_success(const BuildRequest *request, Build *build, const char *how
                           ? "train with the same settings for the full gain"
                           : "all of it still applies");
     warn_of_losses(request, build);
+    warn_of_unused_layouts(request, build);
     return true;
 }

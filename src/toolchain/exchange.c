@@ -96,6 +96,35 @@ static void add_variables(Arena *arena, const Exchange *exchange, const char *in
                  arena_format(arena, "GCOV_PREFIX=%s/unwanted", exchange->folder)));
 }
 
+#define FLAG_SETTINGS(X) X(sample) X(coverage) X(prune) X(lto) X(rust) X(bolt_watches)
+#define TEXT_SETTINGS(X)                                                                           \
+    X(helpers)                                                                                     \
+    X(directory)                                                                                   \
+    X(bolt)                                                                                        \
+    X(bolt_counts) X(profile_digest) X(map_digest) X(workloads) X(prediction) X(compiler_cache)
+
+static json_t *settings_to_json(const Exchange *exchange)
+{
+    json_t *json = json_pack("{si si}", "mode", (int)exchange->mode, "profile_kind",
+                             (int)exchange->profile_kind);
+
+#define PUT_FLAG(name) json_object_set_new(json, #name, json_boolean(exchange->name));
+#define PUT_TEXT(name) json_object_set_new(json, #name, json_text(exchange->name));
+    FLAG_SETTINGS(PUT_FLAG)
+    TEXT_SETTINGS(PUT_TEXT)
+    return json;
+}
+
+static void settings_from_json(Arena *arena, const json_t *json, Exchange *exchange)
+{
+    exchange->mode = (BuildMode)json_get_integer(json, "mode");
+    exchange->profile_kind = (ProfileKind)json_get_integer(json, "profile_kind");
+#define GET_FLAG(name) exchange->name = json_get_flag(json, #name);
+#define GET_TEXT(name) exchange->name = json_to_text(arena, json_object_get(json, #name));
+    FLAG_SETTINGS(GET_FLAG)
+    TEXT_SETTINGS(GET_TEXT)
+}
+
 bool exchange_create(Arena *arena, Exchange *exchange, Words *environment, Error *error)
 {
     const char *parent = getenv("TMPDIR");
@@ -108,9 +137,11 @@ bool exchange_create(Arena *arena, Exchange *exchange, Words *environment, Error
 
     const char *wrapper = path_join(arena, exchange->helpers, WRAPPER_NAME);
     const char *interceptor = path_join(arena, exchange->helpers, INTERCEPTOR_NAME);
+    const char *whole_lines = path_join(arena, exchange->helpers, WHOLE_LINES_NAME);
     if (!folder_create_temporary(arena, parent && strpbrk(parent, separators) ? "/tmp" : NULL,
                                  "hone-build", &exchange->folder, error) ||
         !link_into(arena, exchange, &wrapper, error) ||
+        (exchange->rust && !link_into(arena, exchange, &whole_lines, error)) ||
         (strpbrk(interceptor, separators) && !link_into(arena, exchange, &interceptor, error)))
         return false;
     add_variables(arena, exchange, interceptor, environment);
@@ -118,17 +149,7 @@ bool exchange_create(Arena *arena, Exchange *exchange, Words *environment, Error
            folder_create(exchange_path(arena, exchange, "jobs"), error) &&
            folder_create(exchange_path(arena, exchange, "profile"), error) &&
            json_write_file(exchange_path(arena, exchange, "settings.json"),
-                           json_pack("{sb sb so so si sb sb si so so so so}", "coverage",
-                                     exchange->coverage, "prune", exchange->prune, "prediction",
-                                     json_text(exchange->prediction), "helpers",
-                                     json_text(exchange->helpers), "mode", (int)exchange->mode,
-                                     "sample", exchange->sample, "lto", exchange->lto,
-                                     "profile_kind", (int)exchange->profile_kind, "profile_digest",
-                                     json_text(exchange->profile_digest), "map_digest",
-                                     json_text(exchange->map_digest), "workloads",
-                                     json_text(exchange->workloads), "compiler_cache",
-                                     json_text(exchange->compiler_cache)),
-                           error);
+                           settings_to_json(exchange), error);
 }
 
 bool exchange_open(Arena *arena, Exchange *exchange, Error *error)
@@ -140,18 +161,7 @@ bool exchange_open(Arena *arena, Exchange *exchange, Error *error)
     json_t *settings = json_read_file(exchange_path(arena, exchange, "settings.json"), error);
     if (!settings)
         return false;
-    exchange->mode = (BuildMode)json_get_integer(settings, "mode");
-    exchange->helpers = json_get_text(arena, settings, "helpers");
-    exchange->sample = json_get_flag(settings, "sample");
-    exchange->coverage = json_get_flag(settings, "coverage");
-    exchange->prune = json_get_flag(settings, "prune");
-    exchange->prediction = json_to_text(arena, json_object_get(settings, "prediction"));
-    exchange->lto = json_get_flag(settings, "lto");
-    exchange->profile_kind = (ProfileKind)json_get_integer(settings, "profile_kind");
-    exchange->profile_digest = json_to_text(arena, json_object_get(settings, "profile_digest"));
-    exchange->map_digest = json_to_text(arena, json_object_get(settings, "map_digest"));
-    exchange->workloads = json_to_text(arena, json_object_get(settings, "workloads"));
-    exchange->compiler_cache = json_get_text(arena, settings, "compiler_cache");
+    settings_from_json(arena, settings, exchange);
     json_decref(settings);
     /* The build itself may delete the store, as `git clean` does. */
     if (!file_is_folder(exchange->compiler_cache))

@@ -3,8 +3,10 @@
  *     settings.json          what to do
  *     hone-wrapper           a link to the wrapper
  *     profile/               the profile, prepared for the wrappers
+ *     layouts/               BOLT's counts
  *     jobs/JOB/record.json   what one compiler command did
  *     refusal, unsampled     why a compiler that cannot sample was not run, or was run as usual
+ *     other-language         a compiler was left alone, as the build is of the other language
  *     uncarried, unpruned    a compiler that cannot load the plugin, and so did not do that
  *
  * Both sides come from one release of Hone, so none of this is a stored format. */
@@ -19,6 +21,8 @@
 #define UNSAMPLED_NAME "unsampled"
 #define UNCARRIED_NAME "uncarried"
 #define UNPRUNED_NAME "unpruned"
+#define OTHER_LANGUAGE_NAME "other-language"
+#define WHOLE_PROFILE_NAME "profile/whole.profdata"
 
 typedef enum { MODE_PLAIN, MODE_INSTRUMENT, MODE_USE } BuildMode;
 
@@ -29,6 +33,11 @@ typedef struct {
     bool sample;          /* with MODE_USE or, in the first round, MODE_PLAIN */
     bool coverage, prune; /* with MODE_INSTRUMENT */
     bool lto;
+    bool rust;               /* is profiled, in place of C and C++ */
+    const char *directory;   /* of the build */
+    const char *bolt;        /* the program, if links are to run it */
+    const char *bolt_counts; /* a folder, if they are to count and not to lay out */
+    bool bolt_watches;       /* for programs that may never exit */
     ProfileKind profile_kind;
     const char *profile_digest; /* for the stamp, or NULL */
     const char *map_digest;     /* of the maps of the profile's build; NULL without any */

@@ -108,7 +108,7 @@ static bool is_wanted(const char *name)
     for (const char *at = strchr(names_setting, '/'); at && length; at = strchr(at + 1, '/'))
         if (strncmp(at + 1, name, length) == 0 && at[length + 1] == '/')
             return true;
-    return is_compiler_name(name) || is_launcher_name(name);
+    return is_compiler_name(name) || is_rustc_name(name) || is_launcher_name(name);
 }
 
 static bool is_program(const char *path)

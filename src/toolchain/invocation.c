@@ -177,6 +177,7 @@ static void take_input(Parser *parser, const char *input, Invocation *invocation
 static void note_linker_option(const char *option, Invocation *invocation)
 {
     invocation->chooses_build_id |= text_starts_with(option, "--build-id");
+    invocation->strips |= text_matches(option, LIST("-s", "--strip-all"));
     invocation->has_script |= text_matches(option, LIST("-T*", "--script*"));
     invocation->partial |= text_matches(option, LIST("-r", "-Ur", "--relocatable"));
 }
@@ -210,7 +211,7 @@ static void note_setting(Arena *arena, const char *option, Invocation *invocatio
     else if (text_matches(option, LIST("-fuse-ld=*", "--ld-path=*")))
         words_add(arena, &invocation->linker_choice, option);
     invocation->omits_startup |= text_matches(option, LIST("-nostdlib", "-nostartfiles"));
-    if (text_matches(option, LIST("-r", "-T*")))
+    if (text_matches(option, LIST("-r", "-s", "-T*")))
         note_linker_option(option, invocation);
     for (const char *comma = text_starts_with(option, "-Wl,") ? strchr(option, ',') : NULL; comma;
          comma = strchr(comma + 1, ','))

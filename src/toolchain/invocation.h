@@ -26,7 +26,7 @@ typedef struct {
     const char *target;      /* the triple, or NULL */
     bool narrow;             /* -m32 and the like */
     Words linker_choice;     /* -fuse-ld and --ld-path */
-    bool lto, lists_libc, chooses_build_id;
+    bool lto, lists_libc, chooses_build_id, strips;
     bool has_script, omits_startup; /* -T, and -nostdlib or the like */
     bool partial;                   /* -r: the runtime belongs to the final link */
 } Invocation;

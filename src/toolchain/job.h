@@ -1,4 +1,4 @@
-/* One wrapped compiler command, and the two ways to apply a profile to it. */
+/* One wrapped compiler command, and the ways to apply a profile to it. */
 #ifndef HONE_TOOLCHAIN_JOB_H
 #define HONE_TOOLCHAIN_JOB_H
 
@@ -7,9 +7,11 @@
 #include "base/buffer.h"
 #include "base/child.h"
 #include "format/profile_files.h"
+#include "toolchain/bolt.h"
 #include "toolchain/compiler.h"
 #include "toolchain/exchange.h"
-#include "toolchain/invocation.h"
+#include "toolchain/layout_outcomes.h"
+#include "toolchain/rust.h"
 
 /* The first argument when GCC's driver runs one of its programs through the wrapper. */
 #define GCC_STAGE_OPTION "--gcc-stage"
@@ -19,6 +21,7 @@ typedef struct {
     Exchange exchange;
     Compiler compiler;
     Invocation invocation;
+    Crate crate; /* rustc */
     const char *directory;
     const char *folder;     /* its own, in the exchange */
     Words flags;            /* to add to the command */
@@ -27,6 +30,9 @@ typedef struct {
     const char *err_path;   /* set when the compiler's stderr has to be read */
     json_t *sightings;      /* an array; GCC adds the places of its notes */
     json_t *calls, *pruned; /* arrays of what the plugin reported */
+    json_t *layouts;        /* an array of LayoutOutcomes */
+    bool wants_bolt;
+    const char *layout, *layout_code; /* a file of BOLT's counts, and the digest of their code */
     Words trained_paths,
         trained_as;          /* Clang: paths in the profile, and the source each stands for */
     const char *simple_stem; /* GCC: set when the command needs no wrapper below the driver */
@@ -65,6 +71,14 @@ bool clang_add_flags(Job *job, Error *error);
 bool clang_open_listing(Job *job, Error *error);
 /* `diagnostics` receives what the compiler had to say to the user. */
 bool clang_collect(Job *job, Buffer *diagnostics, Error *error);
+
+bool rust_add_flags(Job *job, Error *error);
+bool rust_mark_dependencies(Job *job, Error *error);
+
+bool bolt_prepare_layouts(const Exchange *exchange, const Recipe *recipe, Error *error);
+bool bolt_add_flags(Job *job, Error *error);
+/* If that set `wants_bolt`, and the link succeeded. */
+bool bolt_finish_link(Job *job, Error *error);
 
 bool gcc_prepare_profile(const Exchange *exchange, const Profile *profile,
                          const ProfileFiles *files, Error *error);

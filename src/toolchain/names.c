@@ -24,6 +24,11 @@ bool is_compiler_name(const char *name)
     return false;
 }
 
+bool is_rustc_name(const char *name)
+{
+    return strcmp(name, "rustc") == 0;
+}
+
 bool is_launcher_name(const char *name)
 {
     return strcmp(name, "ccache") == 0 || strcmp(name, "sccache") == 0 ||

@@ -13,9 +13,11 @@
 
 #define WRAPPER_NAME "hone-wrapper"
 #define INTERCEPTOR_NAME "hone-intercept.so"
+#define WHOLE_LINES_NAME "hone-lines.so"
 
 /* cc, c++, gcc, g++, clang or clang++, perhaps after a target and before a version. */
 bool is_compiler_name(const char *name);
+bool is_rustc_name(const char *name);
 /* A program such as ccache, whose first argument is the compiler. */
 bool is_launcher_name(const char *name);
 

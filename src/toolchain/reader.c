@@ -1,6 +1,5 @@
 #include "toolchain/reader.h"
 
-#include "base/child.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "toolchain/compiler.h"
@@ -10,7 +9,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { ANSWER_SECONDS = 60, MOST_RELEASE = 999 };
+enum { MOST_RELEASE = 999 };
 
 static int release_at(const char *text)
 {
@@ -36,27 +35,6 @@ static ProfileReader parse_name(const char *name)
     return (ProfileReader){0};
 }
 
-static bool ask_rustc(Arena *arena, const char *program, const char *scratch, ProfileReader *reader,
-                      Error *error)
-{
-    static const char mark[] = "LLVM version: ";
-    Child child = {.argv = LIST(program, "-vV"),
-                   .out_path = path_join(arena, scratch, "version"),
-                   .err_path = "/dev/null",
-                   .unattended = true,
-                   .timeout = ANSWER_SECONDS};
-    ChildResult ended;
-    Bytes answer;
-
-    if (!arena_check(arena, error) || !child_run(&child, &ended, error) ||
-        !file_read(arena, child.out_path, &answer, error))
-        return false;
-
-    const char *found = strstr((const char *)answer.data, mark);
-    reader->llvm_release = found ? release_at(found + strlen(mark)) : 0;
-    return true;
-}
-
 static bool ask(Arena *arena, const char *program, ProfileReader *reader, Error *error)
 {
     Compiler compiler = {0};
@@ -65,10 +43,10 @@ static bool ask(Arena *arena, const char *program, ProfileReader *reader, Error 
     if (!folder_create_temporary(arena, NULL, "hone-for", &scratch, error))
         return false;
 
-    bool ok = text_starts_with(path_name(program), "rustc")
-                  ? ask_rustc(arena, program, scratch, reader, error)
-                  : compiler_identify(arena, program, scratch, NULL, &compiler, error);
-    if (compiler.family == COMPILER_CLANG)
+    bool ok = compiler_identify(arena, program, scratch, NULL, &compiler, error);
+    if (compiler.family == COMPILER_RUST)
+        reader->llvm_release = compiler.llvm;
+    else if (compiler.family == COMPILER_CLANG)
         reader->llvm_release = compiler.major;
     else if (compiler.family == COMPILER_GCC)
         reader->gcc_release = compiler.major;

@@ -15,7 +15,7 @@ Bytes stamp_object(Arena *arena, const Stamp *stamp)
     arena->exhausted |=
         json_object_update_new(json, json_pack("{ss so}", "mode", stamp->mode, "profile",
                                                json_text(stamp->profile))) != 0;
-    elf_write_note_object(STAMP_SECTION, NOTE_OWNER, NOTE_STAMP,
+    elf_write_note_object(STAMP_SECTION, 4, NOTE_OWNER, NOTE_STAMP,
                           bytes_of_text(json_encode(arena, json)), &object);
     return buffer_into_bytes(&object, arena);
 }

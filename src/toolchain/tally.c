@@ -1,8 +1,8 @@
 /* Each compiler command's result is kept as the `detail` of its first output:
  *
  *     {"files": N, "unprofiled": N, "applied": [INDEX...], "carried": [INDEX...],
- *      "changed": [INDEX...], "versions": N, "calls": [EVENT...], "pruned": [BEFORE, AFTER,
- * BYTES...], "inputs": [KEY...]}
+ *      "changed": [INDEX...], "versions": N, "calls": [EVENT...],
+ *      "pruned": [BEFORE, AFTER, BYTES...], "layouts": [OUTCOME...], "inputs": [KEY...]}
  *
  * The indices are of functions in the sorted profile, which the recipe pins down. So an
  * incremental build can account for the files that it did not compile. A link's inputs are the
@@ -89,7 +89,7 @@ static const char *describe_record(TallyState *state, const json_t *record)
             unprofiled -= json_get_integer(json_array_get(sightings, i), "files");
     for (size_t i = 0; i < json_array_size(sightings); i++)
         versions += json_get_integer(json_array_get(sightings, i), "versions");
-    for (const char *const *key = LIST("calls", "pruned"); *key; key++)
+    for (const char *const *key = LIST("calls", "pruned", "layouts"); *key; key++)
         if (json_array_size(json_object_get(record, *key)))
             json_object_set(detail, *key, json_object_get(record, *key));
     json_object_set_new(detail, "versions", json_integer(versions));
@@ -104,7 +104,8 @@ static void add_compiler(TallyState *state, const json_t *record)
                          .family = (CompilerFamily)json_number_at(numbers, 0),
                          .major = (int)json_number_at(numbers, 1),
                          .minor = (int)json_number_at(numbers, 2),
-                         .patch = (int)json_number_at(numbers, 3)};
+                         .patch = (int)json_number_at(numbers, 3),
+                         .llvm = (int)json_number_at(numbers, 4)};
     Build *build = state->build;
 
     for (size_t i = 0; i < build->compilers.count; i++)
@@ -196,6 +197,19 @@ static void add_pruning(const json_t *numbers, PrunedUpdates *pruning)
     }
 }
 
+static void add_layouts(Arena *arena, const json_t *list, LayoutOutcomes *outcomes)
+{
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *entry = json_array_get(list, i);
+        LayoutOutcome *outcome = ARRAY_ADD(arena, outcomes);
+
+        if (outcome)
+            *outcome = (LayoutOutcome){json_get_text(arena, entry, "path"),
+                                       (LayoutFate)json_get_integer(entry, "fate"),
+                                       json_to_text(arena, json_object_get(entry, "reason"))};
+    }
+}
+
 static bool sum_details(TallyState *state, json_t *calls, Error *error)
 {
     Build *build = state->build;
@@ -209,6 +223,7 @@ static bool sum_details(TallyState *state, json_t *calls, Error *error)
         build->versions += (size_t)json_get_integer(detail, "versions");
         build->unprofiled += (size_t)json_get_integer(detail, "unprofiled");
         add_pruning(json_object_get(detail, "pruned"), &build->pruning);
+        add_layouts(state->arena, json_object_get(detail, "layouts"), &build->layouts);
         json_array_extend(calls, json_object_get(detail, "calls"));
         mark(state, json_object_get(detail, "changed"), FATE_CHANGED);
         mark(state, json_object_get(detail, "carried"), FATE_CARRIED);

@@ -78,6 +78,8 @@ static bool choose_flags(Job *job, Error *error)
     bool clang = job->compiler.family == COMPILER_CLANG;
     LtoRoute route = LTO_DEFAULT_LINKER;
 
+    if (job->compiler.family == COMPILER_RUST)
+        return rust_add_flags(job, error);
     if (job->exchange.sample && !plugin_admit_sampling(job, error))
         return false;
     if (job->exchange.coverage && (links || compiles) && !coverage_admit(job, error))
@@ -128,6 +130,9 @@ static Child rewrite_command(Job *job, const Command *command)
     words_add_all(arena, &argv, job->leading.items);
 
     /* Response files stay as they are unless something in them has to go. */
+    if (job->compiler.family == COMPILER_RUST && job->invocation.profile_flags.count &&
+        changes_profiling(&job->exchange))
+        arguments = job->invocation.arguments.items;
     for (size_t i = 0; i < job->invocation.arguments.count; i++)
         if (is_unwanted(job, job->invocation.arguments.items[i]))
             arguments = job->invocation.arguments.items;
@@ -156,16 +161,16 @@ static bool write_record(const Job *job, int status, Error *error)
         words_add(job->arena, &identities, file_identity(job->arena, invocation->outputs.items[i]));
     return json_write_file(
         path_join(job->arena, job->folder, "record.json"),
-        json_pack("{sO sO si sb so s[iiii] sI so so so so so ss sb sO}", "calls", job->calls,
-                  "pruned", job->pruned, "status", status, "links",
-                  invocation->action == ACTION_LINK, "program", json_text(program), "compiler",
-                  (int)compiler->family, compiler->major, compiler->minor, compiler->patch, "files",
-                  (json_int_t)invocation->sources.count, "outputs",
-                  json_words(&invocation->outputs), "identities", json_words(&identities), "inputs",
-                  json_words(&invocation->link_inputs), "flags", json_words(&invocation->flags),
-                  "profile_flags", json_words(&invocation->profile_flags), "optimization",
-                  invocation->optimization, "lto", invocation->lto || job->exchange.lto,
-                  "sightings", job->sightings),
+        json_pack("{sO sO sO si sb so s[iiiii] sI so so so so so ss sb sO}", "layouts",
+                  job->layouts, "calls", job->calls, "pruned", job->pruned, "status", status,
+                  "links", invocation->action == ACTION_LINK, "program", json_text(program),
+                  "compiler", (int)compiler->family, compiler->major, compiler->minor,
+                  compiler->patch, compiler->llvm, "files", (json_int_t)invocation->sources.count,
+                  "outputs", json_words(&invocation->outputs), "identities",
+                  json_words(&identities), "inputs", json_words(&invocation->link_inputs), "flags",
+                  json_words(&invocation->flags), "profile_flags",
+                  json_words(&invocation->profile_flags), "optimization", invocation->optimization,
+                  "lto", invocation->lto || job->exchange.lto, "sightings", job->sightings),
         error);
 }
 
@@ -177,7 +182,8 @@ static bool run_job(Job *job, const Command *command, Buffer *diagnostics, int *
     if (!exchange_add_job(job->arena, &job->exchange, &job->folder, error) ||
         !compiler_identify(job->arena, command->compiler_path, job->exchange.folder,
                            job->exchange.compiler_cache, &job->compiler, error) ||
-        !choose_flags(job, error))
+        !choose_flags(job, error) ||
+        (job->exchange.bolt && compiler_supported(&job->compiler) && !bolt_add_flags(job, error)))
         return false;
     if (job->refused) {
         *status = 1;
@@ -191,9 +197,30 @@ static bool run_job(Job *job, const Command *command, Buffer *diagnostics, int *
     if (!arena_check(job->arena, error) || !child_run(&child, &result, error))
         return false;
     *status = result.status;
-    return (job->compiler.family == COMPILER_CLANG ? clang_collect(job, diagnostics, error)
-                                                   : gcc_collect(job, error)) &&
-           write_record(job, result.status, error);
+    if (!(job->compiler.family == COMPILER_GCC ? gcc_collect(job, error)
+                                               : clang_collect(job, diagnostics, error)))
+        return false;
+    if (!result.status &&
+        (!rust_mark_dependencies(job, error) || (job->wants_bolt && !bolt_finish_link(job, error))))
+        return false;
+    return write_record(job, result.status, error);
+}
+
+static bool parse_arguments(Job *job, const Command *command, bool is_rust, Error *error)
+{
+    const char *const *arguments = command->compiler_argv + 1;
+
+    return is_rust
+               ? rust_invocation_parse(job->arena, arguments, job->directory, &job->invocation,
+                                       &job->crate, error)
+               : invocation_parse(job->arena, arguments, job->directory, &job->invocation, error);
+}
+
+/* Leaves a mark that `hone build` can see. */
+static bool pass_on(const Job *job, const Command *command, const char *mark, Error *error)
+{
+    return folder_create(exchange_path(job->arena, &job->exchange, mark), error) &&
+           child_become(&command->original, error);
 }
 
 bool wrapper_run(Arena *arena, const char *const *arguments, Buffer *diagnostics, int *status,
@@ -214,20 +241,29 @@ bool wrapper_run(Arena *arena, const char *const *arguments, Buffer *diagnostics
         return gcc_run_stage(arena, arguments + 1, status, error);
     if (!split_command(arena, arguments, &command))
         return child_become(&command.original, error);
+
+    bool is_rust = is_rustc_name(path_name(command.compiler_path));
     if (!exchange_open(arena, &job.exchange, error) ||
         !path_current(arena, &job.directory, error) ||
-        !invocation_parse(arena, command.compiler_argv + 1, job.directory, &job.invocation, error))
+        !parse_arguments(&job, &command, is_rust, error))
         return false;
     if (job.invocation.action == ACTION_QUERY)
         return child_become(&command.original, error);
     if (job.invocation.action == ACTION_PROBE || getenv(PROBING_VARIABLE))
-        return folder_create(exchange_path(arena, &job.exchange, "probed"), error) &&
-               child_become(&command.original, error);
+        return pass_on(&job, &command, "probed", error);
+    /* Cargo sets this for build scripts, which try rustc out. It names a crate for its own calls.
+     */
+    if (is_rust && getenv("OUT_DIR") && !getenv("CARGO_CRATE_NAME") && getenv("CARGO"))
+        return child_become(&command.original, error);
+    if (is_rust != job.exchange.rust)
+        return pass_on(&job, &command, OTHER_LANGUAGE_NAME, error);
 
+    job.layouts = json_array();
     job.sightings = json_array();
     job.calls = json_array();
     job.pruned = json_array();
     bool ok = run_job(&job, &command, diagnostics, status, error);
+    json_decref(job.layouts);
     json_decref(job.sightings);
     json_decref(job.calls);
     json_decref(job.pruned);

@@ -20,6 +20,21 @@ static bool add_product(Arena *arena, const char *name, const char *path, Behavi
     return digest_file(path, &product->digest, error);
 }
 
+static bool take_figure(const Metric *metric, const char *path, Product *product, double *figure,
+                        Error *error)
+{
+    Arena arena = {0};
+    Buffer rest = {0};
+    Bytes output;
+    bool ok = file_read(&arena, path, &output, error) &&
+              metric_read(metric, output, figure, &rest, error);
+
+    product->digest = digest_bytes(buffer_bytes(&rest));
+    buffer_free(&rest);
+    arena_free(&arena);
+    return ok;
+}
+
 /* Hone's own output may be going to a file in the project. */
 static bool is_our_output(const char *path)
 {
@@ -32,14 +47,20 @@ static bool is_our_output(const char *path)
     return false;
 }
 
-bool behavior_read(Arena *arena, const Child *command, const FileWatch *watch, Behavior *behavior,
-                   Error *error)
+bool behavior_read(Arena *arena, const Child *command, const Metric *metric, const FileWatch *watch,
+                   Behavior *behavior, Error *error)
 {
     Words written = {0};
 
     behavior->has_files = watch;
     if (!add_product(arena, "stdout", command->out_path, behavior, error) ||
         !add_product(arena, "stderr", command->err_path, behavior, error))
+        return false;
+
+    Product *streams = behavior->products.items;
+    if (metric->pattern &&
+        !(take_figure(metric, command->err_path, &streams[1], &behavior->figure, error) &&
+          take_figure(metric, command->out_path, &streams[0], &behavior->figure, error)))
         return false;
     if (watch && !folder_list(arena, watch->directory,
                               (FolderFilter){.skip = watch->store_folder,

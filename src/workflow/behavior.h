@@ -4,6 +4,7 @@
 
 #include "base/child.h"
 #include "base/digest.h"
+#include "timing/metric.h"
 
 typedef struct {
     const char *name; /* "stdout", "stderr", or a file's path */
@@ -13,6 +14,7 @@ typedef struct {
 
 typedef struct {
     ChildResult ended;
+    double figure;           /* the one that it printed, or 0 */
     ARRAY(Product) products; /* stdout and stderr, then the files that it wrote */
     bool has_files;          /* files were looked for */
 } Behavior;
@@ -22,9 +24,10 @@ typedef struct {
     int64_t since_ns;
 } FileWatch;
 
-/* Reads what a finished run left in its two logs and, given `watch`, in the project's folder. */
-bool behavior_read(Arena *arena, const Child *command, const FileWatch *watch, Behavior *behavior,
-                   Error *error);
+/* Reads what a finished run left in its two logs and, given `watch`, in the project's folder.
+ * The lines that hold the metric's figure are no part of its products. */
+bool behavior_read(Arena *arena, const Child *command, const Metric *metric, const FileWatch *watch,
+                   Behavior *behavior, Error *error);
 
 /* Marks the products in which another run of the same build differs, and warns of each. */
 void behavior_learn(Behavior *reference, const Behavior *again, const char *command,

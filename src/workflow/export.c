@@ -2,6 +2,7 @@
 
 #include "profile/skeleton.h"
 #include "store/builds.h"
+#include "workflow/recipe.h"
 
 static bool measure_maps(Export *result, Error *error)
 {
@@ -34,7 +35,9 @@ static bool gather_runs(Store *store, const MergeRequest *request, Export *resul
            profile_encode(&bundle->arena, &result->profile,
                           &(ProfileTarget){.progress = request->progress}, &bundle->counts,
                           error) &&
-           store_gather_maps(store, &result->profile, bundle, error) && measure_maps(result, error);
+           store_gather_maps(store, &result->profile, bundle, error) &&
+           recipe_add_to(store, &result->profile, request->progress, bundle, error) &&
+           measure_maps(result, error);
 }
 
 static bool gather_build(Store *store, int64_t id, Export *result, Error *error)

@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "workflow/merge_runs.h"
-#include "workflow/workshop.h"
+#include "workflow/recipe.h"
 
 #define MOSTLY_APPLIED 0.99
 
@@ -57,18 +57,16 @@ static const char *rule_out_lto(const Workshop *workshop)
     return NULL;
 }
 
-static bool build_candidate(Workshop *workshop, VariantKind kind, Error *error)
+/* `means` is what it has beside the profile, or NULL. Many projects do not link with LTO or BOLT,
+ * and PGO alone is still worth having. */
+static bool build_candidate(Workshop *workshop, Variant *variant, const char *means, Error *error)
 {
-    Variant *variant = &workshop->result->variants[kind];
-    BuildRequest request = workshop_request(workshop, kind);
-
-    variant->dropped = request.lto ? rule_out_lto(workshop) : NULL;
     if (variant->dropped)
         return true;
-    progress_tell(workshop->progress, PROGRESS_STEP, "Building with the profile%s",
-                  request.lto ? " and LTO" : "");
-    variant->built = workshop_build(workshop, variant->name, request, &variant->build,
-                                    &variant->snapshot, error);
+    progress_tell(workshop->progress, PROGRESS_STEP, "Building with the profile%s%s",
+                  means ? " and " : "", means ? means : "");
+    variant->built = workshop_build(workshop, variant->name, workshop_request(workshop, variant),
+                                    &variant->build, &variant->snapshot, error);
     if (variant->built && variant->build.applied.share < MOSTLY_APPLIED)
         progress_tell(workshop->progress, PROGRESS_WARNING,
                       "only %.1f%% of the profile applied; the hottest miss is %s",
@@ -76,10 +74,10 @@ static bool build_candidate(Workshop *workshop, VariantKind kind, Error *error)
                       variant->build.applied.hottest[0].function);
     if (variant->built)
         return trials_verify(&workshop->trials, variant, error);
-    /* Many projects do not link with LTO, and PGO alone is still worth having. */
-    if (!request.lto || error->code == ERROR_INTERRUPTED)
+    if (!means || error->code == ERROR_INTERRUPTED)
         return false;
-    progress_tell(workshop->progress, PROGRESS_WARNING, "going on without LTO: %s", error->message);
+    progress_tell(workshop->progress, PROGRESS_WARNING, "going on without %s: %s", means,
+                  error->message);
     variant->dropped = "its build failed";
     return true;
 }
@@ -150,45 +148,112 @@ static bool prove(Workshop *workshop, VariantKind kind, Error *error)
     return true;
 }
 
-static bool choose(Workshop *workshop, Error *error)
-{
-    Variant *variants = workshop->result->variants;
-    VariantKind best = VARIANT_PGO, second = VARIANT_PGO_LTO;
-    Comparison picking = {0};
+/* The candidates that are still in, the best first. */
+typedef struct {
+    VariantKind kinds[VARIANT_COUNT];
+    size_t count;
+} Ranking;
 
-    if (!variants[best].dropped && !variants[second].dropped) {
-        progress_tell(workshop->progress, PROGRESS_STEP, "Timing %s against %s",
-                      variants[second].name, variants[best].name);
-        if (!trials_race(&workshop->trials, &variants[best], &variants[second], 0,
-                         workshop->request->runs.count, GOAL_PICK, &picking, error))
+static bool rank(Workshop *workshop, VariantKind kind, Ranking *ranking, Error *error)
+{
+    Variant *variants = workshop->result->variants, *variant = &variants[kind];
+    Variant *best = ranking->count ? &variants[ranking->kinds[0]] : NULL;
+    const Comparison *trial = &variant->trial;
+
+    if (best && !best->dropped && !variant->dropped) {
+        progress_tell(workshop->progress, PROGRESS_STEP, "Timing %s against %s", variant->name,
+                      best->name);
+        if (!trials_race(&workshop->trials, best, variant, 0, workshop->request->runs.count,
+                         GOAL_PICK, &variant->trial, error))
             return false;
+        variant->rival = best->dropped || variant->dropped ? NULL : best->name;
     }
-    /* LTO costs build time, so a tie goes against it. */
-    if (variants[best].dropped || (picking.speedup.value > 1 && picking.verdict != VERDICT_SAME)) {
-        best = VARIANT_PGO_LTO;
-        second = VARIANT_PGO;
-    }
-    if (!variants[best].dropped && !prove(workshop, best, error))
-        return false;
-    if (variants[second].dropped)
+    if (variant->dropped)
         return true;
-    /* The runner-up has a chance only if the best fell for another reason than its speed. */
-    if (variants[best].dropped && (variants[best].rejected || variants[best].checks.count))
-        return prove(workshop, second, error);
-    variants[second].dropped =
-        arena_format(workshop->arena, "no faster than %s", variants[best].name);
+
+    /* LTO costs build time, so a tie goes against it. BOLT is one more tool to depend on, and so
+     * has to show its gain. */
+    bool leads =
+        !variant->rival || trial->verdict == VERDICT_FASTER ||
+        (kind == VARIANT_PGO_LTO && trial->verdict == VERDICT_UNCLEAR && trial->speedup.value > 1);
+    size_t place = leads ? 0 : ranking->count;
+    memmove(&ranking->kinds[place + 1], &ranking->kinds[place],
+            (ranking->count++ - place) * sizeof *ranking->kinds);
+    ranking->kinds[place] = kind;
     return true;
+}
+
+static bool try_lto(Workshop *workshop, Ranking *ranking, Error *error)
+{
+    Variant *variant = &workshop->result->variants[VARIANT_PGO_LTO];
+
+    variant->recipe.lto = true;
+    variant->dropped = rule_out_lto(workshop);
+    return build_candidate(workshop, variant, "LTO", error) &&
+           rank(workshop, VARIANT_PGO_LTO, ranking, error);
+}
+
+/* On top of the best so far. */
+static bool try_bolt(Workshop *workshop, Ranking *ranking, Error *error)
+{
+    Variant *variants = workshop->result->variants, *variant = &variants[VARIANT_BOLT];
+    const Variant *base = NULL;
+
+    for (size_t i = 0; !base && i < ranking->count; i++)
+        base = variants[ranking->kinds[i]].dropped ? NULL : &variants[ranking->kinds[i]];
+    if (!base || !workshop->bolt.program) {
+        variant->dropped = base ? "not tried: no llvm-bolt; on Debian, install bolt-22 or bolt-19"
+                                : "not tried: no sound build to start from";
+        return true;
+    }
+    variant->name = arena_format(workshop->arena, "%s+bolt", base->name);
+    variant->recipe = base->recipe;
+    return recipe_learn_layouts(workshop, variant, error) &&
+           build_candidate(workshop, variant, "BOLT", error) &&
+           rank(workshop, VARIANT_BOLT, ranking, error);
+}
+
+/* A runner-up has a chance only if the better ones fell for another reason than their speed. */
+static bool choose(Workshop *workshop, const Ranking *ranking, Error *error)
+{
+    const Variant *last = NULL;
+
+    for (size_t i = 0; i < ranking->count; i++) {
+        Variant *variant = &workshop->result->variants[ranking->kinds[i]];
+
+        if (variant->dropped)
+            continue;
+        if (last && !(last->dropped && (last->rejected || last->checks.count))) {
+            variant->dropped = arena_format(workshop->arena, "no faster than %s", last->name);
+            continue;
+        }
+        if (!prove(workshop, ranking->kinds[i], error))
+            return false;
+        last = variant;
+    }
+    return true;
+}
+
+static bool compete(Workshop *workshop, Error *error)
+{
+    Optimization *result = workshop->result;
+    bool full = workshop->request->full_effort;
+    Ranking ranking = {0};
+
+    result->variant_count = full ? VARIANT_COUNT : VARIANT_BOLT;
+    return build_candidate(workshop, &result->variants[VARIANT_PGO], NULL, error) &&
+           rank(workshop, VARIANT_PGO, &ranking, error) && try_lto(workshop, &ranking, error) &&
+           (!full || try_bolt(workshop, &ranking, error)) && choose(workshop, &ranking, error);
 }
 
 bool optimize(Store *store, const OptimizeRequest *request, Optimization *result, Error *error)
 {
     Workshop workshop;
     bool ok = workshop_open(&workshop, "optimize", store, request, result, error) &&
+              (!request->full_effort || bolt_find(&result->arena, 0, &workshop.bolt, error)) &&
               workshop_build_plain(&workshop, error) && train(&workshop, error) &&
-              build_candidate(&workshop, VARIANT_PGO, error) &&
-              build_candidate(&workshop, VARIANT_PGO_LTO, error) && choose(&workshop, error) &&
-              arena_check(&result->arena, error) &&
-              workshop_install(&workshop, result->kept, error);
+              compete(&workshop, error) && arena_check(&result->arena, error) &&
+              recipe_save(&workshop, error) && workshop_install(&workshop, result->kept, error);
 
     workshop_close(&workshop, ok, error);
     return ok;

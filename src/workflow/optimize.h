@@ -2,18 +2,29 @@
 #ifndef HONE_WORKFLOW_OPTIMIZE_H
 #define HONE_WORKFLOW_OPTIMIZE_H
 
+#include "base/server.h"
+#include "timing/metric.h"
 #include "timing/paired.h"
 #include "workflow/snapshot.h"
 
 typedef struct {
     const char *build, *clean; /* shell commands; `clean` may be NULL */
     Words runs, checks;
-    bool skip_lto;
+    Server server; /* it may have no command */
+    Metric metric;
+    const char *output; /* for the recipe; may be NULL */
+    bool full_effort, skip_lto;
     double budget; /* seconds for each comparison */
     const Progress *progress;
 } OptimizeRequest;
 
-typedef enum { VARIANT_PLAIN, VARIANT_PGO, VARIANT_PGO_LTO, VARIANT_COUNT } VariantKind;
+typedef enum {
+    VARIANT_PLAIN,
+    VARIANT_PGO,
+    VARIANT_PGO_LTO,
+    VARIANT_BOLT,
+    VARIANT_COUNT
+} VariantKind;
 
 typedef struct {
     const char *command;
@@ -22,11 +33,14 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    Recipe recipe;
     Build build;
     Snapshot snapshot;
     bool built;
     bool timed; /* against the plain build, on runs that took no part in choosing it */
     Comparison comparison;
+    const char *rival; /* the best before it, if they were timed; or NULL */
+    Comparison trial;
     ARRAY(Check) checks;
     const char *dropped; /* why it is out, or NULL */
     bool rejected;       /* it behaved differently */
@@ -36,9 +50,11 @@ typedef struct {
 typedef struct {
     Arena arena;
     Variant variants[VARIANT_COUNT];
+    size_t variant_count;
     VariantKind kept;
     VariantKind measured; /* the one whose speedup is reported; plain if none got that far */
     const char *profile_path, *logs;
+    const char *recipe_path; /* NULL with the plain build */
 } Optimization;
 
 /* If it fails after the plain build, that build is put back. */

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "toolchain/collect.h"
 
+#include <math.h>
 #include <time.h>
 
 enum { RECHECKS = 3, HANG_FACTOR = 20, HANG_SECONDS = 30, PICK_BUDGET_SHARE = 3 };
@@ -27,7 +28,9 @@ bool trials_open(Trials *trials, Error *error)
             *workload = (Workload){.command = commands.items[i],
                                    .argv = {"/bin/sh", "-c", commands.items[i]}};
     }
-    return arena_check(arena, error);
+    return arena_check(arena, error) &&
+           (!trials->request->server.command ||
+            server_check_absent(&trials->request->server, trials->request->progress, error));
 }
 
 static const char *log_stem(const Trials *trials, Arena *arena, size_t workload,
@@ -43,12 +46,25 @@ static const char *log_stem(const Trials *trials, Arena *arena, size_t workload,
 Child trials_command(const Trials *trials, Arena *arena, size_t workload, const char *build_name)
 {
     const char *stem = log_stem(trials, arena, workload, build_name);
+    Server *server = trials->request->server.command
+                         ? arena_copy(arena, &trials->request->server, 1, sizeof *server)
+                         : NULL;
 
+    if (server) {
+        server->log_path = arena_format(arena, "%s.server", stem);
+        server->linger = trials->linger;
+    }
     return (Child){.argv = trials->workloads.items[workload].argv,
                    .out_path = arena_format(arena, "%s.stdout", stem),
                    .err_path = arena_format(arena, "%s.stderr", stem),
                    .unattended = true,
+                   .server = server,
                    .progress = trials->request->progress};
+}
+
+double trials_patience(const Trials *trials, size_t workload)
+{
+    return HANG_SECONDS + HANG_FACTOR * trials->workloads.items[workload].reference.ended.seconds;
 }
 
 bool trials_require_success(const Trials *trials, size_t workload, const Child *command,
@@ -60,8 +76,30 @@ bool trials_require_success(const Trials *trials, size_t workload, const Child *
               "the workload `%s` %s on the %s build; it has to succeed each time it runs",
               trials->workloads.items[workload].command,
               child_describe(&trials->result->arena, ended), build_name);
+    if (ended->server_fault) {
+        child_cite_log(error, command->server->log_path);
+        return false;
+    }
     child_cite_log(error, command->err_path);
     error_append(error, ", and its output is %s", command->out_path);
+    return false;
+}
+
+/* A check that prints no figure is judged by its time. */
+static bool lacks_figure(const Trials *trials, size_t index, const Behavior *behavior)
+{
+    return trials->request->metric.pattern && behavior->figure <= 0 &&
+           (index < trials->request->runs.count ||
+            trials->workloads.items[index].reference.figure > 0);
+}
+
+static bool require_figure(const Trials *trials, size_t index, const Child *command,
+                           const Behavior *behavior, Error *error)
+{
+    if (!lacks_figure(trials, index, behavior))
+        return true;
+    metric_explain_absence(&trials->request->metric, command->argv[2], error);
+    child_cite_log(error, command->out_path);
     return false;
 }
 
@@ -100,14 +138,15 @@ static bool observe(const Trials *trials, const Variant *variant, size_t index, 
     else
         watch.since_ns = clock_file_mark();
     if (!plain)
-        child.timeout =
-            HANG_SECONDS + HANG_FACTOR * trials->workloads.items[index].reference.ended.seconds;
+        child.timeout = trials_patience(trials, index);
     return arena_check(arena, error) &&
            (care == OBSERVE_COUNTERS ? run_uninstrumented(trials, &child, &behavior->ended, error)
                                      : child_run(&child, &behavior->ended, error)) &&
            (!plain ||
             trials_require_success(trials, index, &child, &behavior->ended, "plain", error)) &&
-           behavior_read(arena, &child, care == OBSERVE_TIME ? NULL : &watch, behavior, error);
+           behavior_read(arena, &child, &trials->request->metric,
+                         care == OBSERVE_TIME ? NULL : &watch, behavior, error) &&
+           (!plain || require_figure(trials, index, &child, behavior, error));
 }
 
 bool trials_observe_plain(Trials *trials, Error *error)
@@ -119,7 +158,13 @@ bool trials_observe_plain(Trials *trials, Error *error)
     return true;
 }
 
-static bool rerun_plain(Trials *trials, size_t index, Care care, double *seconds, Error *error)
+static Measure measure_of(const Workload *workload, const Behavior *behavior)
+{
+    return (Measure){behavior->ended.seconds,
+                     workload->reference.figure > 0 ? behavior->figure : 0};
+}
+
+static bool rerun_plain(Trials *trials, size_t index, Care care, Measure *measure, Error *error)
 {
     Workload *workload = &trials->workloads.items[index];
     Arena arena = {0};
@@ -128,19 +173,17 @@ static bool rerun_plain(Trials *trials, size_t index, Care care, double *seconds
 
     if (ok)
         behavior_learn(&workload->reference, &again, workload->command, trials->request->progress);
-    *seconds = again.ended.seconds;
+    *measure = measure_of(workload, &again);
     arena_free(&arena);
     return ok;
 }
 
 bool trials_confirm_plain(Trials *trials, Error *error)
 {
-    double seconds;
-
     if (!snapshot_restore(&plain_of(trials)->snapshot, true, error))
         return false;
     for (size_t i = 0; i < trials->workloads.count; i++)
-        if (!rerun_plain(trials, i, OBSERVE_COUNTERS, &seconds, error))
+        if (!rerun_plain(trials, i, OBSERVE_COUNTERS, &(Measure){0}, error))
             return false;
     return true;
 }
@@ -152,14 +195,13 @@ static bool confirm_difference(Trials *trials, size_t index, const Behavior *beh
                                const char **product, Error *error)
 {
     const Behavior *reference = &trials->workloads.items[index].reference;
-    double seconds;
 
     if (!snapshot_restore(&plain_of(trials)->snapshot, true, error))
         return false;
     for (int i = 0; *product && i < RECHECKS; i++) {
         if (i == RECHECKS - 1)
             nanosleep(&(struct timespec){.tv_sec = 1}, NULL);
-        if (!rerun_plain(trials, index, OBSERVE_FILES, &seconds, error))
+        if (!rerun_plain(trials, index, OBSERVE_FILES, &(Measure){0}, error))
             return false;
         *product = behavior_difference(reference, behavior);
     }
@@ -176,6 +218,9 @@ static bool judge_behavior(Trials *trials, Variant *variant, size_t index, const
     if (behavior->ended.status) {
         variant->dropped = arena_format(arena, "rejected: `%s` %s, where the plain build succeeds",
                                         workload->command, child_describe(arena, &behavior->ended));
+    } else if (lacks_figure(trials, index, behavior)) {
+        variant->dropped =
+            arena_format(arena, "rejected: `%s` printed no figure", workload->command);
     } else if (product) {
         if (!confirm_difference(trials, index, behavior, &product, error))
             return false;
@@ -194,23 +239,28 @@ static bool judge_behavior(Trials *trials, Variant *variant, size_t index, const
     return true;
 }
 
-/* Puts a variant in place and runs some workloads, until one goes differently. */
+/* Puts a variant in place and runs some workloads, until one goes differently. Their times add up,
+ * and their figures, which need not have one size, give a geometric mean. */
 static bool try_variant(Trials *trials, Variant *variant, size_t first, size_t count, Care care,
-                        double *seconds, Error *error)
+                        Measure *total, Error *error)
 {
     bool ok = snapshot_restore(&variant->snapshot, true, error);
 
-    *seconds = 0;
+    *total = (Measure){.figure = 1};
     for (size_t i = first; ok && !variant->dropped && i < first + count; i++) {
         Arena arena = {0};
         Behavior behavior = {0};
+        Measure one = {0};
 
-        if (variant == plain_of(trials))
-            ok = rerun_plain(trials, i, care, &behavior.ended.seconds, error);
-        else
+        if (variant == plain_of(trials)) {
+            ok = rerun_plain(trials, i, care, &one, error);
+        } else {
             ok = observe(trials, variant, i, care, &arena, &behavior, error) &&
                  judge_behavior(trials, variant, i, &behavior, error);
-        *seconds += behavior.ended.seconds;
+            one = measure_of(&trials->workloads.items[i], &behavior);
+        }
+        total->seconds += one.seconds;
+        total->figure *= pow(one.figure, 1 / (double)count);
         arena_free(&arena);
     }
     return ok;
@@ -218,9 +268,8 @@ static bool try_variant(Trials *trials, Variant *variant, size_t first, size_t c
 
 bool trials_verify(Trials *trials, Variant *variant, Error *error)
 {
-    double seconds;
-
-    return try_variant(trials, variant, 0, trials->workloads.count, OBSERVE_FILES, &seconds, error);
+    return try_variant(trials, variant, 0, trials->workloads.count, OBSERVE_FILES, &(Measure){0},
+                       error);
 }
 
 typedef struct {
@@ -229,12 +278,12 @@ typedef struct {
     size_t first, count;
 } Race;
 
-static bool run_side(void *context, int side, double *seconds, Error *error)
+static bool run_side(void *context, int side, Measure *measure, Error *error)
 {
     Race *race = context;
 
     return try_variant(race->trials, race->sides[side], race->first, race->count, OBSERVE_TIME,
-                       seconds, error) &&
+                       measure, error) &&
            !race->sides[side]->dropped;
 }
 
@@ -244,7 +293,13 @@ bool trials_race(Trials *trials, Variant *a, Variant *b, size_t first, size_t co
     const OptimizeRequest *request = trials->request;
     Race race = {trials, {a, b}, first, count};
     double budget = request->budget / (goal == GOAL_PICK ? PICK_BUDGET_SHARE : 1);
-    Contest contest = {run_side, &race, goal, budget, contest_random_seed(), request->progress};
+    Contest contest = {run_side,
+                       &race,
+                       goal,
+                       budget,
+                       contest_random_seed(),
+                       request->progress,
+                       request->metric.higher_is_better};
 
     return contest_run(&contest, comparison, error) || a->dropped || b->dropped;
 }

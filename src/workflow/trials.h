@@ -16,11 +16,14 @@ typedef struct {
     const OptimizeRequest *request;
     Optimization *result;
     ARRAY(Workload) workloads; /* the training runs, then the checks */
+    double linger;             /* for the server, if there is one */
 } Trials;
 
 bool trials_open(Trials *trials, Error *error);
 /* A workload's command, logging under a build's name. */
 Child trials_command(const Trials *trials, Arena *arena, size_t workload, const char *build_name);
+/* The seconds after which it is taken to hang. */
+double trials_patience(const Trials *trials, size_t workload);
 /* Fails, citing the log, unless the command succeeded. */
 bool trials_require_success(const Trials *trials, size_t workload, const Child *command,
                             const ChildResult *ended, const char *build_name, Error *error);

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "toolchain/collect.h"
 #include "toolchain/diagnose.h"
+#include "toolchain/rust.h"
 
 static Child logged_command(const Workshop *workshop, const char *const *argv, const char *log_name)
 {
@@ -49,8 +50,9 @@ bool workshop_build(Workshop *workshop, const char *name, BuildRequest request, 
 {
     Arena *arena = workshop->arena;
     const char *how_to_clean =
-        workshop->request->clean
-            ? "check that the --clean command removes the objects"
+        workshop->request->clean ? "check that the --clean command removes the objects"
+        : rust_is_chosen(LIST(workshop->request->build))
+            ? "add --clean 'cargo clean --release'"
             : "add --clean with the command that cleans it, such as --clean 'make clean'";
 
     request.command = logged_command(workshop, LIST("/bin/sh", "-c", workshop->request->build),
@@ -82,10 +84,13 @@ bool workshop_build(Workshop *workshop, const char *name, BuildRequest request, 
                                       path_join(arena, workshop->scratch, name), snapshot, error);
 }
 
-BuildRequest workshop_request(Workshop *workshop, VariantKind kind)
+BuildRequest workshop_request(Workshop *workshop, const Variant *variant)
 {
-    return (BuildRequest){.mode = kind == VARIANT_PLAIN ? MODE_PLAIN : MODE_USE,
-                          .lto = kind == VARIANT_PGO_LTO,
+    bool plain = variant == &workshop->result->variants[VARIANT_PLAIN];
+
+    return (BuildRequest){.mode = plain ? MODE_PLAIN : MODE_USE,
+                          .recipe = variant->recipe,
+                          .bolt = workshop->bolt,
                           .profile = &workshop->profile};
 }
 
@@ -95,7 +100,7 @@ bool workshop_build_plain(Workshop *workshop, Error *error)
     double seconds = 0;
 
     progress_tell(workshop->progress, PROGRESS_STEP, "Building as usual");
-    plain->built = workshop_build(workshop, plain->name, workshop_request(workshop, VARIANT_PLAIN),
+    plain->built = workshop_build(workshop, plain->name, workshop_request(workshop, plain),
                                   &plain->build, &plain->snapshot, error);
     if (!plain->built)
         return false;
@@ -104,7 +109,7 @@ bool workshop_build_plain(Workshop *workshop, Error *error)
         return false;
     for (size_t i = 0; i < workshop->request->runs.count; i++)
         seconds += workshop->trials.workloads.items[i].reference.ended.seconds;
-    if (seconds < SHORT_RUN_SECONDS)
+    if (seconds < SHORT_RUN_SECONDS && !workshop->request->metric.pattern)
         progress_tell(
             workshop->progress, PROGRESS_WARNING,
             "the workload takes %.0f ms, most of it to start; a gain shows only with more work",
@@ -147,7 +152,7 @@ bool workshop_install(Workshop *workshop, VariantKind kind, Error *error)
                   variant->name);
 
     bool ok =
-        workshop_build(workshop, "final", workshop_request(workshop, kind), &again, NULL, error);
+        workshop_build(workshop, "final", workshop_request(workshop, variant), &again, NULL, error);
     const char *changed = ok ? snapshot_difference(&variant->snapshot) : NULL;
     if (changed)
         progress_tell(workshop->progress, PROGRESS_WARNING,
@@ -161,7 +166,7 @@ bool workshop_install(Workshop *workshop, VariantKind kind, Error *error)
 bool workshop_open(Workshop *workshop, const char *name, Store *store,
                    const OptimizeRequest *request, Optimization *result, Error *error)
 {
-    static const char *const names[VARIANT_COUNT] = {"plain", "pgo", "pgo+lto"};
+    static const char *const names[VARIANT_COUNT] = {"plain", "pgo", "pgo+lto", "pgo+bolt"};
     const char *copies_name = arena_format(&result->arena, "%s-copies", name);
     const char *logs_name = arena_format(&result->arena, "%s-logs", name), *logs;
 

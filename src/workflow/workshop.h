@@ -15,7 +15,8 @@ typedef struct {
     Arena *arena;
     Trials trials;
     const char *scratch;
-    Profile profile;        /* for the optimized variants */
+    Profile profile; /* for the optimized variants */
+    Bolt bolt;
     const char *last_begun; /* the name of the build that last touched the project */
 } Workshop;
 
@@ -25,7 +26,7 @@ bool workshop_open(Workshop *workshop, const char *name, Store *store,
 /* Unless `ok`, puts the plain build back, and says so in the error. */
 void workshop_close(Workshop *workshop, bool ok, Error *error);
 
-BuildRequest workshop_request(Workshop *workshop, VariantKind kind);
+BuildRequest workshop_request(Workshop *workshop, const Variant *variant);
 /* `request` brings the mode and the profile. `snapshot` may be NULL. */
 bool workshop_build(Workshop *workshop, const char *name, BuildRequest request, Build *build,
                     Snapshot *snapshot, Error *error);

@@ -23,9 +23,10 @@ static double normal(Machine *machine)
 }
 
 /* 4% of jitter, a wandering speed, and one run in twenty badly disturbed. */
-static bool simulate(void *context, int side, double *seconds, Error *error)
+static bool simulate(void *context, int side, Measure *measure, Error *error)
 {
     Machine *machine = context;
+    double *seconds = &measure->seconds;
 
     (void)error;
     machine->drift = 0.95 * machine->drift + 0.02 * normal(machine);
@@ -50,7 +51,8 @@ static Outcomes run_trials(double ratio, double run_seconds, Goal goal)
 
     for (uint64_t trial = 0; trial < TRIALS; trial++) {
         Machine machine = {trial << 32, ratio, run_seconds, 0};
-        Contest contest = {simulate, &machine, goal, DEFAULT_BUDGET_SECONDS, trial * 7919, NULL};
+        Contest contest = {simulate,     &machine, goal, DEFAULT_BUDGET_SECONDS,
+                           trial * 7919, NULL,     false};
         Comparison comparison;
         Error error;
 

@@ -1,0 +1,127 @@
+#include "workflow/recipe.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "format/sources.h"
+#include "store/maps.h"
+#include "toolchain/stamp.h"
+
+#include <unistd.h>
+
+/* BOLT writes a server's counts once in a second. */
+static const double linger_seconds = 1.5;
+
+static bool count_workloads(Workshop *workshop, const char *folder, Error *error)
+{
+    Trials *trials = &workshop->trials;
+    /* What the build itself ran is no training. */
+    bool ok = bolt_take_runs(folder, false, error);
+
+    trials->linger = linger_seconds;
+    for (size_t i = 0; ok && i < workshop->request->runs.count; i++) {
+        Child command = trials_command(trials, workshop->arena, i, "bolt-instrumented");
+        ChildResult ended;
+
+        progress_tell(workshop->progress, PROGRESS_STEP, "Training: %s", command.argv[2]);
+        command.timeout = trials_patience(trials, i);
+        ok = child_run(&command, &ended, error) && bolt_take_runs(folder, true, error);
+        if (ok &&
+            !trials_require_success(trials, i, &command, &ended, "BOLT-instrumented", error)) {
+            error_append(error,
+                         "\nIf the build command strips the program, leave that to packaging.");
+            ok = false;
+        }
+    }
+    trials->linger = 0;
+    return ok;
+}
+
+static bool explain_no_layouts(const Build *counting, Error *error)
+{
+    if (!counting->layouts.count)
+        return FAIL(error, "the workloads left no counts; BOLT writes them only when a program "
+                           "calls exit() or returns from main()");
+    return FAIL(error, "%s: %s", counting->layouts.items[0].path,
+                counting->layouts.items[0].reason);
+}
+
+bool recipe_learn_layouts(Workshop *workshop, Variant *variant, Error *error)
+{
+    BuildRequest request = workshop_request(workshop, variant);
+    Build counting = {0};
+
+    request.bolt_counts = path_join(workshop->arena, workshop->scratch, "bolt-counts");
+    request.bolt_watches = workshop->request->server.command;
+    progress_tell(workshop->progress, PROGRESS_STEP, "Building with BOLT's instrumentation");
+
+    bool ok =
+        folder_create(request.bolt_counts, error) &&
+        workshop_build(workshop, "bolt-instrumented", request, &counting, NULL, error) &&
+        count_workloads(workshop, request.bolt_counts, error) &&
+        bolt_plan(workshop->arena, &workshop->bolt, request.bolt_counts, &variant->recipe, error) &&
+        (variant->recipe.layouts.count || explain_no_layouts(&counting, error));
+    build_free(&counting);
+    if (ok || error->code != ERROR_FAILED)
+        return ok;
+    progress_tell(workshop->progress, PROGRESS_WARNING, "going on without BOLT: %s",
+                  error->message);
+    variant->dropped = "its training failed";
+    return true;
+}
+
+bool recipe_save(Workshop *workshop, Error *error)
+{
+    Optimization *result = workshop->result;
+    const char *path = path_join(workshop->arena, workshop->store->folder, RECIPE_NAME);
+    const char *output = workshop->request->output;
+    Bundle bundle = {.recipe = result->variants[result->kept].recipe};
+
+    if (result->kept == VARIANT_PLAIN) {
+        if (output)
+            progress_tell(workshop->progress, PROGRESS_WARNING,
+                          "%s is not written, as the plain build needs no recipe", output);
+        unlink(path);
+        return true;
+    }
+    result->recipe_path = output ? output : path;
+
+    bool ok = profile_encode(&bundle.arena, &workshop->profile, &(ProfileTarget){0}, &bundle.counts,
+                             error) &&
+              store_gather_maps(workshop->store, &workshop->profile, &bundle, error) &&
+              bundle_save(&bundle, path, error);
+    if (ok && output && !bundle_save(&bundle, output, error)) {
+        progress_tell(workshop->progress, PROGRESS_WARNING, "%s; the recipe is in %s",
+                      error->message, path);
+        result->recipe_path = path;
+    }
+    bundle_free(&bundle);
+    return ok;
+}
+
+bool recipe_add_to(Store *store, const Profile *profile, const Progress *progress, Bundle *bundle,
+                   Error *error)
+{
+    const char *path = path_join(&bundle->arena, store->folder, RECIPE_NAME);
+    Bundle saved = {0};
+    Profile trained = {0};
+    Digest then, now;
+
+    if (!file_exists(path))
+        return true;
+
+    bool ok = bundle_load(path, &saved, error) && profile_load(path, NULL, &trained, error) &&
+              stamp_digest_profile(&trained, &then, error) &&
+              stamp_digest_profile(profile, &now, error);
+    if (ok && digest_equal(&then, &now))
+        bundle->recipe = saved.recipe;
+    else if (ok)
+        bundle->recipe.lto = saved.recipe.lto;
+    if (ok && saved.recipe.layouts.count > bundle->recipe.layouts.count)
+        progress_tell(progress, PROGRESS_NOTE,
+                      "BOLT's layout is left out, as it would undo what these runs add to the "
+                      "training; %s still has it",
+                      path_shorten(store->home, path));
+    arena_absorb(&bundle->arena, &saved.arena);
+    profile_free(&trained);
+    return ok;
+}

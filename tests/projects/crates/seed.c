@@ -1,0 +1,4 @@
+unsigned long seed(void)
+{
+    return 27;
+}

@@ -1,0 +1,63 @@
+"""Cargo and rustc under `hone build` and `hone optimize`."""
+
+import pytest
+from support import need
+
+CARGO = "cargo build --release --offline"
+APP = "target/release/app"
+
+
+@pytest.fixture
+def crates(here):
+    need("cargo", "rustc")
+    for name in ("RUSTFLAGS", "RUSTC_WRAPPER", "CARGO_TARGET_DIR"):
+        here.env.pop(name, None)
+    return here.copy("crates")
+
+
+def test_optimize_keeps_the_flags_and_the_wrapper_of_the_user(crates):
+    (crates / ".cargo").mkdir()
+    (crates / ".cargo/config.toml").write_text('[build]\nrustflags = ["-Cdebug-assertions"]\n')
+    crates.script("own", 'echo "$@" >> own.log; exec "$@"')
+    crates.env["RUSTC_WRAPPER"] = str(crates / "own")
+    result = crates.json(f"optimize --budget 0.2 --build '{CARGO}' --run '{APP} | grep -w checked'")
+    assert [(c["built"], c["rejected"]) for c in result["candidates"]] == [(True, False)] * 2
+    assert min(c["profile_applied"] for c in result["candidates"]) > 0.999
+    assert not crates.is_instrumented(APP)
+    assert crates.bytes("own.log").count(b"--crate-name engine") >= 4
+
+
+def test_cargo_remakes_what_was_built_another_way(crates, there):
+    assert "C and C++ was compiled as usual" in crates.hone(f"build --instrument {CARGO}").stderr
+    crates.hone(f"run -- {APP}")
+    crates.hone("export -o app.hone")
+    assert "engine::rule::next" in crates.hone("show app.hone").stdout
+    result = crates.use("app.hone", CARGO)
+    assert (result["compiled"], result["profile_applied"]) == (3, 1)
+    assert result["compiler"].startswith("rustc 1.")
+    optimized = crates.bytes(APP)
+    assert b".text.hot" in b"".join(p.read_bytes() for p in crates.path.rglob("libengine*.rlib"))
+
+    again = crates.use("app.hone", CARGO)
+    assert (again["compiled"], again["profile_applied"]) == (0, 1)
+    crates.sh(CARGO)
+    assert crates.bytes(APP) != optimized and not crates.is_instrumented(APP)
+
+    there.copy("crates")
+    there.use(crates / "app.hone", CARGO)
+    assert there.bytes(APP) == optimized
+
+
+def test_a_project_that_is_built_already_is_told_how_to_clean(crates):
+    crates.sh(CARGO)
+    assert "cargo clean" in crates.hone(f"optimize --build '{CARGO}' --run {APP}", 1).stderr
+
+
+def test_bare_rustc_and_the_choice_of_language(crates):
+    (crates / "one.rs").write_text('fn main() { for a in std::env::args() { println!("{a}") } }')
+    crates.script("compile", "rustc -O -C profile-generate=elsewhere one.rs")
+    assert "HONE_RUST=1" in crates.hone("build --instrument -- ./compile", 1).stderr
+    crates.env["HONE_RUST"] = "1"
+    assert "need Clang" in crates.hone("build --sample -- ./compile", 1).stderr
+    assert crates.use(crates.train("./compile", "./one"), "./compile")["profile_applied"] == 1
+    assert not crates.is_instrumented("one")

@@ -1,0 +1,94 @@
+"""Servers under `hone optimize` and `hone bench`, judged by a figure that their load prints."""
+
+import shlex
+import signal
+import subprocess
+import time
+
+import pytest
+from support import HONE, both_families
+
+ASK = "'./server ask'"
+OPTIMIZE = f"optimize --no-lto --build 'bin/cc -O2 server.c -o server' --ready {ASK} --run {ASK}"
+
+
+@pytest.fixture
+def service(here):
+    here.copy("service").script(
+        "bin/cc",
+        f'case "$*" in *-fprofile-use*) set -- -DOPTIMIZED=1 "$@" ;; esac; exec {here.env["CC"]} "$@"',
+    )
+    return here
+
+
+@both_families
+def test_the_figure_decides(service, cc):
+    result = service.json(f"{OPTIMIZE} --serve './server 100 150' --higher Figure")
+    assert (result["kept"], result["profile_applied"]) == ("pgo", 1)
+    assert result["speedup"] == pytest.approx(1.5) and result["figures"] == [100, 150]
+    assert result["metric"] == {"pattern": "Figure", "better": "higher"}
+    service.sh("./server ask", status=1)
+
+    result = service.json(f"{OPTIMIZE} --serve './server 100 150' --lower Figure")
+    assert (result["kept"], result["verdict"]) == ("plain", "slower")
+
+
+@pytest.mark.parametrize(
+    "arguments, cause", [("2 wrong", "(stdout)"), ("2 crash", "server"), ("none", "no figure")]
+)
+def test_a_server_that_misbehaves_is_rejected(service, arguments, cause):
+    result = service.json(f"{OPTIMIZE} --serve './server 1 {arguments}' --higher Figure")
+    assert result["kept"] == "plain" and cause in result["candidates"][0]["reason"]
+
+
+def test_bench_takes_two_servers_and_one_load(service):
+    service.sh("$CC server.c -o server")
+    servers = "--serve 'sleep 0.03; ./server 1.2ms 0' --serve 'cd . && ./server 600us 0; true'"
+    result = service.json(f"bench {servers} --ready {ASK} --lower Figure: {ASK}")
+    assert result["speedup"] == pytest.approx(2) and result["verdict"] == "faster"
+    service.sh("./server ask", status=1)
+
+
+@pytest.mark.parametrize(
+    "pattern, output, figure",
+    [
+        ("Requests/sec:", "Requests/sec:  12,345.5", 12345.5),
+        ("99%", "50% 1ms\n99% 2.5 ms\nDone in 3", 0.0025),
+        ("([0-9.]+k?) requests", "SET: 1 requests\rSET: 2.5k requests", 2500),
+        ("rate", "rate.....: 1e3 keys", 1000),
+        ("p99=", "p99=.5,p100=9", 0.5),
+    ],
+)
+def test_figures_are_read_as_load_tools_print_them(here, pattern, output, figure):
+    (here / "output").write_bytes(output.encode())
+    result = here.json(f"bench --higher {shlex.quote(pattern)} 'cat output' 'cat output >&2'")
+    assert result["figures"] == pytest.approx([figure, figure])
+
+
+@pytest.mark.parametrize(
+    "arguments, status, message",
+    [
+        ("--serve 'echo no port; exit 3' --ready false", 1, "| no port"),
+        ("--serve true --ready false", 1, "background"),
+        ("--serve 'sleep 100' --ready false --ready-timeout 0.1", 1, "not ready in time"),
+        ("--serve 'sleep 100' --ready true --budget 0.1", 0, "before the server has started"),
+        ("--higher rate", 1, "printed no figure"),
+        ("--higher '('", 2, "regular expression"),
+        ("--serve true", 2, "--ready"),
+    ],
+)
+def test_what_goes_wrong_is_named(here, arguments, status, message):
+    here.env["TMPDIR"] = str(here.path)
+    assert message in here.hone(f"bench {arguments} true true", status).stderr
+
+
+def test_an_interrupt_ends_the_server(service):
+    service.sh("$CC server.c -o server")
+    arguments = shlex.split(f"bench --serve './server 1 1' --ready {ASK} 'touch on; sleep 99' true")
+    process = subprocess.Popen([HONE, *arguments], cwd=service.path, stderr=subprocess.DEVNULL)
+    while not (service / "on").exists():
+        assert process.poll() is None
+        time.sleep(0.02)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(timeout=60) == 130
+    service.sh("./server ask", status=1)
