@@ -109,6 +109,15 @@ def interval(ratios: Sequence[float]) -> tuple[float, float, float]:
     return math.exp(mean), math.exp(mean - margin), math.exp(mean + margin)
 
 
+def with_interval(ratios: Sequence[float]) -> str:
+    return "{:.3f} ({:.3f} to {:.3f})".format(*interval(ratios))
+
+
+def means_of(programs: Sequence[Sequence[float]]) -> list[float]:
+    """For each layout, the geometric mean of the programs' ratios."""
+    return [statistics.geometric_mean(row) for row in zip(*programs)]
+
+
 def print_row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 

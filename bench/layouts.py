@@ -22,9 +22,15 @@ class Built:
 
 
 def link_layouts(
-    program: Program, built: Built, layouts: int, name: str = "layout", more: str = ""
+    program: Program,
+    built: Built,
+    layouts: int,
+    name: str = "layout",
+    more: str = "",
+    linked_as: str = "",
 ) -> None:
-    """Links the same objects in other orders, behind padding of other sizes."""
+    """Links the same objects in other orders, behind padding of other sizes. A recipe
+    knows a program by its name, which is `linked_as`."""
     tree = built.tree
     objects = sorted(str(path) for pattern in program.objects for path in tree.glob(pattern))
     for layout in range(layouts):
@@ -35,4 +41,6 @@ def link_layouts(
         )
         (tree / "padding.s").write_text(padding + '.section .note.GNU-stack,""\n')
         inputs = f"padding.s {' '.join(pick.sample(objects, len(objects)))} {more}"
-        built.run(program, f"{program.linker} -O2 {inputs} {program.libraries} -o {name}-{layout}")
+        output = f"{linked_as} && cp {linked_as} " if linked_as else ""
+        output += f"{name}-{layout}"
+        built.run(program, f"{program.linker} -O2 {inputs} {program.libraries} -o {output}")

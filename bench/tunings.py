@@ -6,15 +6,35 @@ import argparse
 import shutil
 from pathlib import Path
 
-from common import WORK, Job, count_instructions, interval, print_header, print_row, run, say
-from common import time_in_slices
+from common import WORK, Job, interval, means_of, print_header, print_row, run, say
+from common import time_in_slices, with_interval
 from layouts import Built, link_layouts
 from programs import PROGRAMS, Program, checkout, toolchain, write_data
 
 TOOLS = toolchain("clang-19")
 THIN = "-flto=thin -fuse-ld=lld -Wno-unused-command-line-argument -ffunction-sections"
-SPLIT = "-Wl,-mllvm,-enable-split-machine-functions,-mllvm,-enable-ext-tsp-block-placement"
-SPLIT += " -Wl,-z,keep-text-section-prefix"
+SPLIT = "-Wl,-z,keep-text-section-prefix,-mllvm,-enable-split-machine-functions"
+
+
+def for_llvm(*options: str) -> str:
+    return " ".join(f"-Wl,-mllvm,-{option}" for option in options)
+
+
+# With ThinLTO each of these takes effect in the link. lld orders functions by the call graph anyway.
+LINK_FLAGS = {
+    "splitting": SPLIT,
+    "placement": f"{SPLIT} {for_llvm('enable-ext-tsp-block-placement')}",
+    "O3": "-Wl,--lto-O3,--lto-CGO3",
+    "tails": for_llvm(
+        "tail-dup-pred-size=1000", "tail-dup-succ-size=1000", "tail-dup-placement-threshold=6"
+    ),
+    "alignment": for_llvm(
+        "align-all-functions=6", "x86-experimental-pref-innermost-loop-alignment=6"
+    ),
+    "inlining": for_llvm(
+        "hot-callsite-threshold=8000", "import-instr-limit=300", "profile-summary-cutoff-hot=999000"
+    ),
+}
 
 
 def build_with(program: Program, tree: Path, flags: str) -> Built:
@@ -47,13 +67,28 @@ def build_stock(program: Program, folder: Path) -> tuple[Built, Path]:
 def build_all(program: Program, folder: Path, layouts: int) -> None:
     stock, profile = build_stock(program, folder)
     link_layouts(program, stock, layouts, "stock")
-    flags = f"{thin(folder, 'split')} -fprofile-use={profile} {SPLIT}"
-    link_layouts(program, Built(stock.tree, TOOLS.env(flags)), layouts, "split")
+    for name, more in LINK_FLAGS.items():
+        flags = f"{thin(folder, name)} -fprofile-use={profile} {more}"
+        link_layouts(program, Built(stock.tree, TOOLS.env(flags)), layouts, name)
 
     flags = f"{THIN} -fprofile-use={profile} -fcs-profile-generate"
     both = train(program, build_with(program, folder / "context", flags), "both", str(profile))
     flags = f"{thin(folder, 'context')} -fprofile-use={both}"
     link_layouts(program, Built(stock.tree, TOOLS.env(flags)), layouts, "context")
+
+
+def report(programs: list[Program], layouts: int) -> None:
+    names = ["stock", "context", *LINK_FLAGS]
+
+    def time_layout(program: Program, layout: int) -> list[float]:
+        tree = WORK / f"tunings-{program.name}" / "stock"
+        return time_in_slices([Job(f"exec ./{n}-{layout} {program.training}", tree) for n in names])
+
+    times = [[time_layout(program, layout) for layout in range(layouts)] for program in programs]
+    print_header("Step", *(program.name for program in programs), "Geometric mean")
+    for i, name in enumerate(names[1:], 1):
+        gains = [[row[0] / row[i] for row in rows] for rows in times]
+        print_row(name, *(f"{interval(g)[0]:.2f}" for g in gains), with_interval(means_of(gains)))
 
 
 def main() -> None:
@@ -63,25 +98,12 @@ def main() -> None:
     parser.add_argument("--only", choices=["build", "time"], help="do one of the two steps")
     options = parser.parse_args()
     write_data()
-    names = ["stock", "split", "context"]
-    print_header("Program", "Splitting", "Instructions", "Context-sensitive", "Instructions")
-    for program in (PROGRAMS[name] for name in options.programs):
-        folder = WORK / f"tunings-{program.name}"
-        if options.only != "time":
-            say(program.name)
-            build_all(program, folder, options.layouts)
-        if options.only == "build":
-            continue
-        tree, cells = folder / "stock", []
-        times = [
-            time_in_slices([Job(f"exec ./{name}-{n} {program.training}", tree) for name in names])
-            for n in range(options.layouts)
-        ]
-        counts = [count_instructions(f"./{name}-0 {program.training}", tree) for name in names]
-        for i in range(1, len(names)):
-            gain = interval([row[0] / row[i] for row in times])
-            cells += ["{:.3f} ({:.3f} to {:.3f})".format(*gain), f"{counts[i]/counts[0] - 1:+.1%}"]
-        print_row(program.name, *cells)
+    programs = [PROGRAMS[name] for name in options.programs]
+    for program in programs if options.only != "time" else []:
+        say(program.name)
+        build_all(program, WORK / f"tunings-{program.name}", options.layouts)
+    if options.only != "build":
+        report(programs, options.layouts)
 
 
 if __name__ == "__main__":

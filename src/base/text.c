@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
@@ -115,4 +116,28 @@ const char *shell_join(Arena *arena, const char *const *argv)
     for (; *argv; argv++)
         words_add(arena, &quoted, shell_quote(arena, *argv));
     return words_join(arena, &quoted, " ");
+}
+
+void shell_split(Arena *arena, const char *text, Words *words)
+{
+    for (const char *at = text;;) {
+        Buffer word = {0};
+        char quote = 0;
+
+        while (isspace((unsigned char)*at))
+            at++;
+        if (!*at)
+            return;
+        for (; *at && (quote || !isspace((unsigned char)*at)); at++) {
+            if (*at == '\\' && at[1])
+                buffer_add(&word, ++at, 1);
+            else if (*at == quote)
+                quote = 0;
+            else if (!quote && (*at == '"' || *at == '\''))
+                quote = *at;
+            else
+                buffer_add(&word, at, 1);
+        }
+        words_add(arena, words, buffer_into_text(&word, arena));
+    }
 }

@@ -28,6 +28,8 @@ const char *words_join(Arena *arena, const Words *words, const char *separator);
 /* Text that a POSIX shell reads back as the same word, or the same command. */
 const char *shell_quote(Arena *arena, const char *word);
 const char *shell_join(Arena *arena, const char *const *argv);
+/* Splits at white space, which quotes and backslashes protect. Nothing is expanded. */
+void shell_split(Arena *arena, const char *text, Words *words);
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 

@@ -49,6 +49,28 @@ static void describe_helpers(Builder *builder, Words *parts)
     }
 }
 
+static bool runs_in_shell(const char *const *argv)
+{
+    return text_ends_with(argv[0], "sh") && text_equal(argv[1], "-c") && argv[2] && !argv[3];
+}
+
+/* Such as `make CFLAGS='-O2 -g'`, alike with and without a shell. */
+static void describe_settings(Arena *arena, const char *const *argv, Words *parts)
+{
+    Words words = {0};
+
+    if (runs_in_shell(argv))
+        shell_split(arena, argv[2], &words);
+    else
+        words_add_all(arena, &words, argv);
+    for (size_t i = 0; i < words.count; i++) {
+        size_t name = strspn(words.items[i], "ABCDEFGHIJKLMNOPQRSTUVWXYZ_");
+
+        if (name && words.items[i][name] == '=')
+            words_add(arena, parts, words.items[i]);
+    }
+}
+
 static void describe_layouts(Builder *builder, Words *parts)
 {
     Arena *arena = &builder->build->arena;
@@ -86,15 +108,7 @@ static const char *describe_recipe(Builder *builder)
     for (const char *const *name = LIST("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS");
          *name; name++)
         words_add(arena, &parts, getenv(*name) ? getenv(*name) : "");
-    /* Settings such as `make CC=clang`. */
-    for (const char *const *argument = request->command.argv; *argument; argument++)
-        for (const char *at = *argument; *at; at += strspn(at, " ")) {
-            size_t length = strcspn(at, " "), name = strspn(at, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_");
-
-            if (name && at[name] == '=')
-                words_add(arena, &parts, arena_text_n(arena, at, length));
-            at += length;
-        }
+    describe_settings(arena, request->command.argv, &parts);
     return arena_text(arena, digest_bytes(bytes_of_text(words_join(arena, &parts, "\n"))).hex);
 }
 
@@ -104,11 +118,9 @@ static const char *describe_command(Builder *builder)
     Arena *arena = &builder->build->arena;
     const char *const *argv = builder->request->command.argv;
     const char *folder = path_join(arena, builder->build->directory, "");
-    bool in_shell =
-        text_ends_with(argv[0], "sh") && text_equal(argv[1], "-c") && argv[2] && !argv[3];
 
     return arena_format(arena, "%s\n%s", path_shorten(builder->store->home, folder),
-                        in_shell ? argv[2] : shell_join(arena, argv));
+                        runs_in_shell(argv) ? argv[2] : shell_join(arena, argv));
 }
 
 static bool check_profile(const Profile *profile, bool sample, Error *error)

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/path.h"
 
-#include <ctype.h>
 #include <string.h>
 
 enum { DEEPEST_RESPONSE_FILE = 32 };
@@ -104,34 +103,6 @@ static const char *const probe_paths[] = {"*/conftest",
                                           "/dev/null",
                                           NULL};
 
-static bool expand(Arena *arena, const char *argument, int depth, Words *words, Error *error);
-
-/* Words are split at white space; quotes and backslashes protect it. */
-static bool expand_text(Arena *arena, const char *at, int depth, Words *words, Error *error)
-{
-    for (;;) {
-        Buffer word = {0};
-        char quote = 0;
-
-        while (isspace((unsigned char)*at))
-            at++;
-        if (!*at)
-            return true;
-        for (; *at && (quote || !isspace((unsigned char)*at)); at++) {
-            if (*at == '\\' && at[1])
-                buffer_add(&word, ++at, 1);
-            else if (*at == quote)
-                quote = 0;
-            else if (!quote && (*at == '"' || *at == '\''))
-                quote = *at;
-            else
-                buffer_add(&word, at, 1);
-        }
-        if (!expand(arena, buffer_into_text(&word, arena), depth + 1, words, error))
-            return false;
-    }
-}
-
 static bool expand(Arena *arena, const char *argument, int depth, Words *words, Error *error)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
@@ -149,8 +120,12 @@ static bool expand(Arena *arena, const char *argument, int depth, Words *words, 
         return false;
 
     const char *at = (const char *)text.data;
-    return expand_text(arena, at + (text_starts_with(at, byte_order_mark) ? 3 : 0), depth, words,
-                       error);
+    Words inner = {0};
+    shell_split(arena, at + (text_starts_with(at, byte_order_mark) ? 3 : 0), &inner);
+    for (size_t i = 0; i < inner.count; i++)
+        if (!expand(arena, inner.items[i], depth + 1, words, error))
+            return false;
+    return true;
 }
 
 typedef struct {
