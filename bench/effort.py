@@ -1,4 +1,4 @@
-"""`hone optimize --effort full`, and a build from production's bursts, over stock PGO with ThinLTO."""
+"""`hone optimize --effort full`, and a build from bursts, over stock PGO with ThinLTO."""
 
 import argparse
 import json
@@ -42,7 +42,7 @@ def optimize(program: Program, folder: Path, layouts: int, budget: float) -> Non
 
 
 def build_from_bursts(program: Program, folder: Path, layouts: int) -> None:
-    """The production loop: ship with the training profile, sample the real workload, and rebuild."""
+    """Ship with the training profile, sample the real workload, and rebuild."""
     shipped = checkout_thin(program, folder, "shipped", "--sample --use ../stock.profdata")
     build(program, shipped)
     end = time.monotonic() + BURST_SECONDS

@@ -20,7 +20,7 @@ def for_llvm(*options: str) -> str:
     return " ".join(f"-Wl,-mllvm,-{option}" for option in options)
 
 
-# With ThinLTO each of these takes effect in the link. lld orders functions by the call graph anyway.
+# With ThinLTO each of these takes effect in the link. lld always orders functions by their calls.
 LINK_FLAGS = {
     "splitting": SPLIT,
     "placement": f"{SPLIT} {for_llvm('enable-ext-tsp-block-placement')}",

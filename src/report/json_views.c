@@ -196,7 +196,8 @@ json_t *json_of_inventory(const Inventory *inventory)
                       "missing", json_words(&found->missing)));
     }
     arena_free(&arena);
-    return json_pack("{sb so so so so}", "ready", inventory->ready, "compilers", compilers,
-                     "linkers", json_words(&inventory->linkers), "missing",
-                     json_words(&inventory->missing), "problem", json_text(inventory->problem));
+    return json_pack("{sb so so so so so}", "ready", inventory->ready, "bolt",
+                     json_text(inventory->bolt.program), "compilers", compilers, "linkers",
+                     json_words(&inventory->linkers), "missing", json_words(&inventory->missing),
+                     "problem", json_text(inventory->problem));
 }

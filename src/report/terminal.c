@@ -2,6 +2,7 @@
 
 #include "analysis/symbols.h"
 #include "api/handles.h"
+#include "base/characters.h"
 #include "base/path.h"
 #include "report/call_views.h"
 #include "report/figures.h"
@@ -254,10 +255,10 @@ void text_of_runs(Buffer *out, const Runs *runs, const SetAsideFiles *bad)
 
         buffer_format(out, "%4" PRId64 " %8s  %-16s  %-12s %9.3g %6s %7s  %s\n", run->id,
                       describe_build(&arena, run), local_time_text(&arena, run->time),
-                      run->label ? run->label : "-", run->weight,
+                      run->label ? text_on_one_line(&arena, run->label) : "-", run->weight,
                       run->sampled ? arena_format(&arena, "%.3g%%", 100 * run->rate) : "-",
                       run->sampled ? arena_format(&arena, "%" PRId64, run->bursts) : "-",
-                      run->command);
+                      text_on_one_line(&arena, run->command));
     }
     buffer_text(out, "Next: hone merge -o PROFILE\n");
     arena_free(&arena);
@@ -308,6 +309,10 @@ void text_of_inventory(Buffer *out, const Inventory *inventory)
     buffer_format(out, "\nLinkers: %s\n",
                   inventory->linkers.count ? words_join(&arena, &inventory->linkers, ", ")
                                            : "none found");
+    if (inventory->bolt.program)
+        buffer_format(out, "BOLT %d: %s\n", inventory->bolt.release, inventory->bolt.program);
+    else
+        buffer_text(out, "BOLT: none found; for --effort full, install bolt-22 or bolt-19.\n");
     add_sampling_problems(out, &arena, inventory);
     if (inventory->problem)
         buffer_format(out, "Hone's own files: %s\n", inventory->problem);

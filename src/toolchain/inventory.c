@@ -46,14 +46,17 @@ static Words find_compilers(Arena *arena)
     }
 
     size_t chosen = candidates.count;
-    for (const char *const *pattern = LIST("clang-[0-9]*", "gcc-[0-9]*", "clang", "gcc", "cc");
+    for (const char *const *pattern =
+             LIST("clang-[0-9]*", "gcc-[0-9]*", "clang", "gcc", "cc", "rustc");
          *pattern; pattern++)
         find_programs(arena, *pattern, &candidates);
     for (size_t i = 0; i < candidates.count; i++) {
         const char *program = candidates.items[i];
         char real_path[PATH_MAX];
 
-        if ((i >= chosen && !is_compiler_name(path_name(program))) || !realpath(program, real_path))
+        if ((i >= chosen && !is_compiler_name(path_name(program)) &&
+             !is_rustc_name(path_name(program))) ||
+            !realpath(program, real_path))
             continue;
 
         const char *identity =
@@ -107,7 +110,7 @@ bool inventory_take(Inventory *inventory, Error *error)
     for (size_t i = 0; ok && i < compilers.count; i++)
         ok = examine(inventory, compilers.items[i], scratch, error);
     folder_remove(scratch);
-    if (!ok)
+    if (!ok || !bolt_find(arena, 0, &inventory->bolt, error))
         return false;
     for (const char *const *pattern = LIST("ld.bfd", "ld.gold", "ld.lld*", "ld.mold"); *pattern;
          pattern++)

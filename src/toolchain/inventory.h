@@ -2,6 +2,7 @@
 #ifndef HONE_TOOLCHAIN_INVENTORY_H
 #define HONE_TOOLCHAIN_INVENTORY_H
 
+#include "toolchain/bolt.h"
 #include "toolchain/plugin.h"
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     Arena arena;
     ARRAY(InstalledCompiler) compilers;
     Words linkers;
+    Bolt bolt;
     Words missing;       /* Debian packages, for all compilers */
     const char *helpers; /* the folder of Hone's own files */
     const char *problem; /* with Hone's own installation, or NULL */
