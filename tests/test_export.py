@@ -167,7 +167,9 @@ def test_an_empty_store_has_nothing_to_export(here):
     assert not here.files()
 
 
-@pytest.mark.parametrize("cc, version", [("clang-19", 1), ("gcc-12", 1), ("clang-19", 2)])
+@pytest.mark.parametrize(
+    "cc, version", [("clang-19", 1), ("gcc-12", 1), ("clang-19", 2), ("clang-19", 3)]
+)
 def test_files_of_each_version_are_read(here, cc, version):
     if "clang" in cc:
         need_plugin(cc)

@@ -12,25 +12,48 @@ BUILD = Path(HONE).resolve().parent.parent
 TALLY = "$CC -O2 tally.c -o tally"
 
 
-def test_the_package_works_elsewhere_for_a_user_who_is_not_root():
-    need("cpack", "dpkg-deb", "dpkg-shlibdeps", "file", "setpriv", "groff")
+@pytest.fixture
+def open_folder():
+    """Not pytest's folder, which only its owner may enter."""
+    need("setpriv", "groff")
     need_plugin("clang-19")
-    # Not pytest's folder, which only its owner may enter.
     with tempfile.TemporaryDirectory() as path:
         os.chmod(path, 0o777)
-        folder = Folder(path, "clang-19").copy("single")
-        folder.sh(f"cpack --config {BUILD}/CPackConfig.cmake -B package")
-        assert "libsqlite3" in folder.sh("dpkg-deb -f package/hone_*.deb Depends").stdout
-        folder.sh("dpkg-deb -x package/hone_*.deb root && rm -r package && chmod 777 .")
-        user = "setpriv --reuid 65534 --regid 65534 --clear-groups" if os.getuid() == 0 else ""
-        hone = f"{user} root/usr/bin/hone"
-        kept = folder.sh(f"{hone} optimize --budget 0.5 --build '{TALLY}' --run ./tally").stdout
-        assert "Profile applied: 100%" in kept
-        folder.sh(f"{hone} build --sample -- {TALLY}")
-        assert "Stored run" in folder.sh(f"HONE_SAMPLE=always {hone} run -- ./tally").stderr
-        page = folder.sh("groff -man -ww -Tascii root/usr/share/man/man1/hone.1")
-        assert "--predict-budget" in page.stdout and not page.stderr
-        assert (folder / "root/usr/share/bash-completion/completions/hone").exists()
+        yield Folder(path, "clang-19")
+
+
+def use_as_another_user(folder, prefix):
+    folder.copy("single").sh("chmod 777 .")
+    user = "setpriv --reuid 65534 --regid 65534 --clear-groups" if os.getuid() == 0 else ""
+    hone = f"{user} {prefix}/bin/hone"
+    kept = folder.sh(f"{hone} optimize --budget 0.5 --build '{TALLY}' --run ./tally").stdout
+    assert "Profile applied: 100%" in kept
+    folder.sh(f"{hone} build --sample -- {TALLY}")
+    assert "Stored run" in folder.sh(f"HONE_SAMPLE=always {hone} run -- ./tally").stderr
+    page = folder.sh(f"groff -man -ww -Tascii {prefix}/share/man/man1/hone.1")
+    assert "--predict-budget" in page.stdout and not page.stderr
+    assert (folder / f"{prefix}/share/bash-completion/completions/hone").exists()
+    assert (folder / f"{prefix}/include/hone/hone.h").exists()
+
+
+def test_the_package_works_elsewhere_for_a_user_who_is_not_root(open_folder):
+    need("cpack", "dpkg-deb", "dpkg-shlibdeps", "file")
+    open_folder.sh(f"cpack --config {BUILD}/CPackConfig.cmake -B package")
+    assert "libsqlite3" in open_folder.sh("dpkg-deb -f package/hone_*.deb Depends").stdout
+    open_folder.sh("dpkg-deb -x package/hone_*.deb root && rm -r package")
+    use_as_another_user(open_folder, "root/usr")
+
+
+def test_an_install_from_a_clone_outlives_the_checkout(open_folder):
+    need("git", "cmake", "ninja")
+    if not (ROOT / ".git").exists():
+        pytest.skip("the source is not a Git checkout")
+    open_folder.sh(f"git clone -q --depth 1 {ROOT.as_uri()} clone")
+    # Unoptimized and with one plugin, it builds in a third of the time.
+    quickly = "-G Ninja -DCMAKE_BUILD_TYPE=None -DLLVM_22_CONFIG=false"
+    open_folder.sh(f"cmake -S clone -B clone/build {quickly} && cmake --build clone/build -j2")
+    open_folder.sh("cmake --install clone/build --prefix installed && rm -rf clone")
+    use_as_another_user(open_folder, "installed")
 
 
 @pytest.mark.parametrize(

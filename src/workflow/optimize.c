@@ -197,15 +197,18 @@ static bool try_lto(Workshop *workshop, Ranking *ranking, Error *error)
 static bool try_bolt(Workshop *workshop, Ranking *ranking, Error *error)
 {
     Variant *variants = workshop->result->variants, *variant = &variants[VARIANT_BOLT];
-    const Variant *base = NULL;
+    size_t best = 0;
 
-    for (size_t i = 0; !base && i < ranking->count; i++)
-        base = variants[ranking->kinds[i]].dropped ? NULL : &variants[ranking->kinds[i]];
-    if (!base || !workshop->bolt.program) {
-        variant->dropped = base ? "not tried: no llvm-bolt; on Debian, install bolt-22 or bolt-19"
-                                : "not tried: no sound build to start from";
+    while (best < ranking->count && variants[ranking->kinds[best]].dropped)
+        best++;
+    if (best == ranking->count)
+        variant->dropped = "not tried: no sound build to start from";
+    else if (!workshop->bolt.program)
+        variant->dropped = "not tried: no llvm-bolt; on Debian, install bolt-22 or bolt-19";
+    if (variant->dropped)
         return true;
-    }
+
+    const Variant *base = &variants[ranking->kinds[best]];
     variant->name = arena_format(workshop->arena, "%s+bolt", base->name);
     variant->recipe = base->recipe;
     return recipe_learn_layouts(workshop, variant, error) &&
