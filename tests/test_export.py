@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from releases import BUILD, add_branches, block_counts, edit, start
-from support import ROOT, Folder, both_families, need_plugin
+from support import ROOT, Folder, both_families, need
 
 
 def folders(here, *names):
@@ -171,8 +171,9 @@ def test_an_empty_store_has_nothing_to_export(here):
     "cc, version", [("clang-19", 1), ("gcc-12", 1), ("clang-19", 2), ("clang-19", 3)]
 )
 def test_files_of_each_version_are_read(here, cc, version):
-    if "clang" in cc:
-        need_plugin(cc)
+    if version == 3:
+        need("llvm-bolt-19")
     add_branches(start(here))
     result = here.use(ROOT / "tests" / "stores" / f"export-{version}-{cc}.hone", BUILD)
     assert result["lost"] == 0 and result["carried"] > 0
+    assert [layout["outcome"] for layout in result["layouts"]] == ["carried"] * (version == 3)

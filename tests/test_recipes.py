@@ -57,7 +57,7 @@ def test_a_recipe_outlives_edits_and_says_what_it_lacks(here):
         source.write("int added(int x) { return x * 3; }\n")
     assert here.use("app.hone", MAKE)["layouts"][0]["outcome"] == "carried"
     here.sh("./wordfreq 50")
-    assert "the link strips it" in here.hone(f"build --use app.hone make CFLAGS='-O2 -s'").stderr
+    assert "the link strips it" in here.hone("build --use app.hone make CFLAGS='-O2 -s'").stderr
     assert "no file of that name" in here.hone("build --use app.hone $CC -O2 *.c -o b").stderr
 
     here.env["HONE_BOLT"] = "off"

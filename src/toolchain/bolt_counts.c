@@ -61,6 +61,16 @@ static bool add_up(Arena *arena, const Bolt *bolt, const char *folder, Error *er
            (!ended.status || FAIL(error, "%s %s", tool, child_describe(arena, &ended)));
 }
 
+/* BOLT names its input, by a path that has no place in a file that others get. */
+static Bytes without_path(Arena *arena, Bytes yaml, const char *folder)
+{
+    const char *text = (const char *)yaml.data, *path = strstr(text, folder);
+
+    return path ? bytes_of_text(arena_format(arena, "%.*s.%s", (int)(path - text), text,
+                                             path + strlen(folder)))
+                : yaml;
+}
+
 /* In YAML the counts have hashes of their blocks, by which BOLT fits them to code that changed. */
 static bool add_layout(Arena *arena, const Bolt *bolt, const char *folder, Recipe *recipe,
                        Error *error)
@@ -80,6 +90,8 @@ static bool add_layout(Arena *arena, const Bolt *bolt, const char *folder, Recip
                   path_join(arena, folder, "log"), error) ||
         !file_read(arena, yaml, &layout.counts, error))
         return FAIL_IN(error, "%s", layout.path);
+
+    layout.counts = without_path(arena, layout.counts, folder);
 
     Layout *added = ARRAY_ADD(arena, &recipe->layouts);
     if (added)

@@ -157,10 +157,10 @@ typedef struct {
 static bool rank(Workshop *workshop, VariantKind kind, Ranking *ranking, Error *error)
 {
     Variant *variants = workshop->result->variants, *variant = &variants[kind];
-    Variant *best = ranking->count ? &variants[ranking->kinds[0]] : NULL;
+    Variant *best = &variants[ranking->kinds[0]];
     const Comparison *trial = &variant->trial;
 
-    if (best && !best->dropped && !variant->dropped) {
+    if (ranking->count && !best->dropped && !variant->dropped) {
         progress_tell(workshop->progress, PROGRESS_STEP, "Timing %s against %s", variant->name,
                       best->name);
         if (!trials_race(&workshop->trials, best, variant, 0, workshop->request->runs.count,
