@@ -174,6 +174,8 @@ typedef struct {
     int64_t period_start, next_period, next_burst;
     int64_t next_look, next_try; /* for the off switch, and at making a file */
     int64_t burst_start, burst_end, burst_start_cpu;
+    int64_t last_burst; /* when it began; burst_start moves on as time is accounted for */
+    double busy;        /* the bursts that fell into work and are not yet counted */
     uint64_t random;
     bool bursting, switched_off;
 } Schedule;

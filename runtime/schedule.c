@@ -96,10 +96,24 @@ void schedule_account(Process *process)
     account_at(process, system_clock(CLOCK_MONOTONIC));
 }
 
-static void switch_on(Image *image)
+/* A burst of an idle process is no evidence. The clock of other threads is too coarse to tell of
+ * one burst, so each counts by the share of the time that the process has lately been at work. */
+static bool next_burst_counts(Schedule *schedule, int64_t now, int64_t cpu)
+{
+    double share =
+        (double)(cpu - schedule->burst_start_cpu) / (double)(now - schedule->last_burst + 1);
+
+    schedule->busy += share < 1 ? share : 1;
+
+    bool counts = schedule->busy >= 0.5;
+    schedule->busy -= counts;
+    return counts;
+}
+
+static void switch_on(Image *image, bool counts)
 {
     if (image->set_burst && *image->name) {
-        image->window->header.bursts++;
+        image->window->header.bursts += counts || !image->window->header.bursts;
         image->set_burst(true);
     }
 }
@@ -128,13 +142,18 @@ static void begin_burst(Process *process, int64_t now)
         schedule->next_burst = system_clock(CLOCK_MONOTONIC) + MILLISECOND / 10;
         return;
     }
-    schedule->burst_start_cpu = system_clock(CLOCK_PROCESS_CPUTIME_ID);
+
+    int64_t cpu = system_clock(CLOCK_PROCESS_CPUTIME_ID);
+    bool counts = next_burst_counts(schedule, now, cpu);
+
+    schedule->last_burst = now;
+    schedule->burst_start_cpu = cpu;
     schedule->burst_start = system_clock(CLOCK_MONOTONIC);
     schedule->burst_end =
         is_always_on(process) ? never : schedule->burst_start + process->settings.burst_ns;
     schedule->bursting = true;
     for (Image *image = process->images; image; image = image->next)
-        switch_on(image);
+        switch_on(image, counts);
 }
 
 void schedule_end_burst(Process *process)
@@ -171,7 +190,7 @@ void schedule_admit(Process *process, Image *image)
         spool_begin(process, image);
     } else if (process->schedule.bursting) {
         if (spool_begin(process, image))
-            switch_on(image);
+            switch_on(image, true);
     } else if (is_always_on(process) && may_sample(process)) {
         process->schedule.next_try = 0;
         begin_burst(process, system_clock(CLOCK_MONOTONIC));
@@ -195,7 +214,7 @@ bool schedule_next_period(Process *process)
         if (image->set_burst && !schedule->bursting) {
             spool_end(process, image, true);
         } else if (spool_begin(process, image)) {
-            switch_on(image);
+            switch_on(image, true);
         } else {
             image->window->header.flags |= SPOOL_PERIOD_MISSED;
             ok = false;

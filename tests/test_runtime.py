@@ -73,6 +73,13 @@ def test_bursts_record_their_rate_and_find_the_shares(bursts):
     assert found["common"] / found["rare"] == pytest.approx(9, abs=1)
 
 
+def test_bursts_of_an_idle_process_are_not_counted(bursts):
+    bursts.env["HONE_SAMPLE_RATE"] = "5%"
+    bursts.sh("./host poll=600")
+    header = headers(bursts)[0]
+    assert 0 < header["bursts"] * 200_000 < header["sampled"] / 4
+
+
 def test_a_forked_child_goes_on_sampling(bursts):
     assert shown(bursts.sh("./host poll=200 fork poll=200 show=Name")) == ["host", "hone-timer"]
     parent, child = headers(bursts)

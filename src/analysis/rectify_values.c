@@ -111,6 +111,9 @@ static void rectify_site(Rectifier *rectifier, const Draft *draft, ValueKind kin
         uint64_t value = as_in_sample(rectifier, kind, prior->items[i].value);
         size_t place = value_is_unknown(kind, value) ? count : 0;
 
+        /* The mark tells of earlier workloads, and would otherwise be handed on for ever. */
+        if (own && prior->items[i].value == UNSETTLED_ID)
+            continue;
         while (place < count && values[place].value != value)
             place++;
         count += place == count;
