@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from releases import BUILD, add_branches, block_counts, edit, start
-from support import ROOT, Folder, both_families, need
+from support import HONE, ROOT, Folder, both_families, need
 
 
 def folders(here, *names):
@@ -177,3 +177,62 @@ def test_files_of_each_version_are_read(here, cc, version):
     result = here.use(ROOT / "tests" / "stores" / f"export-{version}-{cc}.hone", BUILD)
     assert result["lost"] == 0 and result["carried"] > 0
     assert [layout["outcome"] for layout in result["layouts"]] == ["carried"] * (version == 3)
+
+
+def test_maps_reach_a_store_by_way_of_folders_and_shards(here, there):
+    start(here).train(BUILD, "./app")
+    here.hone(f"build --sample --use profile -- {BUILD}")
+    here.sh("HONE_PROFILE_DIR=spool HONE_SAMPLE=always ./app")
+    assert here.json("export --maps-only -o maps.hone")["runs"] == 0
+    for name in ("maps.hone", "spool"):
+        here.sh(f"HONE_DIR='{there / name}.shard' {HONE} add {name}")
+    there.hone("add spool.shard maps.hone.shard")
+    assert there.json("export -o app.hone")["mapped"] == 1
+
+    shutil.move(here / "maps.hone", here / "spool")
+    shutil.rmtree(there / ".hone")
+    assert there.json(f"add {here / 'spool'}")["builds"] > 0
+    assert there.json(f"add {here.path}")["added"] == 1
+    shutil.rmtree(there / ".hone")
+    assert there.json(f"add {here.path}")["added"] == 2
+
+
+def test_a_build_that_was_made_twice_keeps_its_runs_in_another_store(here, there):
+    start(here).train(BUILD, "./app")
+    here.hone(f"build --instrument -- {BUILD}")
+    add_branches(here)
+    here.train(BUILD, "./app", "second")
+    there.hone(f"add {here / '.hone'}")
+    assert there.json("merge -o both")["other_builds"]["carried"] > 0
+
+
+def test_exported_files_are_blended_with_their_own_maps(here, there):
+    for name, prepare in [("old", start), ("new", add_branches)]:
+        prepare(here)
+        build = here.json(f"build --instrument -- {BUILD}")["build"]
+        here.hone("run -- ./app")
+        here.hone(f"export --build {build} -o '{there / name}.hone'")
+    merged = there.json("merge --method consensus -o both old.hone new.hone")
+    assert merged["other_builds"]["carried"] > 0
+
+
+def test_what_is_left_of_a_run_keeps_only_its_own_weight(here):
+    here.write_text_profile("old.proftext", main=[5], hot=[10000])
+    (here / "new.proftext").write_text(":ir\nmain\n1\n1\n5\nhot\n2\n1\n10000\n")
+    (here / "app.c").write_text("int main(void) { return 0; }")
+    here.env["CC"] = "clang-19"
+    here.hone("build --instrument -- $CC -O2 app.c -o app")
+    here.hone("add old.proftext")
+    here.hone("run -- sh -c 'cp new.proftext $HONE_PROFILE_DIR'")
+    result = here.hone("merge -o blend")
+    assert "a build that the store lacks" in result.stderr
+    assert here.json("show --function main blend")["matches"][0]["counts"] < 20
+
+
+@pytest.mark.parametrize("output", ["spool/*.hraw", ".hone/store.db"])
+def test_no_output_replaces_a_spool_file_or_the_store(here, output):
+    start(here).hone(f"build --instrument -- {BUILD}")
+    here.sh("HONE_PROFILE_DIR=spool ./app")
+    here.hone("add spool")
+    for command in ("export", "merge spool"):
+        assert "would be lost" in here.hone(f"{command} -o {output}", 1).stderr

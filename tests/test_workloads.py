@@ -145,3 +145,24 @@ def test_drift_advises_a_rebuild_and_a_run_is_placed(here):
 )
 def test_a_bad_option_is_named(here, options):
     assert options.split()[0] in here.hone(f"merge {options} -o out", 2).stderr
+
+
+def test_a_very_old_run_does_not_unbalance_the_others(here):
+    instrumented(here)
+    for name, traffic in [("old", "video 9000"), ("long", "video 10000"), ("short", "web 100")]:
+        here.hone(f"run -o {name} -- ./gateway {traffic}")
+    here.hone("prune --all")
+    here.sh("touch -d '40 days ago' old")
+    here.hone("add old long short")
+    here.hone("merge --outliers none --half-life 1d -o blend")
+    assert secure_share(here, "blend") == pytest.approx(0.5, abs=0.1)
+
+
+def test_runs_of_another_compiler_have_no_say(here):
+    here.env["CC"] = "gcc-12"
+    run_traffic(instrumented(here), "web 9000", "web 9001", "web 9002", labelled=False)
+    here.env["CC"] = "clang-19"
+    here.hone(f"build --instrument -- {MAKE}")
+    own = here.json("run -- ./gateway web 10")["counts"]
+    merged = here.json("merge --half-life 7d -o blend")
+    assert (merged["counts"], merged["workloads"], merged["outliers"]) == (own, 1, 0)

@@ -12,11 +12,13 @@ static bool run(Cli *cli, const char *const *argv)
     const char *output = NULL;
     Selection selection = {0};
     MergeRequest request = {0};
+    bool maps_only = false;
     const Option options[] = {
         {"--output", 'o', .value = &output},
         SELECTING_OPTIONS(selection),
         WEIGHING_OPTIONS(selection),
         {"--method", .value = &selection.method},
+        {"--maps-only", .flag = &maps_only},
         {"--no-rectify", .flag = &request.as_sampled},
         {0},
     };
@@ -32,7 +34,7 @@ static bool run(Cli *cli, const char *const *argv)
     Export result = {0};
     bool ok = output_check(cli, output, &(WeightedPaths){0}) &&
               store_open(&cli->store, false, &cli->error) &&
-              export_gather(&cli->store, &request, &result, &cli->error);
+              export_gather(&cli->store, &request, maps_only, &result, &cli->error);
 
     /* From here on there is a draft to clean up. */
     interrupts_catch();
@@ -59,6 +61,7 @@ const Command export_command = {
     "of the source. `hone build --use` and `hone add` take the file on any machine. Where there\n"
     "are no runs, it holds the maps of the newest build alone.\n\n"
     "  -o, --output FILE        - is stdout\n" METHOD_HELP SELECTING_HELP WEIGHING_HELP
+    "  --maps-only              The newest build's maps alone, even if there are runs\n"
     "  --no-rectify             Leave samples as they are\n"
     "  --json                   Print one JSON object\n\n"
     "Example: hone export -o app.hone\n",

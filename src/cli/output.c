@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "format/gcc.h"
 #include "format/llvm.h"
+#include "format/spool.h"
 #include "toolchain/reader.h"
 
 #include <strings.h>
@@ -31,13 +32,16 @@ static const char *input_with(Arena *arena, const WeightedPaths *inputs, const c
     return NULL;
 }
 
-/* Hone writes no raw file, and no .gcda without a map. */
+/* No command's output is a raw file, a spool file, a store, or a .gcda without a map. */
 static const char *find_run(Arena *arena, const char *output)
 {
     Words paths = {0};
 
     if (!file_is_folder(output))
-        return llvm_is_raw_file(output) ? output : NULL;
+        return llvm_is_raw_file(output) || spool_has_suffix(output) ||
+                       text_equal(path_name(output), STORE_FILE)
+                   ? output
+                   : NULL;
     folder_list(arena, output, (FolderFilter){.lenient = true}, &paths, &(Error){0});
     for (size_t i = 0; i < paths.count; i++)
         if (text_ends_with(paths.items[i], GCDA_SUFFIX) &&
@@ -103,7 +107,9 @@ bool output_check(Cli *cli, const char *output, const WeightedPaths *inputs)
         return true;
 
     const char *input = input_with(arena, inputs, output, &is_itself);
-    const char *run = input ? NULL : find_run(arena, output);
+    /* A run in a folder of inputs is no earlier sum. */
+    const char *run =
+        input && (is_itself || file_is_folder(output)) ? NULL : find_run(arena, output);
     if (run)
         return FAIL(&cli->error,
                     "%s holds the counts of a run, which would be lost; choose another output, or "

@@ -92,13 +92,16 @@ bool store_find_instrumented(Store *store, Arena *arena, const char *program, St
     return read_build(&query, arena, build, error);
 }
 
-bool store_find_newest_mapped(Store *store, int64_t *build, Error *error)
+bool store_list_mapped(Store *store, Arena *arena, BuildIds *builds, Error *error)
 {
-    Query query = query_start(store, "SELECT max(id) FROM builds JOIN binaries ON id = build"
-                                     " WHERE mode IN ('instrument', 'sample')");
+    Query query =
+        query_start(store, "SELECT id FROM builds WHERE id IN (SELECT build FROM binaries)"
+                           " AND mode IN ('instrument', 'sample', 'import') ORDER BY time, id");
+    int64_t *id;
 
-    *build = query_row(&query) ? column_integer(&query) : 0;
-    return query_finish(&query, error);
+    while (query_row(&query) && (id = ARRAY_ADD(arena, builds)))
+        *id = column_integer(&query);
+    return query_finish(&query, error) && arena_check(arena, error);
 }
 
 bool store_get_outputs(Store *store, Arena *arena, Outputs *outputs, Error *error)

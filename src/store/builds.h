@@ -31,8 +31,10 @@ bool store_find_newest_optimized(Store *store, Arena *arena, StoredBuild *build,
 bool store_find_instrumented(Store *store, Arena *arena, const char *program, StoredBuild *build,
                              Error *error);
 
-/* The newest instrumented or sampled build that linked anything, or 0. */
-bool store_find_newest_mapped(Store *store, int64_t *build, Error *error);
+typedef ARRAY(int64_t) BuildIds;
+
+/* The instrumented, sampled and imported builds that have a binary, the oldest first. */
+bool store_list_mapped(Store *store, Arena *arena, BuildIds *builds, Error *error);
 
 /* A file that a compiler wrote, as it was when its build ended. */
 typedef struct {

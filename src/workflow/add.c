@@ -34,7 +34,7 @@ static const char *stored_path(Adder *adder, Arena *arena, const char *path)
     return path_shorten(adder->store->home, path_absolute(arena, adder->directory, path));
 }
 
-static bool skip(Adder *adder, const char *path, Error *error)
+bool adder_skip(Adder *adder, const char *path, Error *error)
 {
     SkippedFile *skipped =
         error->code == ERROR_FAILED ? ARRAY_ADD(adder->arena, &adder->addition->skipped) : NULL;
@@ -187,13 +187,13 @@ static bool add_contents(Adder *adder, Arrival *arrival, const char *listed, Err
     Bytes bytes = adder->input.bytes;
 
     if (!identify(adder, arrival, bytes, error))
-        return skip(adder, listed, error);
+        return adder_skip(adder, listed, error);
     if (!find_stored(adder, arrival, error))
         return false;
     if (!may_be_later(&arrival->run, &arrival->stored))
         return adder_keep_stored(adder, &arrival->stored, error);
     if (!decode(adder, arrival, bytes, error))
-        return skip(adder, listed, error);
+        return adder_skip(adder, listed, error);
     if (!complete_counts(adder->store, adder->request->progress, &arrival->profile, error))
         return false;
     arrival->run.weight = (double)profile_weight(&arrival->profile);
@@ -212,7 +212,7 @@ static bool add_file(Adder *adder, const Source *source, Error *error)
         ok = add_contents(adder, &arrival, source->path, error);
         ok = input_close(&adder->input, error) && ok;
     } else {
-        ok = skip(adder, source->path, error);
+        ok = adder_skip(adder, source->path, error);
     }
     profile_free(&arrival.profile);
     arena_free(&arrival.arena);
@@ -232,7 +232,7 @@ static bool add_objects(Adder *adder, const Source *sources, size_t count, const
     for (size_t i = 0; ok && i < count; i++) {
         if (!profile_read_into(&sources[i], &adder->input, adder->request->progress, &sum, error) ||
             !digest_file(sources[i].path, &digests[sound > 0], error))
-            ok = skip(adder, sources[i].path, error);
+            ok = adder_skip(adder, sources[i].path, error);
         else if (sound++)
             digests[0] = digest_bytes((Bytes){(const uint8_t *)digests, sizeof digests});
     }
@@ -301,9 +301,40 @@ static bool add_other_store(Adder *adder, const char *folder, Error *error)
 {
     Store source = {0};
     bool ok = store_open_other(&source, folder, error) ? add_store(adder, &source, error)
-                                                       : skip(adder, folder, error);
+                                                       : adder_skip(adder, folder, error);
 
     store_close(&source);
+    return ok;
+}
+
+static bool add_maps(Adder *adder, const char *path, bool *has_runs, Error *error)
+{
+    Bundle bundle = {0};
+    bool sound = adopt_read(path, &bundle, error);
+    bool ok = sound ? store_import_maps(adder->store, &bundle, &adder->addition->builds, error)
+                    : adder_skip(adder, path, error);
+    bool only_maps = bundle.builds.count && !bundle.counts.count;
+
+    bundle_free(&bundle);
+    adder->found_maps |= sound && only_maps;
+    *has_runs = sound && !only_maps;
+    return ok;
+}
+
+/* An exported file in a folder gives only its maps, as its counts may be those of the runs beside
+ * it. For the same reason, spool files are the only runs that are taken beside a store. */
+static bool search_folder(Adder *adder, const char *folder, const char *store, Sources *sources,
+                          Error *error)
+{
+    Words paths = {0};
+    bool ok = folder_list(adder->arena, folder, (FolderFilter){.skip = store, .lenient = true},
+                          &paths, error);
+
+    for (size_t i = 0; ok && i < paths.count; i++)
+        if (text_ends_with(paths.items[i], BUNDLE_SUFFIX) && bundle_is_file(paths.items[i]))
+            ok = add_maps(adder, paths.items[i], &(bool){0}, error);
+        else if (store && spool_has_suffix(paths.items[i]))
+            ok = sources_add(adder->arena, sources, paths.items[i], WEIGHT_ONE, NULL, error);
     return ok;
 }
 
@@ -311,21 +342,19 @@ static bool add_other_store(Adder *adder, const char *folder, Error *error)
 static bool list_path(Adder *adder, const char *path, Sources *sources, Error *error)
 {
     const char *store = add_find_store(adder->arena, path);
-    const Progress *progress = adder->request->progress;
-    Bundle bundle = {0};
+    bool has_runs = false;
 
-    if (store && !adder->request->copy_number && !is_own_store(adder, store))
+    if (store && (adder->request->copy_number || is_own_store(adder, store)))
+        store = NULL;
+    if (file_is_folder(path) && !text_equal(path, store) &&
+        !search_folder(adder, path, store, sources, error))
+        return false;
+    if (store)
         return add_other_store(adder, store, error);
-
-    bool sound = adopt_read(path, &bundle, error);
-    bool ok = sound ? store_import_maps(adder->store, &bundle, &adder->addition->builds, error)
-                    : skip(adder, path, error);
-    bool only_maps = bundle.builds.count && !bundle.counts.count;
-    bundle_free(&bundle);
-    adder->found_maps |= sound && only_maps;
-    return ok && (!sound || only_maps ||
-                  sources_add(adder->arena, sources, path, WEIGHT_ONE, progress, error) ||
-                  skip(adder, path, error));
+    return add_maps(adder, path, &has_runs, error) &&
+           (!has_runs ||
+            sources_add(adder->arena, sources, path, WEIGHT_ONE, adder->request->progress, error) ||
+            adder_skip(adder, path, error));
 }
 
 bool add_profiles(Store *store, Arena *arena, const Words *paths, const AddRequest *request,

@@ -44,6 +44,8 @@ typedef struct {
     double began; /* when the open transaction did */
 } Adder;
 
+/* Warns, and goes on, unless the error is not the input's fault. */
+bool adder_skip(Adder *adder, const char *path, Error *error);
 /* Between two runs: commits if the transaction has lasted a while, and opens the next. */
 bool adder_pause(Adder *adder, size_t done, size_t all, Error *error);
 /* Whether `run` is a later state of the stored run with its origin, or that has the id 0. */

@@ -7,6 +7,8 @@
 #include "store/builds.h"
 #include "store/maps.h"
 
+#include <inttypes.h>
+
 const char *add_find_store(Arena *arena, const char *path)
 {
     const char *folders[] = {text_equal(path_name(path), STORE_FILE) ? path_folder(arena, path)
@@ -48,6 +50,11 @@ static bool copy_run(Adder *adder, Store *source, Run run, int64_t build, Error 
     } else if (ok) {
         ok = store_get_run_files(source, &arena, run.id, &files, error) &&
              store_get_sketch(source, &arena, run.profile, &packed.sketch, error);
+        if (!ok) {
+            error_prefix(error, "run %" PRId64 " of %s", run.id, source->folder);
+            ok = adder_skip(adder, source->folder, error);
+            files.count = 0;
+        }
         run.id = stored.id;
         run.build = build;
         run.label = adder->request->label ? adder->request->label : run.label;
@@ -62,30 +69,53 @@ static bool copy_run(Adder *adder, Store *source, Run run, int64_t build, Error 
     return ok;
 }
 
+/* `builds` has this store's number for each of the source's that was added. */
+static bool find_own_build(Adder *adder, Store *source, Table *builds, int64_t id, int64_t *own,
+                           Error *error)
+{
+    size_t known = 0;
+
+    if (id && !table_find(builds, (uint64_t)id, &known))
+        return add_build(adder, source, id, own, error) &&
+               (table_add(&source->arena, builds, (uint64_t)id, (size_t)*own) ||
+                FAIL_MEMORY(error));
+    *own = (int64_t)known;
+    return true;
+}
+
+/* A later build takes over the binaries that it links again to the same bytes. */
+static bool find_build_by_binary(Adder *adder, Store *source, const Run *run, int64_t *own,
+                                 Error *error)
+{
+    Profile profile = {0};
+    bool ok = !run->build ? store_find_binary_by_text(adder->store, run->build_id, own, error)
+                          : !store_get_profile(source, run->profile, &profile, &(Error){0}) ||
+                                store_find_build_of(adder->store, &profile, own, error);
+
+    profile_free(&profile);
+    return ok;
+}
+
 bool add_store(Adder *adder, Store *source, Error *error)
 {
-    Arena *arena = &source->arena;
     Runs runs = {0};
-    int64_t newest = 0;
+    BuildIds mapped = {0};
     Table builds = {0};
-    bool ok = store_list_runs(source, arena, (RunFilter){0}, &runs, error) &&
-              store_find_newest_mapped(source, &newest, error);
+    bool ok = store_list_runs(source, &source->arena, (RunFilter){0}, &runs, error) &&
+              store_list_mapped(source, &source->arena, &mapped, error);
 
+    /* Their runs may be in another shard. */
+    for (size_t i = 0; ok && i < mapped.count; i++)
+        ok = find_own_build(adder, source, &builds, mapped.items[i], &(int64_t){0}, error);
     for (size_t i = 0; ok && i < runs.count; i++) {
-        int64_t id = runs.items[i].build, own = 0;
-        size_t known;
+        const Run *run = &runs.items[i];
+        int64_t own = 0;
 
-        if (table_find(&builds, (uint64_t)id, &known))
-            own = (int64_t)known;
-        else if (id)
-            ok = add_build(adder, source, id, &own, error) &&
-                 (table_add(arena, &builds, (uint64_t)id, (size_t)own) || FAIL_MEMORY(error));
-        else
-            ok = store_find_binary_by_text(adder->store, runs.items[i].build_id, &own, error);
-        ok = ok && copy_run(adder, source, runs.items[i], own, error) &&
+        ok = find_own_build(adder, source, &builds, run->build, &own, error) &&
+             (own || find_build_by_binary(adder, source, run, &own, error)) &&
+             copy_run(adder, source, *run, own, error) &&
              adder_pause(adder, i + 1, runs.count, error);
     }
-    /* Its runs may be in another shard. */
     adder->found_maps = true;
-    return ok && (!newest || add_build(adder, source, newest, &(int64_t){0}, error));
+    return ok;
 }

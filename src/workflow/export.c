@@ -42,8 +42,11 @@ static bool gather_runs(Store *store, const MergeRequest *request, Export *resul
 
 static bool gather_build(Store *store, int64_t id, Export *result, Error *error)
 {
-    if (!id && !store_find_newest_mapped(store, &id, error))
+    BuildIds mapped = {0};
+
+    if (!store_list_mapped(store, &store->arena, &mapped, error))
         return false;
+    id = id || !mapped.count ? id : mapped.items[mapped.count - 1];
     if (!id)
         return FAIL(error,
                     "the store in %s has no runs, and no build that counts; use `hone build "
@@ -55,14 +58,16 @@ static bool gather_build(Store *store, int64_t id, Export *result, Error *error)
            store_gather_prior(store, id, &result->bundle, error);
 }
 
-bool export_gather(Store *store, const MergeRequest *request, Export *result, Error *error)
+bool export_gather(Store *store, const MergeRequest *request, bool maps_only, Export *result,
+                   Error *error)
 {
     const RunFilter *filter = &request->filter;
     Runs runs = {0};
 
     if (!store_list_runs(store, &store->arena, *filter, &runs, error))
         return false;
-    if (runs.count || filter->label || filter->host || filter->since || filter->until)
+    if (!maps_only &&
+        (runs.count || filter->label || filter->host || filter->since || filter->until))
         return gather_runs(store, request, result, error);
     return gather_build(store, request->onto ? request->onto : filter->build, result, error);
 }

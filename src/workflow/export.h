@@ -12,9 +12,11 @@ typedef struct {
     double mapped; /* the share of the counts whose functions can be carried */
 } Export;
 
-/* Takes the merged runs and their maps. A store without runs gives the maps of its newest build,
- * and the profile that it was optimized with, for another store to add that build's runs to. */
-bool export_gather(Store *store, const MergeRequest *request, Export *result, Error *error);
+/* Takes the merged runs and their maps. `maps_only`, or a store without runs, gives the maps of its
+ * newest build, and the profile that it was optimized with, for another store to add that build's
+ * runs to. */
+bool export_gather(Store *store, const MergeRequest *request, bool maps_only, Export *result,
+                   Error *error);
 void export_free(Export *result);
 
 #endif

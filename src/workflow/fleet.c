@@ -15,12 +15,15 @@ enum { MOST_WORKLOADS = 32 };
 /* What a weight of 1 becomes, where weights differ. */
 static const double resolution = 1024;
 static const double most_counts = 0x1p61;
+/* The blend divides each workload's multiple out again, by a factor of nine places. */
+static const double most_multiple = 0x1p16;
+static const double least_survival = 1e-6;
 
 typedef struct {
     Store *store;
     Fleet *fleet;
     double unit, greatest_rate; /* see multiple_of() */
-    size_t selected, superseded;
+    size_t selected, superseded, unknown;
     int64_t last_build;
     Error mismatch;
 } Gatherer;
@@ -70,6 +73,8 @@ static void choose_unit(Gatherer *gatherer)
     fleet->multiplied = least != most;
     gatherer->unit =
         least == most ? 1 / least : fmin(resolution / least, most_counts / fmax(1, all));
+    if (fleet->request->method == MERGE_CONSENSUS)
+        gatherer->unit = fmin(gatherer->unit, most_multiple / most);
 }
 
 bool fleet_add(Sum *sum, const Profile *profile, bool older, Weight weight, size_t *superseded,
@@ -172,9 +177,13 @@ static bool add_into(Profile *total, const Profile *more, bool older, size_t *su
     return ok;
 }
 
-static Store *store_of_maps(const Gatherer *gatherer)
+static bool gather_maps(const Gatherer *gatherer, const Profile *profile, Bundle *maps,
+                        Error *error)
 {
-    return gatherer->fleet->request->maps ? gatherer->fleet->request->maps : gatherer->store;
+    Store *other = gatherer->fleet->request->maps;
+
+    return store_gather_maps(gatherer->store, profile, maps, error) &&
+           (maps->builds.count || !other || store_gather_maps(other, profile, maps, error));
 }
 
 static bool carry_group(Gatherer *gatherer, Cluster *group, Error *error)
@@ -183,13 +192,23 @@ static bool carry_group(Gatherer *gatherer, Cluster *group, Error *error)
     int64_t build = fleet->members[group->members.items[0]].build;
     Bundle maps = {0};
     CarryShares shares = {0};
-    double scale = group->counts / fmax(1, (double)profile_weight(&group->profile));
+    double before = fmax(1, (double)profile_weight(&group->profile)),
+           scale = group->counts / before;
     bool ok =
-        (!build || store_gather_maps(store_of_maps(gatherer), &group->profile, &maps, error)) &&
-        carry_onto_maps(&group->profile, &maps, &fleet->model, &fleet->maps, true, &shares,
-                        error) &&
-        (profile_drop_superseded(&group->profile, &fleet->model, &gatherer->superseded) ||
-         FAIL_MEMORY(error));
+        (!build || gather_maps(gatherer, &group->profile, &maps, error)) &&
+        carry_onto_maps(&group->profile, &maps, &fleet->model, &fleet->maps, true, &shares, error);
+    double carried = fmax(1, (double)profile_weight(&group->profile));
+
+    ok = ok && (profile_drop_superseded(&group->profile, &fleet->model, &gatherer->superseded) ||
+                FAIL_MEMORY(error));
+
+    /* What is left must not inherit the weight of what was lost. */
+    double survival = fmax(least_survival, (1 - shares.lost / before) *
+                                               (double)profile_weight(&group->profile) / carried);
+    group->counts *= survival;
+    group->frequency *= survival;
+    group->is_remnant = survival < 0.5;
+    gatherer->unknown += !build && survival < 1 ? group->members.count : 0;
 
     fleet->shares.exact += scale * shares.exact;
     fleet->shares.carried += scale * shares.carried;
@@ -204,7 +223,8 @@ static bool carry_group(Gatherer *gatherer, Cluster *group, Error *error)
 static bool find_nearest(Fleet *fleet, const Cluster *group, Cluster **nearest, Error *error)
 {
     double distance = fleet->request->distance > 0 ? fleet->request->distance : USUAL_DISTANCE;
-    double least = fleet->workloads.count < MOST_WORKLOADS ? distance : INFINITY;
+    double least =
+        fleet->workloads.count < MOST_WORKLOADS && !group->is_remnant ? distance : INFINITY;
 
     *nearest = NULL;
     for (size_t i = 0; i < fleet->workloads.count; i++) {
@@ -296,7 +316,7 @@ static bool take_groups(Gatherer *gatherer, size_t groups, Error *error)
                 ok = take_group(gatherer, sorted + starts[group], starts[group + 1] - starts[group],
                                 error);
         ok = ok && (fleet->maps.builds.count ||
-                    store_gather_maps(store_of_maps(gatherer), &fleet->model, &fleet->maps, error));
+                    gather_maps(gatherer, &fleet->model, &fleet->maps, error));
     }
     return ok;
 }
@@ -324,6 +344,12 @@ static void warn(const Gatherer *gatherer)
             progress, PROGRESS_WARNING,
             "left out %zu record%s from older builds, of functions that have changed since",
             gatherer->superseded, plural(gatherer->superseded));
+    if (gatherer->unknown && gatherer->fleet->onto)
+        progress_tell(
+            progress, PROGRESS_WARNING,
+            "%zu run%s of a build that the store lacks had to be taken as older; `hone add` "
+            "that program, or what `hone export --maps-only` writes where it was built",
+            gatherer->unknown, plural(gatherer->unknown));
 }
 
 bool fleet_gather(Store *store, const MergeRequest *request, Fleet *fleet, Error *error)

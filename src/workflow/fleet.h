@@ -28,7 +28,7 @@ typedef struct {
     ARRAY(LabelWeight) label_weights;
     double half_life;          /* in seconds; 0 for none */
     const double *run_weights; /* by the run's id; may be NULL */
-    Store *maps;               /* where the maps are, if not with the runs */
+    Store *maps;               /* has the maps that the runs' store lacks; may be NULL */
     Bundle *workloads;         /* receives what code versions need; may be NULL */
     bool one_kind;             /* a run of another is an error, and not just left out */
     bool as_sampled;
@@ -49,6 +49,7 @@ typedef struct {
     double counts;    /* as they were measured */
     uint64_t bursts;  /* 0 if any run was exact */
     bool has_own_build, is_outliers;
+    bool is_remnant; /* most of it was of code that has changed, so it shows no kind of run */
 } Cluster;
 
 /* A zeroed Fleet is empty. */

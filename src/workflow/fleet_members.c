@@ -136,6 +136,33 @@ static void warn_of_unused_weights(const MergeRequest *request, const Runs *runs
     }
 }
 
+/* Before they can set what is usual. Other mismatches show only when the runs are read. */
+static void leave_out_other_kinds(const Fleet *fleet, Runs *runs)
+{
+    const Run *newest = NULL;
+    const char *other = NULL;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < runs->count; i++)
+        if (runs->items[i].build == fleet->onto)
+            newest = &runs->items[i];
+    if (!newest || fleet->request->one_kind)
+        return;
+
+    const char *kind = newest->kind;
+    for (size_t i = 0; i < runs->count; i++)
+        if (text_equal(runs->items[i].kind, kind))
+            runs->items[kept++] = runs->items[i];
+        else
+            other = runs->items[i].kind;
+    if (other)
+        progress_tell(fleet->request->progress, PROGRESS_WARNING,
+                      "left out %zu older run%s: %s counts do not go with the newest run's %s "
+                      "counts; --build selects them",
+                      runs->count - kept, plural(runs->count - kept), other, kind);
+    runs->count = kept;
+}
+
 bool fleet_list_members(Store *store, Fleet *fleet, size_t *groups, Error *error)
 {
     RunFilter filter = fleet->request->filter;
@@ -152,6 +179,7 @@ bool fleet_list_members(Store *store, Fleet *fleet, size_t *groups, Error *error
                           "or `hone add PATH`, or name the profiles to merge");
     fleet->onto = fleet->request->onto ? fleet->request->onto : runs.items[0].build;
     warn_of_unused_weights(fleet->request, &runs);
+    leave_out_other_kinds(fleet, &runs);
     *groups = 0;
     return list_sittings(store, fleet, &runs, error) &&
            ((divide(fleet, groups) && !fleet->arena.exhausted) || FAIL_MEMORY(error));

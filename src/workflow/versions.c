@@ -1,6 +1,8 @@
 #include "workflow/versions.h"
 
 #include "base/digest.h"
+#include "base/path.h"
+#include "base/table.h"
 
 /* With less in common they are two programs, and the `main` of one says nothing of the other's. */
 static const double least_shared = 0.25;
@@ -29,6 +31,32 @@ static uint64_t digest_maps(const Bundle *maps)
     return digest;
 }
 
+static const MappedFunction *find_main(const ProgramMap *map)
+{
+    for (size_t i = 0; i < map->functions.count; i++)
+        if (text_equal(map->functions.items[i].name, "main"))
+            return &map->functions.items[i];
+    return NULL;
+}
+
+/* For when the hot code was renamed: the same file has `main`, and most functions are still there.
+ */
+static bool look_like_one_program(ProgramMap *from, const ProgramMap *to)
+{
+    const MappedFunction *mains[] = {find_main(from), find_main(to)};
+    Table names = {0};
+    size_t shared = 0;
+
+    if (!mains[0] || !mains[1] || !mains[0]->file || !mains[1]->file ||
+        !path_shared_tail(mains[0]->file, mains[1]->file))
+        return false;
+    for (size_t i = 0; i < to->functions.count; i++)
+        table_add_once(&from->arena, &names, digest_name(to->functions.items[i].name), i);
+    for (size_t i = 0; i < from->functions.count; i++)
+        shared += table_has(&names, digest_name(from->functions.items[i].name));
+    return 2 * shared > from->functions.count;
+}
+
 bool carry_onto_maps(Profile *older, const Bundle *older_maps, const Profile *onto,
                      const Bundle *onto_maps, bool drop_removed, CarryShares *shares, Error *error)
 {
@@ -45,7 +73,8 @@ bool carry_onto_maps(Profile *older, const Bundle *older_maps, const Profile *on
               carry_profile((MappedProfile){older, &from}, (MappedProfile){onto, &to}, drop_removed,
                             &result, &found, error);
     bool related =
-        ok && found.exact + found.carried >= least_shared * (double)profile_weight(older);
+        ok && (found.exact + found.carried >= least_shared * (double)profile_weight(older) ||
+               look_like_one_program(&from, &to));
 
     profile_free(related ? older : &result);
     if (related) {
