@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from support import ROOT, Folder, both_families, need
+from support import HONE, ROOT, Folder, both_families, need
 
 FAVOUR_BOLT = "echo Figure $(grep -q bolt.org {} && echo 2 || echo 1)"
 MAKE = "make -j2 CFLAGS='-O2 -g'"
@@ -96,3 +96,27 @@ def test_rust_too(tmp_path):
     folder = Folder(tmp_path)
     (folder / "one.rs").write_text('fn main() { println!("{}", std::env::args().count()) }')
     assert optimize(folder, "rustc -O one.rs", "./one", "one", "--no-lto")["kept"] == "pgo+bolt"
+
+
+def test_files_that_bolt_cannot_count_are_left_alone(here):
+    build = "mkdir -p tools && $CC -O2 tally.c -o a && $CC -O1 tally.c -o tools/a"
+    (here.copy("single") / "hone.conf").write_text(
+        f"build = {build} && $CC -O2 -s tally.c -o b\nrun = ./a >/dev/null && {FAVOUR_BOLT.format('a')}\n"
+        "lower = Figure\neffort = full\nno-lto = yes\n"
+    )
+    result = here.hone("optimize --higher Figure")
+    assert "BOLT left out b" in result.stderr and "Only its exit status" in result.stdout
+    assert b"bolt.org" in here.bytes("a") and b"bolt.org" not in here.bytes("tools/a")
+
+
+def test_trouble_with_the_output_or_the_store_is_named_early(here):
+    options = "optimize --build '$CC -O2 tally.c -o a' --run ./a"
+    assert "cannot write" in here.copy("single").hone(f"{options} -o no/app.hone", 1).stderr
+    assert "removed Hone's store" in here.hone(f"{options} --clean 'rm -r .hone'", 1).stderr
+    assert not (here / "a").exists()
+
+
+def test_a_reader_that_leaves_is_an_interrupt(here):
+    command = f"{HONE} optimize --build '$CC -O2 tally.c -o a' --run './a; sleep 0.2'"
+    here.copy("single").sh(f"{command} 2>&1 | sed /instrumentation/q")
+    assert not here.is_instrumented("a")

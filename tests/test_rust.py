@@ -61,3 +61,28 @@ def test_bare_rustc_and_the_choice_of_language(crates):
     assert "need Clang" in crates.hone("build --sample -- ./compile", 1).stderr
     assert crates.use(crates.train("./compile", "./one"), "./compile")["profile_applied"] == 1
     assert not crates.is_instrumented("one")
+
+
+def test_crates_of_an_earlier_version_no_longer_count(crates):
+    crates.train(CARGO, APP)
+    assert crates.use("profile", CARGO)["profile_applied"] == 1
+    crates.sh("echo >> src/main.rs")
+    assert crates.use("profile", CARGO)["profile_applied"] == 1
+    crates.sh("""sed -i 's/^version = .*/version = "9.0.0"/' $(find . -name Cargo.toml)""")
+    crates.hone(f"build --use profile --min-applied 50% -- {CARGO}", 1)
+
+
+def test_cargo_run_and_a_target_folder_elsewhere(crates, there):
+    crates.env["CARGO_TARGET_DIR"] = str(there.path)
+    run = "'cargo run -q --release --offline'"
+    result = crates.json(f"optimize --no-lto --budget 0.2 --build '{CARGO}' --run {run}")
+    assert result["profile_applied"] > 0.999 and not result["candidates"][0]["rejected"]
+    assert not there.is_instrumented("release/app")
+
+
+def test_a_server_that_leaves_no_counts_is_refused(crates):
+    (crates / "one.rs").write_text(
+        "fn main() { while std::env::args().count() > 1 { std::thread::park() } }"
+    )
+    options = "--build 'rustc -O one.rs' --serve './one serve' --ready ./one --run ./one"
+    assert "handle that signal" in crates.hone(f"optimize {options}", 1).stderr

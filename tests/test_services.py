@@ -26,6 +26,7 @@ def test_the_figure_decides(service, cc):
     result = service.json(f"{OPTIMIZE} --serve './server 100 150' --higher Figure")
     assert (result["kept"], result["profile_applied"]) == ("pgo", 1)
     assert result["speedup"] == pytest.approx(1.5) and result["figures"] == [100, 150]
+    assert result["output_compared"]
     assert result["metric"] == {"pattern": "Figure", "better": "higher"}
     service.sh("./server ask", status=1)
 
@@ -57,6 +58,11 @@ def test_bench_takes_two_servers_and_one_load(service):
         ("([0-9.]+k?) requests", "SET: 1 requests\rSET: 2.5k requests", 2500),
         ("rate", "rate.....: 1e3 keys", 1000),
         ("p99=", "p99=.5,p100=9", 0.5),
+        ("SET,([0-9]+),", "SET,81300,125", 81300),
+        ("rate", "rate 950 msg/s", 950),
+        ("rate", "rate 1.1 Mops/s", 1.1e6),
+        ("rate", "rate 2MiB/s", 2 * 2**20),
+        ("max", "max 1.5m\nmax is above", 90),
     ],
 )
 def test_figures_are_read_as_load_tools_print_them(here, pattern, output, figure):
@@ -69,7 +75,12 @@ def test_figures_are_read_as_load_tools_print_them(here, pattern, output, figure
     "arguments, status, message",
     [
         ("--serve 'echo no port; exit 3' --ready false", 1, "| no port"),
-        ("--serve true --ready false", 1, "background"),
+        ("--serve true --ready false", 1, "ended before it was ready"),
+        (
+            "--serve '(sh -c \"sleep .1; kill -SEGV \\$\\$\" &); sleep 9' --ready 'sleep .5'",
+            1,
+            "failed",
+        ),
         ("--serve 'sleep 100' --ready false --ready-timeout 0.1", 1, "not ready in time"),
         ("--serve 'sleep 100' --ready true --budget 0.1", 0, "before the server has started"),
         ("--higher rate", 1, "printed no figure"),
@@ -82,13 +93,31 @@ def test_what_goes_wrong_is_named(here, arguments, status, message):
     assert message in here.hone(f"bench {arguments} true true", status).stderr
 
 
-def test_an_interrupt_ends_the_server(service):
+def test_a_last_figure_of_zero_is_none(here):
+    assert "no figure" in here.hone("bench --higher rate 'echo rate 5; echo rate 0' true", 1).stderr
+
+
+@pytest.mark.parametrize("start", ["timeout 99 {}; true", "setsid -f {}"])
+def test_a_server_that_leaves_its_group_is_stopped(service, start):
     service.sh("$CC server.c -o server")
-    arguments = shlex.split(f"bench --serve './server 1 1' --ready {ASK} 'touch on; sleep 99' true")
-    process = subprocess.Popen([HONE, *arguments], cwd=service.path, stderr=subprocess.DEVNULL)
+    servers = " ".join(f"--serve '{start.format(f'./server {n} 0')}'" for n in (100, 200))
+    assert service.json(f"bench {servers} --ready {ASK} --higher Figure {ASK}")["figures"] == [
+        100,
+        200,
+    ]
+    service.sh("./server ask", status=1)
+
+
+@pytest.mark.parametrize("number, status", [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_the_server_ends_with_hone(service, number, status):
+    service.sh("$CC server.c -o server")
+    load = "'touch on; while ./server ask; do sleep 0.1; done'"
+    arguments = shlex.split(f"bench --serve './server 1 1' --ready {ASK} {load} true")
+    process = subprocess.Popen([HONE, *arguments], cwd=service.path, stderr=subprocess.PIPE)
     while not (service / "on").exists():
         assert process.poll() is None
         time.sleep(0.02)
-    process.send_signal(signal.SIGINT)
-    assert process.wait(timeout=60) == 130
+    process.send_signal(number)
+    process.communicate(timeout=60)
+    assert process.returncode == status
     service.sh("./server ask", status=1)

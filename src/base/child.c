@@ -16,7 +16,7 @@
 
 enum { GRACE_SECONDS = 3, CITED_LINES = 12, CITED_BYTES = 2000 };
 
-static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
+static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 static volatile sig_atomic_t interrupt;
 static bool catching;
 
@@ -41,9 +41,10 @@ void interrupts_catch(void)
 {
     struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESTART};
 
-    /* Under nohup the hangup stays ignored, for Hone and its children. */
+    /* Under nohup the hangup stays ignored, for Hone and its children, and so does a broken pipe.
+     */
     for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
-        if (stop_signals[i] != SIGHUP || !is_ignored(SIGHUP))
+        if (stop_signals[i] == SIGINT || stop_signals[i] == SIGTERM || !is_ignored(stop_signals[i]))
             sigaction(stop_signals[i], &action, NULL);
     catching = true;
     /* Past `ulimit -f`, a write is to fail like any other. Unlike SIG_IGN, no child inherits it. */
@@ -252,7 +253,9 @@ bool child_start(const Child *child, const sigset_t *mask, pid_t *pid, Error *er
     Arena arena = {0};
     char *const *environment = environment_with(&arena, child->environment);
     bool ok = arena_check(&arena, error);
-    int failure = ok ? start(child, environment, mask, pid) : 0;
+    int failure = !ok               ? 0
+                  : child->function ? start_function(child, pid)
+                                    : start(child, environment, mask, pid);
 
     arena_free(&arena);
     return ok && (!failure || FAIL(error, "cannot run %s: %s", child->argv[0], strerror(failure)));

@@ -37,6 +37,7 @@ typedef struct {
     bool timed_out;
     double seconds, cpu_seconds;
     const char *server_fault; /* why the status is not 0, if the server is to blame */
+    bool server_killed;       /* none of its processes ended by itself when told to */
 } ChildResult;
 
 /* False if the child could not start, with the status 126 or 127. An interrupt is passed to the
@@ -52,7 +53,8 @@ const char *child_describe(Arena *arena, const ChildResult *result);
 /* Adds a log's last lines and its place to an error. */
 void child_cite_log(Error *error, const char *log_path);
 
-/* From now on SIGINT, SIGTERM and SIGHUP are noted rather than fatal, so that work can unwind. */
+/* From now on SIGINT, SIGTERM, SIGHUP and SIGPIPE are noted rather than fatal, so that work can
+ * unwind. */
 void interrupts_catch(void);
 /* Adds those of them that are not ignored. */
 void interrupts_add_to(sigset_t *set);

@@ -1,20 +1,29 @@
+/* A keeper process starts the server and adopts its orphans. So whatever group or session the
+ * server's processes move to, they are all stopped, even if Hone is killed. */
 #include "base/server.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 
 #include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
-enum { STOP_SECONDS = 10 };
+enum { STOP_SECONDS = 10, MOST_GROUPS = 64, CHILDREN_BYTES = 4096 };
 
 static const double poll_seconds = 0.01;
 
+/* In memory that the keeper shares with Hone. */
 typedef struct {
-    pid_t pid; /* also its group's */
-    bool ended;
-    ChildResult result;
-} Running;
+    Child serving;
+    atomic_int status; /* of the command or, if one crashed, of that process */
+    atomic_bool gone, unstarted, exited;
+    Error error; /* if it is unstarted */
+} Keeper;
 
 static void rest(double seconds)
 {
@@ -23,33 +32,95 @@ static void rest(double seconds)
     nanosleep(&time, NULL);
 }
 
-/* Returns whether any process of the group is left. While one is, the id cannot be reused. */
-static bool reap(Running *running)
+/* Being told to stop excuses any status but these. A shell gives them as its own. */
+static bool is_crash(int status)
+{
+    int number = status - 128;
+
+    return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
+           number == SIGABRT;
+}
+
+/* Returns whether any process is left. */
+static bool reap(Keeper *keeper, pid_t leader)
 {
     for (;;) {
-        int status;
-        pid_t pid = waitpid(-running->pid, &status, WNOHANG);
+        int wait_status;
+        pid_t pid = waitpid(-1, &wait_status, WNOHANG);
 
         if (pid <= 0)
             return !pid || errno != ECHILD;
-        if (pid == running->pid) {
-            running->ended = true;
-            running->result = child_result_of(status);
-        }
+
+        int status = child_result_of(wait_status).status;
+        if (is_crash(status) || (pid == leader && !is_crash(keeper->status)))
+            keeper->status = status;
+        if (status < 128)
+            keeper->exited = true;
     }
 }
 
-static void stop(Running *running)
-{
-    double deadline = clock_seconds() + STOP_SECONDS;
+typedef struct {
+    pid_t ids[MOST_GROUPS];
+    size_t count;
+} Groups;
 
-    if (reap(running))
-        kill(-running->pid, SIGTERM);
-    while (reap(running)) {
-        if (clock_seconds() > deadline)
-            kill(-running->pid, SIGKILL);
-        rest(poll_seconds);
+/* Some servers take a second SIGTERM as an order to drop everything. */
+static void signal_once(pid_t group, int number, Groups *told)
+{
+    for (size_t i = 0; number == SIGTERM && i < told->count; i++)
+        if (told->ids[i] == group)
+            return;
+    if (told->count < MOST_GROUPS)
+        told->ids[told->count++] = group;
+    kill(-group, number);
+}
+
+/* A child that is not yet reaped keeps its group's id from being used again. */
+static void signal_groups(pid_t leader, int number, Groups *told)
+{
+    char children[CHILDREN_BYTES] = "", *end;
+
+    if (waitid(P_PGID, (id_t)leader, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0)
+        signal_once(leader, number, told);
+    file_peek("/proc/thread-self/children", children, sizeof children - 1);
+    for (const char *at = children;; at = end) {
+        pid_t child = (pid_t)strtol(at, &end, 10), group;
+
+        if (*end != ' ' || end == at)
+            return;
+        if ((group = getpgid(child)) > 1)
+            signal_once(group, number, told);
     }
+}
+
+static int keep(void *context)
+{
+    Keeper *keeper = context;
+    sigset_t awaited, mask;
+    Groups told = {0};
+    pid_t leader;
+
+    setsid();
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGCHLD);
+    sigaddset(&awaited, CHILD_WIND_UP);
+    sigprocmask(SIG_BLOCK, &awaited, &mask);
+    sigdelset(&mask, CHILD_WIND_UP);
+    keeper->unstarted = !child_start(&keeper->serving, &mask, &leader, &keeper->error);
+    if (!keeper->unstarted) {
+        while (reap(keeper, leader) && sigwaitinfo(&awaited, NULL) != CHILD_WIND_UP)
+            continue;
+        keeper->exited = !reap(keeper, leader);
+
+        double deadline = clock_seconds() + STOP_SECONDS;
+        while (reap(keeper, leader)) {
+            signal_groups(leader, clock_seconds() > deadline ? SIGKILL : SIGTERM, &told);
+            rest(poll_seconds);
+        }
+    }
+    keeper->gone = true;
+    return 0;
 }
 
 static bool ask(const Server *server, bool *ready, Error *error)
@@ -66,7 +137,7 @@ static bool ask(const Server *server, bool *ready, Error *error)
     return ok;
 }
 
-static bool await(const Server *server, Running *running, const char **fault, Error *error)
+static bool await(const Server *server, Keeper *keeper, const char **fault, Error *error)
 {
     double deadline = clock_seconds() + server->ready_seconds;
 
@@ -74,60 +145,64 @@ static bool await(const Server *server, Running *running, const char **fault, Er
         rest(poll_seconds);
         if (!ask(server, &ready, error))
             return false;
-        if (!reap(running) || running->result.status)
-            *fault =
-                running->result.status
-                    ? "had a server that failed before it was ready"
-                    : "had a server that ended, or left for the background, before it was ready";
+        if (keeper->unstarted)
+            return FAIL(error, "%s", keeper->error.message);
+        if (keeper->status)
+            *fault = "had a server that failed before it was ready";
+        else if (keeper->gone)
+            *fault = "had a server that ended before it was ready";
         else if (!ready && clock_seconds() > deadline)
             *fault = "had a server that was not ready in time (see --ready and --ready-timeout)";
     }
     return true;
 }
 
-/* Being told to stop excuses any status but these. A shell gives them as its own. */
-static bool crashed(const ChildResult *result)
+static bool run_beside(Keeper *keeper, const Child *child, ChildResult *result, Error *error)
 {
-    int number = result->status - 128;
+    Child alone = *child, keeping = {.argv = LIST("a server"), .function = keep, .context = keeper};
+    const char *fault = NULL;
+    pid_t pid;
 
-    return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
-           number == SIGABRT;
+    alone.server = NULL;
+    if (!interrupts_check(error) || !child_start(&keeping, NULL, &pid, error))
+        return false;
+
+    bool ok =
+        await(child->server, keeper, &fault, error) && (fault || child_run(&alone, result, error));
+    if (ok && !fault) {
+        rest(child->server->linger);
+        if (keeper->status && keeper->status != 128 + SIGTERM)
+            fault = "had a server that failed under it";
+    }
+    kill(pid, CHILD_WIND_UP);
+    TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+    if (!fault && is_crash(keeper->status))
+        fault = "had a server that crashed";
+    if (fault)
+        *result =
+            (ChildResult){.status = keeper->status ? keeper->status : 1, .server_fault = fault};
+    result->server_killed = !keeper->exited;
+    return ok;
 }
 
 bool server_run_with(const Child *child, ChildResult *result, Error *error)
 {
     const Server *server = child->server;
-    Child alone = *child, serving = {.argv = LIST("/bin/sh", "-c", server->command),
-                                     .environment = child->environment,
-                                     .out_path = server->log_path,
-                                     .err_path = server->log_path,
-                                     .unattended = true};
-    Running running = {0};
-    const char *fault = NULL;
-    sigset_t mask;
+    const char *const *argv = LIST("/bin/sh", "-c", server->command);
+    Keeper *keeper =
+        mmap(NULL, sizeof *keeper, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
-    alone.server = NULL;
     *result = (ChildResult){.status = 1};
-    sigprocmask(SIG_BLOCK, NULL, &mask);
-    if (!interrupts_check(error) || !child_start(&serving, &mask, &running.pid, error))
-        return false;
-    /* The shell may end before the server's processes do, and then they come to us. */
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    if (keeper == MAP_FAILED)
+        return FAIL_MEMORY(error);
+    keeper->serving = (Child){.argv = argv,
+                              .environment = child->environment,
+                              .out_path = server->log_path,
+                              .err_path = server->log_path,
+                              .unattended = true};
 
-    bool ok = await(server, &running, &fault, error) && (fault || child_run(&alone, result, error));
-    if (ok && !fault) {
-        rest(server->linger);
-        reap(&running);
-        if (running.result.status && running.result.status != 128 + SIGTERM)
-            fault = "had a server that failed under it";
-    }
-    stop(&running);
-    prctl(PR_SET_CHILD_SUBREAPER, 0);
-    if (!fault && crashed(&running.result))
-        fault = "had a server that crashed as it stopped";
-    if (fault)
-        *result = (ChildResult){.status = running.result.status ? running.result.status : 1,
-                                .server_fault = fault};
+    bool ok = run_beside(keeper, child, result, error);
+    munmap(keeper, sizeof *keeper);
     return ok;
 }
 

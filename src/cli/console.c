@@ -109,6 +109,9 @@ int console_finish(Cli *cli, const Command *command, bool ok)
     put_result(cli, ok);
     if (fflush(stdout) != 0 && ok)
         ok = FAIL_ERRNO(&cli->error, "cannot write the result");
+    /* A reader such as `head` has had enough. */
+    if (interrupts_seen() == SIGPIPE && cli->error.code != ERROR_INTERRUPTED)
+        return 128 + SIGPIPE;
     ok = ok && arena_check(&cli->arena, &cli->error);
     if (ok)
         return cli->child_status;

@@ -1,6 +1,9 @@
 #include "cli/service.h"
 
+#include "base/path.h"
 #include "store/verdict.h"
+
+#include <unistd.h>
 
 enum { FULL_EFFORT_FACTOR = 5 };
 
@@ -22,9 +25,17 @@ static bool run(Cli *cli, const char *const *argv)
         {0},
     };
 
-    if (!options_parse(cli, argv, options, OPERANDS_NONE, NULL) ||
-        !options_from_project(cli, options) ||
-        !options_seconds(cli, "--budget", budget, &request.budget) ||
+    if (!options_parse(cli, argv, options, OPERANDS_NONE, NULL))
+        return false;
+
+    ServiceOptions given = service;
+    if (!options_from_project(cli, options))
+        return false;
+    if (given.higher || given.lower) {
+        service.higher = given.higher;
+        service.lower = given.lower;
+    }
+    if (!options_seconds(cli, "--budget", budget, &request.budget) ||
         !service_options_read(cli, &service, &request.server, 1, &request.metric))
         return false;
     if (!request.build || !request.runs.count)
@@ -36,6 +47,8 @@ static bool run(Cli *cli, const char *const *argv)
     if (request.output && !text_ends_with(request.output, BUNDLE_SUFFIX))
         return FAIL_USAGE(&cli->error, "--output names the recipe, such as app" BUNDLE_SUFFIX
                                        "; the program stays where the build puts it");
+    if (request.output && access(path_folder(&cli->arena, request.output), W_OK) != 0)
+        return FAIL_ERRNO(&cli->error, "cannot write %s", request.output);
     request.full_effort = text_equal(effort, "full");
     if (request.full_effort && !budget)
         request.budget *= FULL_EFFORT_FACTOR;

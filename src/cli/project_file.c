@@ -70,5 +70,13 @@ bool options_from_project(Cli *cli, const Option *options)
     for (Bytes line; lines_next(&lines, &line);)
         if (line.size && line.data[0] != '#' && !take_line(cli, line, options, given))
             return FAIL_IN(&cli->error, PROJECT_FILE ", line %zu", lines.number);
+
+    Words taken = {0};
+    for (size_t i = 0; i < count; i++)
+        if (!given[i] && is_set(&options[i]))
+            words_add(&cli->arena, &taken, options[i].name + strlen("--"));
+    if (taken.count)
+        progress_tell(&cli->progress, PROGRESS_NOTE, "from " PROJECT_FILE ": %s",
+                      words_join(&cli->arena, &taken, ", "));
     return arena_check(&cli->arena, &cli->error);
 }

@@ -48,7 +48,7 @@ typedef struct {
 /* BOLT's counts for one linked file. */
 typedef struct {
     const char *path; /* from the build's folder */
-    const char *code; /* a digest of what was counted */
+    const char *code; /* a digest of what was counted; "" for a file to leave alone */
     Bytes counts;     /* in BOLT's YAML */
 } Layout;
 

@@ -67,13 +67,15 @@ static void add_kept(Buffer *out, Arena *arena, const OptimizeRequest *request,
     bool simple = !strpbrk(request->build, "&|;<>()$`\n") &&
                   !memchr(request->build, '=', strcspn(request->build, " "));
 
-    buffer_format(out,
-                  "\nKept %s: %.2fx as fast as the plain build (%s), and it behaves the same.\n",
-                  kept->name, gain->speedup.value,
-                  request->metric.pattern ? arena_format(arena, "the figure goes from %.6g to %.6g",
-                                                         gain->figures[0], gain->figures[1])
-                                          : arena_format(arena, "%.3g s to %.3g s",
-                                                         gain->seconds[0], gain->seconds[1]));
+    buffer_format(out, "\nKept %s: %.2fx as fast as the plain build (%s)%s\n", kept->name,
+                  gain->speedup.value,
+                  request->metric.pattern
+                      ? arena_format(arena, "the figure goes from %.6g to %.6g", gain->figures[0],
+                                     gain->figures[1])
+                      : arena_format(arena, "%.3g s to %.3g s", gain->seconds[0], gain->seconds[1]),
+                  result->output_compared ? ", and it behaves the same."
+                                          : ".\nOnly its exit status was compared; add a --check "
+                                            "whose output is the same each time.");
     buffer_format(out, "To build it again: hone build --use %s -- %s%s\n",
                   shell_quote(arena, path_shorten(kept->build.directory, result->recipe_path)),
                   simple ? "" : "sh -c ",
@@ -175,8 +177,9 @@ json_t *json_of_optimization(const OptimizeRequest *request, const Optimization 
         json,
         json_of_applied(&(measured->timed ? measured : &result->variants[VARIANT_PGO])->build));
     json_object_update_new(
-        json, json_pack("{so so so so so}", "metric", json_of_metric(&request->metric), "recipe",
-                        json_text(result->recipe_path), "candidates", candidates, "profile",
-                        json_text(result->profile_path), "logs", json_text(result->logs)));
+        json, json_pack("{sb so so so so so}", "output_compared", result->output_compared, "metric",
+                        json_of_metric(&request->metric), "recipe", json_text(result->recipe_path),
+                        "candidates", candidates, "profile", json_text(result->profile_path),
+                        "logs", json_text(result->logs)));
     return json;
 }

@@ -34,45 +34,64 @@ bool metric_check(const Metric *metric, Error *error)
     return true;
 }
 
-/* Load tools choose the unit to suit the figure, so that 950us follows 1.02ms. */
-static double scale_of(const char *unit)
+static double seconds_in(const char *unit)
 {
     static const struct {
-        const char *name;
-        double scale;
-    } times[] = {{"ns", 1e-9}, {"us", 1e-6}, {"\u00b5s", 1e-6}, {"\u03bcs", 1e-6}, {"ms", 1e-3}};
-    static const char prefixes[] = "kKMG";
-    static const double multiples[] = {1e3, 1e3, 1e6, 1e9};
+        const char *names[6];
+        double seconds;
+    } times[] = {{{"ns", "nsec", "nsecs"}, 1e-9},
+                 {{"us", "usec", "usecs", "\u00b5s", "\u03bcs"}, 1e-6},
+                 {{"ms", "msec", "msecs"}, 1e-3},
+                 {{"m", "min"}, 60}};
 
-    unit += *unit == ' ';
     for (size_t i = 0; i < COUNT_OF(times); i++)
-        if (text_starts_with(unit, times[i].name))
-            return times[i].scale;
-
-    const char *prefix = *unit ? strchr(prefixes, *unit) : NULL;
-    if (!prefix || (isalpha((unsigned char)unit[1]) && !strchr("Bbi", unit[1])))
-        return 1;
-    return multiples[prefix - prefixes];
+        if (text_matches(unit, times[i].names))
+            return times[i].seconds;
+    return 0;
 }
 
-/* The first number in the text, or 0. */
-static double read_number(const char *text)
+/* Load tools choose the unit to suit the figure, so that 950us follows 1.02ms. */
+static double scale_of(const char *text)
+{
+    static const char prefixes[] = "KMGT";
+    char unit[LONGEST_NUMBER + 1] = "";
+
+    text += *text == ' ';
+    for (size_t i = 0; i < LONGEST_NUMBER && (isalpha((unsigned char)text[i]) || text[i] & 0x80);
+         i++)
+        unit[i] = text[i];
+    if (seconds_in(unit) > 0)
+        return seconds_in(unit);
+
+    const char *prefix = *unit ? strchr(prefixes, *unit == 'k' ? 'K' : *unit) : NULL;
+    if (prefix && text_matches(unit + 1, LIST("i", "i[Bb]", "ibit*")))
+        return pow(1024, (double)(prefix - prefixes + 1));
+    return prefix && text_matches(unit + 1, LIST("", "[Bb]", "bit*", "[Bb]yte*", "[Bbqrt]ps", "op",
+                                                 "ops", "iops", "req*", "msg*", "Hz"))
+               ? pow(1000, (double)(prefix - prefixes + 1))
+               : 1;
+}
+
+/* Takes the first number before `limit`, if there is one. Its unit may lie beyond. */
+static void read_number(const char *text, const char *limit, double *figure)
 {
     const char *at = text + strcspn(text, digits);
     char number[LONGEST_NUMBER + 1] = "", *end;
     size_t length = 0;
 
+    if (at >= limit)
+        return;
     at -= at > text && at[-1] == '.' && (at == text + 1 || at[-2] != '.');
-    if (at > text && at[-1] == '-' && (at == text + 1 || at[-2] == ' '))
-        return 0;
-    while (length < LONGEST_NUMBER && *at && strchr("0123456789.eE+-", *at)) {
+
+    bool negative = at > text && at[-1] == '-' && (at == text + 1 || at[-2] == ' ');
+    while (length < LONGEST_NUMBER && at < limit && strchr("0123456789.eE+-", *at)) {
         number[length++] = *at++;
-        at += *at == ',' && strspn(at + 1, digits) == 3;
+        at += at + 1 < limit && *at == ',' && strspn(at + 1, digits) == 3;
     }
 
     double value = strtod(number, &end);
     value *= scale_of(at - strlen(end));
-    return isfinite(value) ? value : 0;
+    *figure = isfinite(value) && !negative ? value : 0;
 }
 
 bool metric_read(const Metric *metric, Bytes output, double *figure, Buffer *rest, Error *error)
@@ -97,10 +116,10 @@ bool metric_read(const Metric *metric, Bytes output, double *figure, Buffer *res
 
         const char *text = (const char *)line.data;
         if (regexec(&regex, text, COUNT_OF(match), match, 0) == 0) {
-            double found =
-                read_number(text + (match[1].rm_so >= 0 ? match[1].rm_so : match[0].rm_eo));
-
-            *figure = found > 0 ? found : *figure;
+            if (match[1].rm_so >= 0)
+                read_number(text + match[1].rm_so, text + match[1].rm_eo, figure);
+            else
+                read_number(text + match[0].rm_eo, text + strlen(text), figure);
         } else if (rest) {
             buffer_add(rest, output.data + start, end - start + (end < output.size));
         }

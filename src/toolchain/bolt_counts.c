@@ -99,6 +99,25 @@ static bool add_layout(Arena *arena, const Bolt *bolt, const char *folder, Recip
     return arena_check(arena, error);
 }
 
+/* A layout without counts keeps a file that never ran from being taken for its namesake. */
+static bool add_namesake(Arena *arena, const char *about_path, Recipe *recipe, Error *error)
+{
+    json_t *about = json_read_file(about_path, error);
+    const char *path = about ? json_get_text(arena, about, "path") : NULL;
+    bool has_namesake = false, is_listed = false;
+
+    json_decref(about);
+    for (size_t i = 0; path && i < recipe->layouts.count; i++) {
+        has_namesake |= path_shared_tail(path, recipe->layouts.items[i].path) > 0;
+        is_listed |= text_equal(path, recipe->layouts.items[i].path);
+    }
+
+    Layout *added = has_namesake && !is_listed ? ARRAY_ADD(arena, &recipe->layouts) : NULL;
+    if (added)
+        *added = (Layout){path, "", bytes_of_text("")};
+    return path && arena_check(arena, error);
+}
+
 bool bolt_plan(Arena *arena, const Bolt *bolt, const char *folder, Recipe *recipe, Error *error)
 {
     Words paths = {0};
@@ -108,5 +127,8 @@ bool bolt_plan(Arena *arena, const Bolt *bolt, const char *folder, Recipe *recip
     for (size_t i = 0; ok && i < paths.count; i++)
         if (text_equal(path_name(paths.items[i]), kept_name))
             ok = add_layout(arena, bolt, path_folder(arena, paths.items[i]), recipe, error);
+    for (size_t i = 0; ok && i < paths.count; i++)
+        if (text_equal(path_name(paths.items[i]), BOLT_ABOUT_NAME))
+            ok = add_namesake(arena, paths.items[i], recipe, error);
     return ok;
 }

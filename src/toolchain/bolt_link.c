@@ -68,8 +68,8 @@ static bool choose_layout(Job *job, Error *error)
 
         if (shared > best) {
             best = shared;
-            job->layout = layout_path(arena, &job->exchange, i);
             job->layout_code = json_get_text(arena, entry, "code");
+            job->layout = *job->layout_code ? layout_path(arena, &job->exchange, i) : NULL;
         }
     }
     json_decref(index);

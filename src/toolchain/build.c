@@ -259,10 +259,11 @@ static bool prepare(Builder *builder, Error *error)
                              .command = describe_command(builder),
                              .records = json_array()};
     /* Unset, a plain build goes with the user's own. */
-    words_add(arena, &builder->environment,
-              request->mode == MODE_PLAIN && !request->recipe.lto
-                  ? RECIPE_VARIABLE
-                  : arena_format(arena, RECIPE_VARIABLE "=%s", builder->tally.recipe));
+    builder->build->cargo_setting =
+        request->mode == MODE_PLAIN && !request->recipe.lto
+            ? RECIPE_VARIABLE
+            : arena_format(arena, RECIPE_VARIABLE "=%s", builder->tally.recipe);
+    words_add(arena, &builder->environment, builder->build->cargo_setting);
     if (!store_get_outputs(builder->store, arena, &builder->tally.known, error))
         return false;
     if (!profile)

@@ -78,6 +78,8 @@ typedef struct {
     PrunedUpdates pruning;
     LayoutOutcomes layouts;
     bool is_rust, has_other_language;
+    const char
+        *cargo_setting;    /* of the environment, with which Cargo finds this build up to date */
     const char *unpruned;  /* a compiler that could not prune, or NULL */
     const char *refusal;   /* why a compiler was not run in a sampled build, or NULL */
     const char *unsampled; /* why one was run as usual, or NULL */

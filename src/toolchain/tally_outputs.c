@@ -123,6 +123,54 @@ static Words find_related_commands(const TallyState *state)
     return related;
 }
 
+/* It stays on record, to be remade should it come back. */
+static void drop(Output *output)
+{
+    output->recipe = "dropped";
+    output->detail = "{}";
+}
+
+/* Cargo ends a crate's name with a hash of its version, features and dependencies. */
+static uint64_t crate_key(const TallyState *state, const char *path)
+{
+    const char *dash = strrchr(path_name(path), '-');
+
+    return digest_name(dash ? arena_format(state->arena, "%.*s%s", (int)(dash - path), path,
+                                           dash + strcspn(dash, "."))
+                            : path);
+}
+
+/* Cargo keeps what it made under earlier hashes. A crate still counts if one that counts uses it,
+ * or if it is an end product that has no successor. */
+static void drop_former_crates(TallyState *state, Outputs *standing, const Table *ever_used)
+{
+    const Outputs *fresh = &state->build->outputs;
+    bool *counts = arena_alloc(state->arena, standing->count + 1, sizeof *counts);
+    Table remade = {0}, used = {0};
+
+    for (size_t i = 0; i < fresh->count; i++) {
+        table_add_once(state->arena, &remade, crate_key(state, fresh->items[i].path), 0);
+        add_inputs(state, fresh->items[i].detail, &used);
+    }
+    for (bool grew = counts; grew;) {
+        grew = false;
+        for (size_t i = 0; i < standing->count; i++) {
+            const Output *old = &standing->items[i];
+            uint64_t key = input_key(state, old->path);
+
+            if (counts[i] ||
+                !(table_has(&used, key) ||
+                  (!table_has(ever_used, key) && !table_has(&remade, crate_key(state, old->path)))))
+                continue;
+            add_inputs(state, old->detail, &used);
+            counts[i] = grew = true;
+        }
+    }
+    for (size_t i = 0; counts && i < standing->count; i++)
+        if (!counts[i])
+            drop(&standing->items[i]);
+}
+
 void tally_adopt_up_to_date(TallyState *state)
 {
     const Tally *tally = state->tally;
@@ -143,18 +191,19 @@ void tally_adopt_up_to_date(TallyState *state)
         Output *added = stands ? ARRAY_ADD(state->arena, &standing) : NULL;
         if (added)
             *added = *old;
-        if (old->linked)
+        if (state->build->is_rust)
+            add_inputs(state, old->detail, &former_inputs);
+        else if (old->linked)
             add_inputs(state, old->detail, stands ? &state->live_inputs : &former_inputs);
     }
+    if (state->build->is_rust)
+        drop_former_crates(state, &standing, &former_inputs);
     for (size_t i = 0; i < standing.count; i++) {
         Output old = standing.items[i];
 
-        /* It stays on record, to be remade should it come back. */
-        if (!old.linked && linkage_in(state, &former_inputs, &old) >
-                               linkage_in(state, &state->live_inputs, &old)) {
-            old.recipe = "dropped";
-            old.detail = "{}";
-        }
+        if (!state->build->is_rust && !old.linked &&
+            linkage_in(state, &former_inputs, &old) > linkage_in(state, &state->live_inputs, &old))
+            drop(&old);
         tally_add_output(state, old);
         words_add(state->arena, &state->details, old.detail);
     }

@@ -122,6 +122,17 @@ void behavior_learn(Behavior *reference, const Behavior *again, const char *comm
                       first_file, files > 1 ? " (among other files)" : "");
 }
 
+bool behavior_has_steady_output(const Behavior *reference)
+{
+    Digest empty = digest_bytes(bytes_of_text(""));
+
+    for (size_t i = 0; i < reference->products.count; i++)
+        if (!reference->products.items[i].varies &&
+            !digest_equal(&reference->products.items[i].digest, &empty))
+            return true;
+    return false;
+}
+
 const char *behavior_difference(const Behavior *reference, const Behavior *other)
 {
     for (size_t i = 0; i < reference->products.count; i++)

@@ -33,6 +33,8 @@ bool behavior_read(Arena *arena, const Child *command, const Metric *metric, con
 void behavior_learn(Behavior *reference, const Behavior *again, const char *command,
                     const Progress *progress);
 
+bool behavior_has_steady_output(const Behavior *reference);
+
 /* The first steady product that differs, or NULL. */
 const char *behavior_difference(const Behavior *reference, const Behavior *other);
 

@@ -258,6 +258,7 @@ bool optimize(Store *store, const OptimizeRequest *request, Optimization *result
               compete(&workshop, error) && arena_check(&result->arena, error) &&
               recipe_save(&workshop, error) && workshop_install(&workshop, result->kept, error);
 
+    result->output_compared = trials_compare_output(&workshop.trials);
     workshop_close(&workshop, ok, error);
     return ok;
 }

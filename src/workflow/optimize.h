@@ -53,6 +53,7 @@ typedef struct {
     size_t variant_count;
     VariantKind kept;
     VariantKind measured; /* the one whose speedup is reported; plain if none got that far */
+    bool output_compared;
     const char *profile_path, *logs;
     const char *recipe_path; /* NULL with the plain build */
 } Optimization;

@@ -60,6 +60,9 @@ bool recipe_learn_layouts(Workshop *workshop, Variant *variant, Error *error)
         count_workloads(workshop, request.bolt_counts, error) &&
         bolt_plan(workshop->arena, &workshop->bolt, request.bolt_counts, &variant->recipe, error) &&
         (variant->recipe.layouts.count || explain_no_layouts(&counting, error));
+    for (size_t i = 0; ok && i < counting.layouts.count; i++)
+        progress_tell(workshop->progress, PROGRESS_WARNING, "BOLT left out %s: %s",
+                      counting.layouts.items[i].path, counting.layouts.items[i].reason);
     build_free(&counting);
     if (ok || error->code != ERROR_FAILED)
         return ok;

@@ -43,6 +43,24 @@ static bool save_file(Arena *arena, const char *path, const char *folder, Snapsh
     return arena_check(arena, error);
 }
 
+/* Cargo puts a program's usual name in the folder above deps/, which may lie anywhere. */
+static bool list_cargo_folders(Build *build, FolderFilter filter, Words *changed, Error *error)
+{
+    Arena *arena = &build->arena;
+    Words folders = {0};
+    bool ok = true;
+
+    for (size_t i = 0; i < build->outputs.count; i++) {
+        const char *folder = path_folder(arena, build->outputs.items[i].path);
+
+        if (text_equal(path_name(folder), "deps") && !path_below(build->directory, folder))
+            words_add_once(arena, &folders, path_folder(arena, folder));
+    }
+    for (size_t i = 0; ok && i < folders.count; i++)
+        ok = folder_list(arena, folders.items[i], filter, changed, error);
+    return ok;
+}
+
 bool snapshot_take(Build *build, int64_t since_ns, const char *store_folder, const char *folder,
                    Snapshot *snapshot, Error *error)
 {
@@ -52,6 +70,8 @@ bool snapshot_take(Build *build, int64_t since_ns, const char *store_folder, con
 
     if (!folder_create(folder, error) ||
         !folder_list(arena, build->directory, filter, &changed, error))
+        return false;
+    if (build->is_rust && !list_cargo_folders(build, filter, &changed, error))
         return false;
     for (size_t i = 0; i < changed.count; i++)
         if (classify(changed.items[i]) != NOT_CODE)

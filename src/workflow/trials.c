@@ -55,6 +55,7 @@ Child trials_command(const Trials *trials, Arena *arena, size_t workload, const 
         server->linger = trials->linger;
     }
     return (Child){.argv = trials->workloads.items[workload].argv,
+                   .environment = trials->environment,
                    .out_path = arena_format(arena, "%s.stdout", stem),
                    .err_path = arena_format(arena, "%s.stderr", stem),
                    .unattended = true,
@@ -264,6 +265,14 @@ static bool try_variant(Trials *trials, Variant *variant, size_t first, size_t c
         arena_free(&arena);
     }
     return ok;
+}
+
+bool trials_compare_output(const Trials *trials)
+{
+    for (size_t i = 0; i < trials->workloads.count; i++)
+        if (behavior_has_steady_output(&trials->workloads.items[i].reference))
+            return true;
+    return false;
 }
 
 bool trials_verify(Trials *trials, Variant *variant, Error *error)

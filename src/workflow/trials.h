@@ -15,8 +15,9 @@ typedef struct {
     Store *store;
     const OptimizeRequest *request;
     Optimization *result;
-    ARRAY(Workload) workloads; /* the training runs, then the checks */
-    double linger;             /* for the server, if there is one */
+    ARRAY(Workload) workloads;  /* the training runs, then the checks */
+    double linger;              /* for the server, if there is one */
+    const char *environment[2]; /* keeps `cargo run` from building again */
 } Trials;
 
 bool trials_open(Trials *trials, Error *error);
@@ -33,6 +34,9 @@ bool trials_observe_plain(Trials *trials, Error *error);
 /* With an instrumented build in place: puts the plain one back and runs it again, which shows
  * what varies, and that the workloads run the files that Hone swaps. */
 bool trials_confirm_plain(Trials *trials, Error *error);
+
+/* Whether any workload gives more to compare than its exit status. */
+bool trials_compare_output(const Trials *trials);
 
 /* These mark a variant as dropped when it behaves differently, which is no error. */
 bool trials_verify(Trials *trials, Variant *variant, Error *error);

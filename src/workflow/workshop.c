@@ -36,6 +36,11 @@ static bool clean(const Workshop *workshop, Error *error)
 
     if (!child_run(&command, &ended, error))
         return false;
+    if (!file_is_folder(workshop->result->logs))
+        return FAIL(error,
+                    "`%s` removed Hone's store, %s; make it spare that, as `git clean -e .hone` "
+                    "does, or set HONE_DIR to a folder elsewhere",
+                    command.argv[2], workshop->store->folder);
     if (ended.status && workshop->last_begun)
         return fail_command(workshop, "cleaning", &command, &ended, error);
     if (ended.status)
@@ -70,6 +75,8 @@ bool workshop_build(Workshop *workshop, const char *name, BuildRequest request, 
     int64_t started_ns = clock_file_mark();
     if (!build_run(workshop->store, &request, build, error))
         return false;
+    workshop->trials.environment[0] =
+        build->is_rust ? arena_text(arena, build->cargo_setting) : NULL;
     if (build->ended.status) {
         fail_command(workshop, arena_format(arena, "%s build", name), &request.command,
                      &build->ended, error);
@@ -117,6 +124,14 @@ bool workshop_build_plain(Workshop *workshop, Error *error)
     return true;
 }
 
+/* A load that is in Rust too would leave counts of its own, and hide the loss. */
+static bool require_server_counts(const Workshop *workshop, const ChildResult *ended, Error *error)
+{
+    return !ended->server_killed || !workshop->result->variants[VARIANT_PLAIN].build.is_rust ||
+           FAIL(error, "the server died of SIGTERM, and Rust writes its counts only when main() "
+                       "returns or exit() is called; make the server handle that signal");
+}
+
 bool workshop_count(Workshop *workshop, size_t index, Sum *sum, Error *error)
 {
     const char *text = workshop->trials.workloads.items[index].command;
@@ -130,6 +145,7 @@ bool workshop_count(Workshop *workshop, size_t index, Sum *sum, Error *error)
     bool ok =
         collect_counts(workshop->store, &command, workshop->progress, &counts, &ended, error) &&
         trials_require_success(&workshop->trials, index, &command, &ended, "instrumented", error) &&
+        require_server_counts(workshop, &ended, error) &&
         (collect_save(workshop->store, "/bin/sh", &ended, &counts, &run, error) ||
          FAIL_IN(error, "`%s`", text)) &&
         (!sum || sum_add_profile(sum, &counts, text, WEIGHT_ONE, error));
