@@ -10,6 +10,7 @@
 #include "toolchain/tally.h"
 
 #include "analysis/pairing.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "format/provenance.h"
 #include "toolchain/tally_outputs.h"
@@ -134,6 +135,9 @@ static void find_shared_counts(TallyState *state, const json_t *sightings)
             unit_paths_from_json(arena, json_object_get(json_array_get(sightings, i), "paths"));
         const char *stem = paths.source ? path_absolute(arena, paths.directory, paths.stem) : NULL;
 
+        /* A source that is gone again was a Makefile's probe. */
+        if (stem && !file_exists(path_absolute(arena, paths.directory, paths.source)))
+            continue;
         if (stem && table_has(&state->counts_paths, digest_name(stem)))
             words_add_once(arena, &state->build->compiled_twice,
                            path_shorten(state->build->directory, stem));
