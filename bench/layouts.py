@@ -17,7 +17,7 @@ class Built:
 
     def run(self, program: Program, command: str) -> None:
         # The same settings as in the build command make it the same recipe to Hone.
-        command = shlex.quote(f": {shlex.quote(program.build)}; {command}")
+        command = shlex.quote(f": {shlex.join(shlex.split(program.build))} ; {command}")
         run(f"{self.prefix} sh -c {command}", self.tree, self.env)
 
 

@@ -138,14 +138,14 @@ def build_all(subject: Subject, variants: list[str], layouts: int) -> None:
     run(f"{make} NAME=stock MORE=-fprofile-use=stock.profdata", tree, ENV)
 
 
-def report(subject: Subject, variants: list[str], layouts: int) -> None:
+def time_layout(subject: Subject, names: list[str], layout: int, repeats: int) -> list[float]:
+    jobs = [Job(f"exec ./{name}-{layout} {subject.real}", subject.tree) for name in names]
+    return [sum(times) for times in zip(*(time_in_slices(jobs) for _ in range(repeats)))]
+
+
+def report(subject: Subject, variants: list[str], layouts: int, repeats: int) -> None:
     names = [*variants, "stock"]
-    times = [
-        time_in_slices(
-            [Job(f"exec ./{name}-{n + 1} {subject.real}", subject.tree) for name in names]
-        )
-        for n in range(layouts)
-    ]
+    times = [time_layout(subject, names, n + 1, repeats) for n in range(layouts)]
     gains = [interval([row[0] / row[i] for row in times]) for i in range(len(names))]
     counts = [count_instructions(f"./{name}-1 {subject.training}", subject.tree) for name in names]
     site = names.index("site")
@@ -185,6 +185,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--programs", nargs="*", choices=preparers, default=list(preparers))
     parser.add_argument("--layouts", type=int, default=16)
+    parser.add_argument("--repeats", type=int, default=6)
     parser.add_argument("--only", choices=["build", "time"], help="do one of the two steps")
     options = parser.parse_args()
     print_header(
@@ -198,7 +199,12 @@ def main() -> None:
             path.write_text(json.dumps([str(subject.tree), subject.training, subject.real]))
         tree, training, real = json.loads(path.read_text())
         if options.only != "build":
-            report(Subject(Path(tree), training, real), list(VARIANTS), options.layouts)
+            report(
+                Subject(Path(tree), training, real),
+                list(VARIANTS),
+                options.layouts,
+                options.repeats,
+            )
     print()
     report_speed(100_000)
 
