@@ -47,7 +47,7 @@ class Variant:
     counts: list[str]
 
 
-def build(program: Program, tree: Path, env: dict[str, str], options: str, layouts: int) -> Variant:
+def prepare(program: Program, tree: Path, env: dict[str, str]) -> None:
     shutil.rmtree(tree, ignore_errors=True)
     if program is AMALGAMATION:
         write_sqlite(tree, False)
@@ -55,6 +55,9 @@ def build(program: Program, tree: Path, env: dict[str, str], options: str, layou
         tree.mkdir()
     else:
         checkout(program, tree, env)
+
+
+def build(program: Program, tree: Path, env: dict[str, str], options: str, layouts: int) -> Variant:
     command = f"{HONE} build {options} --"
     run(
         f"/usr/bin/time -f '[%U, %S]' -o usage {command} sh -c {shlex.quote(program.build)}",
@@ -79,6 +82,8 @@ def report(case: str, compiler: str, layouts: int) -> None:
     program, (flags, *options) = SUBJECTS[name], KINDS[kind]
     flags += STEADY if name == "lua" else ""
     env, trees = toolchain(compiler).env(flags), [WORK / f"pruning-{side}" for side in "ab"]
+    for tree in trees:
+        prepare(program, tree, env)
     with ThreadPoolExecutor(2) as pool:
         stock, pruned = pool.map(
             lambda tree, how: build(program, tree, env, how, layouts), trees, options

@@ -12,6 +12,7 @@ from layouts import Built, link_layouts
 from programs import PROGRAMS, Program, checkout, toolchain, write_data
 
 TOOLS = toolchain("clang-19")
+REPEATS = 3
 THIN = "-flto=thin -fuse-ld=lld -Wno-unused-command-line-argument -ffunction-sections"
 SPLIT = "-Wl,-z,keep-text-section-prefix,-mllvm,-enable-split-machine-functions"
 
@@ -28,6 +29,7 @@ LINK_FLAGS = {
     "tails": for_llvm(
         "tail-dup-pred-size=1000", "tail-dup-succ-size=1000", "tail-dup-placement-threshold=6"
     ),
+    "boundaries": for_llvm("x86-branches-within-32B-boundaries"),
     "alignment": for_llvm(
         "align-all-functions=6", "x86-experimental-pref-innermost-loop-alignment=6"
     ),
@@ -35,6 +37,12 @@ LINK_FLAGS = {
         "hot-callsite-threshold=8000", "import-instr-limit=300", "profile-summary-cutoff-hot=999000"
     ),
 }
+
+
+COMPILE_FLAGS = {"whole": "-flto=full", "no-plt": "-fno-plt"}
+BOLT = "/usr/lib/llvm-22/bin/llvm-bolt"
+BOLT_OPTIONS = "--reorder-blocks=ext-tsp --reorder-functions=cdsort --split-functions"
+BOLT_OPTIONS += " --split-all-cold --split-eh"
 
 
 def build_with(program: Program, tree: Path, flags: str) -> Built:
@@ -64,9 +72,33 @@ def build_stock(program: Program, folder: Path) -> tuple[Built, Path]:
     return build_with(program, folder / "stock", flags), profile
 
 
+def lay_out(program: Program, tree: Path, name: str) -> None:
+    counts = tree / "bolt.fdata"
+    run(f"{BOLT} {name} --instrument --instrumentation-file={counts} -o counting", tree)
+    run(f"./counting {program.training} >/dev/null", tree)
+    run(f"{BOLT} {name} --data {counts} {BOLT_OPTIONS} -o laid-out && mv laid-out {name}", tree)
+
+
+def build_together(program: Program, folder: Path, layouts: int) -> None:
+    """The steps that come out a little ahead, all at once."""
+    tree = folder / "stock"
+    more = f"{LINK_FLAGS['tails']} {LINK_FLAGS['alignment']} -Wl,--emit-relocs"
+    flags = f"{thin(folder, 'together')} -fprofile-use={folder}/both.profdata {more}"
+    link_layouts(program, Built(tree, TOOLS.env(flags)), layouts, "together")
+    for layout in range(layouts):
+        lay_out(program, tree, f"together-{layout}")
+
+
 def build_all(program: Program, folder: Path, layouts: int) -> None:
     stock, profile = build_stock(program, folder)
     link_layouts(program, stock, layouts, "stock")
+    link_layouts(program, stock, layouts, "BOLT", "-Wl,--emit-relocs")
+    for layout in range(layouts):
+        lay_out(program, stock.tree, f"BOLT-{layout}")
+    for name, more in COMPILE_FLAGS.items():
+        flags = f"{thin(folder, name)} -fprofile-use={profile} {more}"
+        built = build_with(program, folder / name, flags)
+        link_layouts(program, built, layouts, str(stock.tree / name))
     for name, more in LINK_FLAGS.items():
         flags = f"{thin(folder, name)} -fprofile-use={profile} {more}"
         link_layouts(program, Built(stock.tree, TOOLS.env(flags)), layouts, name)
@@ -75,14 +107,16 @@ def build_all(program: Program, folder: Path, layouts: int) -> None:
     both = train(program, build_with(program, folder / "context", flags), "both", str(profile))
     flags = f"{thin(folder, 'context')} -fprofile-use={both}"
     link_layouts(program, Built(stock.tree, TOOLS.env(flags)), layouts, "context")
+    build_together(program, folder, layouts)
 
 
 def report(programs: list[Program], layouts: int) -> None:
-    names = ["stock", "context", *LINK_FLAGS]
+    names = ["stock", "BOLT", "context", *LINK_FLAGS, *COMPILE_FLAGS, "together"]
 
     def time_layout(program: Program, layout: int) -> list[float]:
         tree = WORK / f"tunings-{program.name}" / "stock"
-        return time_in_slices([Job(f"exec ./{n}-{layout} {program.training}", tree) for n in names])
+        jobs = [Job(f"exec ./{name}-{layout} {program.training}", tree) for name in names]
+        return [sum(times) for times in zip(*(time_in_slices(jobs) for _ in range(REPEATS)))]
 
     times = [[time_layout(program, layout) for layout in range(layouts)] for program in programs]
     print_header("Step", *(program.name for program in programs), "Geometric mean")
