@@ -84,11 +84,13 @@ static void signal_groups(pid_t leader, int number, Groups *told)
         signal_once(leader, number, told);
     file_peek("/proc/thread-self/children", children, sizeof children - 1);
     for (const char *at = children;; at = end) {
-        pid_t child = (pid_t)strtol(at, &end, 10), group;
+        pid_t child = (pid_t)strtol(at, &end, 10);
 
         if (*end != ' ' || end == at)
             return;
-        if ((group = getpgid(child)) > 1)
+
+        pid_t group = getpgid(child);
+        if (group > 1)
             signal_once(group, number, told);
     }
 }
