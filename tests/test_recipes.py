@@ -101,7 +101,8 @@ def test_rust_too(tmp_path):
 def test_files_that_bolt_cannot_count_are_left_alone(here):
     build = "mkdir -p tools && $CC -O2 tally.c -o a && $CC -O1 tally.c -o tools/a"
     (here.copy("single") / "hone.conf").write_text(
-        f"build = {build} && $CC -O2 -s tally.c -o b\nrun = ./a >/dev/null && {FAVOUR_BOLT.format('a')}\n"
+        f"build = {build} && $CC -O2 -s tally.c -o b\n"
+        f"run = ./a >/dev/null && {FAVOUR_BOLT.format('a')}\n"
         "lower = Figure\neffort = full\nno-lto = yes\n"
     )
     result = here.hone("optimize --higher Figure")

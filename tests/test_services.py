@@ -16,7 +16,8 @@ OPTIMIZE = f"optimize --no-lto --build 'bin/cc -O2 server.c -o server' --ready {
 def service(here):
     here.copy("service").script(
         "bin/cc",
-        f'case "$*" in *-fprofile-use*) set -- -DOPTIMIZED=1 "$@" ;; esac; exec {here.env["CC"]} "$@"',
+        'case "$*" in *-fprofile-use*) set -- -DOPTIMIZED=1 "$@" ;; esac; '
+        f'exec {here.env["CC"]} "$@"',
     )
     return here
 

@@ -28,11 +28,17 @@ static int ask(int line)
     return fputs(answer, stdout) < 0;
 }
 
+static int has_quirk(char **argv, const char *quirk)
+{
+    return OPTIMIZED && argv[3] && strcmp(argv[3], quirk) == 0;
+}
+
 int main(int argc, char **argv)
 {
-    const char *quirk = argc > 3 ? argv[3] : "";
     int line = socket(AF_UNIX, SOCK_STREAM, 0);
 
+    if (line < 0)
+        return 1;
     if (argc < 3)
         return ask(line);
     unlink(address.sun_path);
@@ -41,10 +47,9 @@ int main(int argc, char **argv)
     for (int served = 0;; served++) {
         int client = accept(line, NULL, NULL);
 
-        if (OPTIMIZED && served && strcmp(quirk, "crash") == 0)
+        if (served && has_quirk(argv, "crash"))
             raise(SIGSEGV);
-        dprintf(client, "Answer: %d\nFigure: %s\n", OPTIMIZED && strcmp(quirk, "wrong") == 0,
-                argv[1 + OPTIMIZED]);
+        dprintf(client, "Answer: %d\nFigure: %s\n", has_quirk(argv, "wrong"), argv[1 + OPTIMIZED]);
         close(client);
     }
 }
