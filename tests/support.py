@@ -73,6 +73,12 @@ class Folder:
         (self / name).write_text(f"#!/bin/sh\n{text}\n")
         (self / name).chmod(0o755)
 
+    def marking_compiler(self, before=""):
+        """bin/cc, which defines OPTIMIZED when it is handed a profile, and runs `before` first."""
+        mark = 'case "$*" in *-fprofile-use*) set -- -DOPTIMIZED=1 "$@" ;; esac'
+        self.script("bin/cc", f'{mark}\n{before}\nexec {self.env["CC"]} "$@"')
+        return self
+
     def write_text_profile(self, name, **functions):
         """An IR profile with these functions and counters."""
         records = [[function, 1, len(counts), *counts] for function, counts in functions.items()]

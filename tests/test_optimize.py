@@ -16,13 +16,9 @@ BUILD = "--build 'bin/cc -O2 moods.c -o moods'"
 
 @pytest.fixture
 def moods(here):
-    here.copy("single").script(
-        "bin/cc",
-        'case "$*" in *-fprofile-use*) set -- -DOPTIMIZED=1 "$@" ;; esac\n'
-        '[ -z "$BREAK" ] || case "$*" in *moods.c*$BREAK*) echo "broken here" >&2; exit 1 ;; esac\n'
-        f'exec {here.env["CC"]} "$@"',
+    return here.copy("single").marking_compiler(
+        '[ -z "$BREAK" ] || case "$*" in *moods.c*$BREAK*) echo "broken here" >&2; exit 1 ;; esac'
     )
-    return here
 
 
 def optimize(folder, arguments, status=0):

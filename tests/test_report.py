@@ -173,11 +173,7 @@ def test_lines_branches_and_the_share_applied(here, page):
 
 
 def test_the_verdict_has_each_interval(here, page):
-    here.copy("single").script(
-        "bin/cc",
-        'case "$*" in *-fprofile-use*) set -- -DOPTIMIZED=1 "$@" ;; esac\n'
-        f'exec {here.env["CC"]} "$@"',
-    )
+    here.copy("single").marking_compiler()
     result = here.json(
         "optimize --build 'bin/cc -O2 moods.c -o moods' --run './moods 60 5' --no-lto --budget 5"
     )

@@ -14,12 +14,7 @@ OPTIMIZE = f"optimize --no-lto --build 'bin/cc -O2 server.c -o server' --ready {
 
 @pytest.fixture
 def service(here):
-    here.copy("service").script(
-        "bin/cc",
-        'case "$*" in *-fprofile-use*) set -- -DOPTIMIZED=1 "$@" ;; esac; '
-        f'exec {here.env["CC"]} "$@"',
-    )
-    return here
+    return here.copy("service").marking_compiler()
 
 
 @both_families
