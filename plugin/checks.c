@@ -13,18 +13,6 @@
 static const char phantom_attribute[] = "hone-phantom-check";
 static const char phantom_name[] = "llvm.is.constant";
 
-static Value burst_byte(LLVMModuleRef module)
-{
-    Value byte = LLVMGetNamedGlobal(module, BURST_SYMBOL);
-
-    if (!byte) {
-        byte = LLVMAddGlobal(module, LLVMInt8TypeInContext(LLVMGetModuleContext(module)),
-                             BURST_SYMBOL);
-        LLVMSetVisibility(byte, LLVMHiddenVisibility);
-    }
-    return byte;
-}
-
 /* Both are true outside a burst. */
 static Value build_real(LLVMBuilderRef builder, Value byte)
 {
@@ -58,7 +46,8 @@ static Value build_phantom(LLVMBuilderRef builder, Value function, Value byte)
 void checks_branch(Block block, EntryCheck check, Block fast, Block slow)
 {
     Value function = LLVMGetBasicBlockParent(block);
-    Value byte = burst_byte(LLVMGetGlobalParent(function));
+    Value byte = runtime_variable(LLVMGetGlobalParent(function), BURST_SYMBOL,
+                                  LLVMInt8TypeInContext(context_of(function)));
     LLVMBuilderRef builder = build_at_end(block);
     Value quiet =
         check == CHECK_PHANTOM ? build_phantom(builder, function, byte) : build_real(builder, byte);
@@ -66,6 +55,7 @@ void checks_branch(Block block, EntryCheck check, Block fast, Block slow)
     /* Far below the real rate, so that nothing is given up for the slow path's sake. */
     set_branch_weights(LLVMBuildCondBr(builder, quiet, fast, slow), (uint64_t[]){1 << 30, 1});
     LLVMDisposeBuilder(builder);
+    counters_count_hit(slow);
 }
 
 Block checks_open_entry(Arena *arena, Value function)

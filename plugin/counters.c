@@ -101,6 +101,15 @@ void counters_attach(const Subject *subject)
     }
 }
 
+void counters_count_hit(Block slow)
+{
+    LLVMModuleRef module = LLVMGetGlobalParent(LLVMGetBasicBlockParent(slow));
+    LLVMTypeRef wide = LLVMInt64TypeInContext(LLVMGetModuleContext(module));
+
+    updates_add(UPDATE_PLAIN, NULL, runtime_variable(module, HITS_SYMBOL, wide),
+                first_after_phis(slow));
+}
+
 void counters_count_switch(const Subject *subject, size_t index, SwitchEvent event, Value before)
 {
     update(subject, UPDATE_PLAIN, NULL, switch_counter(&subject->mapped, index, event), before);

@@ -138,6 +138,7 @@ static void add_destinations(Dispatcher *dispatcher, const Block *stubs, size_t 
         weights[i] = known > count ? LLVMConstIntGetZExtValue(operands[known - count + i])
                                    : WEIGHT_WITHOUT_PROFILE;
         LLVMAddDestination(dispatcher->shared, stubs[i]);
+        counters_count_hit(stubs[i]);
     }
     set_branch_weights(dispatcher->shared, weights);
 }

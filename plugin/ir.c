@@ -298,6 +298,17 @@ void tie_to_function(Value variable, Value function)
             LLVMMDNodeInContext2(context, (LLVMMetadataRef[]){LLVMValueAsMetadata(function)}, 1));
 }
 
+Value runtime_variable(LLVMModuleRef module, const char *name, LLVMTypeRef type)
+{
+    Value variable = LLVMGetNamedGlobal(module, name);
+
+    if (!variable) {
+        variable = LLVMAddGlobal(module, type, name);
+        LLVMSetVisibility(variable, LLVMHiddenVisibility);
+    }
+    return variable;
+}
+
 Value runtime_function(LLVMModuleRef module, const char *name, LLVMTypeRef *parameters,
                        unsigned count)
 {

@@ -91,6 +91,8 @@ Value add_variable(LLVMModuleRef module, const char *name, Value contents, const
 void share_between_files(Value global, LLVMComdatRef group);
 /* Lets the linker drop the variable together with the function. */
 void tie_to_function(Value variable, Value function);
+/* Declares a variable of the runtime. */
+Value runtime_variable(LLVMModuleRef module, const char *name, LLVMTypeRef type);
 /* Declares a function of the runtime, which returns nothing and does not throw. */
 Value runtime_function(LLVMModuleRef module, const char *name, LLVMTypeRef *parameters,
                        unsigned count);

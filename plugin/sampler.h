@@ -73,6 +73,8 @@ void plan_checks(Sampler *sampler);
 void counters_create(Sampler *sampler, Subject *subject);
 /* Makes LLVM's marks in the copy update them. */
 void counters_attach(const Subject *subject);
+/* For a block that a check leads to during a burst. */
+void counters_count_hit(Block slow);
 typedef enum { COUNTING_BEGAN, COUNTING_ENDED } SwitchEvent;
 void counters_count_switch(const Subject *subject, size_t index, SwitchEvent event, Value before);
 

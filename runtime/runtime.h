@@ -13,6 +13,7 @@
 #include "abi/pruned.h"
 #include "abi/sampled.h"
 #include "abi/spool.h"
+#include "abi/spool_folder.h"
 #include "system.h"
 #include "text.h"
 

@@ -21,6 +21,8 @@ LINKER_SYMBOL(const LabelTable, tables_stop, "__stop_" TABLES_SECTION);
 /* Every call reads the first byte, so nothing that is written shares its cache line. */
 _Alignas(SPOOL_PAGE) volatile char burst_page[SPOOL_PAGE] __asm__(BURST_SYMBOL);
 
+uint64_t hits __asm__(HITS_SYMBOL);
+
 void count_target(uintptr_t address, uint64_t *site) __asm__(COUNT_TARGET_SYMBOL);
 void count_size(uint64_t size, uint64_t *site) __asm__(COUNT_SIZE_SYMBOL);
 void hold_timer(void) __asm__(TIMER_HOLD_SYMBOL);

@@ -45,6 +45,8 @@ typedef struct {
 
 /* A byte that is set during a burst. */
 #define BURST_SYMBOL "__hone_burst"
+/* A 64-bit counter of the checks that found it set. It tells which bursts fell into work. */
+#define HITS_SYMBOL "__hone_hits"
 /* Both take the value and the site's counter. */
 #define COUNT_TARGET_SYMBOL "__hone_count_target"
 #define COUNT_SIZE_SYMBOL "__hone_count_size"

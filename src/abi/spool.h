@@ -18,8 +18,6 @@
 #define SPOOL_DRAFT_SUFFIX ".hpart"
 #define SPOOL_LIVE_SUFFIX ".hlive"
 #define SPOOL_SEALED_SUFFIX ".hraw"
-/* While a file of this name is in the folder, nothing is sampled. */
-#define SPOOL_OFF_NAME "off"
 
 enum {
     SPOOL_VERSION = 1,
