@@ -322,6 +322,8 @@ bool folder_list(Arena *arena, const char *root, FolderFilter filter, Words *pat
             if (text_equal(entry->fts_path, filter.skip) ||
                 (filter.lenient && text_matches(entry->fts_name, LIST(".git", ".hg", ".svn"))))
                 fts_set(tree, entry, FTS_SKIP);
+            else if (filter.enter)
+                filter.enter(filter.context, entry->fts_path);
         } else if (kind == FTS_F) {
             if (file_changed_ns(entry->fts_statp) >= filter.changed_since_ns)
                 words_add(arena, paths, arena_text(arena, entry->fts_path));

@@ -48,6 +48,9 @@ typedef struct {
     bool lenient;             /* passes over unreadable folders and version control's own */
     bool links;               /* lists links too */
     bool vanished;            /* lists names that were gone a moment after they were seen */
+    /* May be NULL. Is called for each folder, before its names are read. */
+    void (*enter)(void *context, const char *folder);
+    void *context;
 } FolderFilter;
 
 /* Adds the regular files below `root`, sorted. Links are not followed. */

@@ -60,9 +60,12 @@ bool sources_add(Arena *arena, Sources *sources, const char *path, Weight weight
 
     if (!file_is_folder(path)) {
         path = arena_text(arena, path);
-        return add_source(arena, sources, (Source){path, path_name(path), weight}, error);
+        return spools_meet_file(arena, &sources->spools, path, progress, error) &&
+               (spool_is_mark(path) ||
+                add_source(arena, sources, (Source){path, path_name(path), weight}, error));
     }
-    if (!folder_list(arena, path, (FolderFilter){.links = true, .vanished = true}, &paths, error))
+    if (!spools_list(arena, &sources->spools, path, (FolderFilter){.links = true, .vanished = true},
+                     progress, &paths, error))
         return false;
     for (size_t i = 0; i < paths.count; i++) {
         const char *found = paths.items[i], *name = found + strlen(path);
@@ -208,6 +211,7 @@ bool sources_sum(const Sources *sources, Loading *loading, Sum *sum, Error *erro
     size_t wanted = choose_threads(loading, sources->count), count = 1;
     Worker *workers = arena_alloc(&arena, wanted, sizeof *workers);
 
+    losses_tell(sources->spools.losses.items, sources->spools.losses.count, loading->progress);
     if (!spool_drop_copies(&arena, sources, loading->progress, &unique, error)) {
         arena_free(&arena);
         return false;

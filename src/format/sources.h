@@ -3,8 +3,13 @@
 #define HONE_FORMAT_SOURCES_H
 
 #include "format/profile_files.h"
+#include "format/spool_folder.h"
 
-typedef ARRAY(Source) Sources;
+typedef struct {
+    Source *items;
+    size_t count, capacity;
+    Spools spools;
+} Sources;
 
 typedef struct {
     unsigned threads; /* 0 chooses */
@@ -14,10 +19,10 @@ typedef struct {
     size_t files_read, files_skipped;
 } Loading;
 
-/* Lists a file, or all profiles below a folder. */
+/* Lists a file, or all profiles below a folder, once their collectors have saved. */
 bool sources_add(Arena *arena, Sources *sources, const char *path, Weight weight,
                  const Progress *progress, Error *error);
-/* After a failure, the sum can only be freed. */
+/* Also tells what the spools have lost. After a failure, the sum can only be freed. */
 bool sources_sum(const Sources *sources, Loading *loading, Sum *sum, Error *error);
 /* Fills an empty profile from a file or a folder, on this thread. */
 bool profile_load(const char *path, const Progress *progress, Profile *profile, Error *error);

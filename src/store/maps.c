@@ -229,6 +229,19 @@ static bool import_binary(Store *store, const BundledBinary *binary, int64_t bui
            store_put_binary(store, binary->id, build, binary->map, error);
 }
 
+/* A binary may be known without its map, if it was stripped before the store saw it. */
+static bool supply_map(Store *store, const BundledBinary *binary, int64_t build, Error *error)
+{
+    Arena arena = {0};
+    Bytes stored;
+    bool ok = !binary->map.size ||
+              (store_get_map_section(store, &arena, binary->id, &stored, error) &&
+               (stored.size || store_put_binary(store, binary->id, build, binary->map, error)));
+
+    arena_free(&arena);
+    return ok;
+}
+
 static bool import_build(Store *store, const BundledBuild *build, int64_t *id, Error *error)
 {
     bool ok = true;
@@ -237,8 +250,9 @@ static bool import_build(Store *store, const BundledBuild *build, int64_t *id, E
         int64_t known;
 
         ok = store_find_binary(store, build->binaries.items[i].id, &known, error) &&
-             (known || (ensure_row(store, build, id, error) &&
-                        import_binary(store, &build->binaries.items[i], *id, error)));
+             (known ? supply_map(store, &build->binaries.items[i], known, error)
+                    : ensure_row(store, build, id, error) &&
+                          import_binary(store, &build->binaries.items[i], *id, error));
     }
     for (size_t i = 0; ok && i < build->notes.count; i++) {
         const BundledNotes *notes = &build->notes.items[i];

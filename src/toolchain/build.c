@@ -387,7 +387,7 @@ static bool save(Builder *builder, Error *error)
     }
     return save_outputs(builder->store, build, error) &&
            ((builder->request->mode == MODE_PLAIN && !builder->request->sample) ||
-            linked_read(builder->store, builder->request, build, error));
+            linked_read(builder->store, builder->request, tally->records, build, error));
 }
 
 static const char *read_message(Builder *builder, const char *name)

@@ -4,22 +4,36 @@
 #include "base/path.h"
 #include "format/gcc.h"
 #include "format/spool.h"
+#include "format/spool_copies.h"
+#include "store/binaries.h"
 #include "store/builds.h"
 #include "toolchain/adopt.h"
 #include "toolchain/complete.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-static bool read_counts(const char *folder, const char *path, const Progress *progress, Sum *sum,
-                        Error *error)
+enum { MOST_REMOVALS = 4 };
+
+typedef struct {
+    Store *store;
+    const char *folder;
+    const Progress *progress;
+    MapSections maps;
+    Input input;
+    Sum sum;
+} Collection;
+
+static bool add_counts(Collection *collection, const char *path, Error *error)
 {
     static const char input[] = "one process";
+    const Progress *progress = collection->progress;
+    Sum *sum = &collection->sum;
     Arena arena = {0};
     Profile one = {0};
-    const char *counts_path = path + strlen(folder);
-    ProfileFile file = {.name = gcc_stock_name(&arena, &(UnitPaths){0}, counts_path)};
-    bool ok = file_read(&arena, path, &file.counts, error), decoded = true;
+    const char *counts_path = path + strlen(collection->folder);
+    ProfileFile file = {.name = gcc_stock_name(&arena, &(UnitPaths){0}, counts_path),
+                        .counts = collection->input.bytes};
+    bool ok = store_lend_map(collection->store, &collection->maps, &file, error), decoded = true;
 
     if (ok && gcda_recognize(file.counts)) {
         decoded = profile_decode(&file, progress, &one, error) || FAIL_IN(error, input);
@@ -38,25 +52,48 @@ static bool read_counts(const char *folder, const char *path, const Progress *pr
     return ok;
 }
 
-/* A sampled process that finds no room has nowhere to say so. */
-static void warn_if_full(const Words *paths, const Progress *progress)
+/* A collector outlives its program by a moment, and may seal its file while the folder is read. */
+static bool read_folder(Collection *collection, Arena *arena, Error *error)
 {
-    const char *setting = getenv("HONE_PROFILE_BUDGET_MB");
-    double megabytes = setting && *setting ? strtod(setting, NULL) : SPOOL_USUAL_BUDGET_MB;
-    double used = 0, largest = 0;
-    struct stat status;
+    Sources found = {0}, unique = {0};
+    Losses *losses = &found.spools.losses;
+    Words paths = {0};
+    /* The counts of a command that was interrupted are still wanted. */
+    Progress patient = collection->progress ? *collection->progress : (Progress){0};
 
-    for (size_t i = 0; i < paths->count; i++) {
-        if (!spool_has_suffix(paths->items[i]) || stat(paths->items[i], &status) != 0)
-            continue;
-        used += (double)status.st_size;
-        largest = (double)status.st_size > largest ? (double)status.st_size : largest;
+    patient.stopping = NULL;
+
+    bool ok =
+        spools_list(arena, &found.spools, collection->folder, (FolderFilter){.vanished = true},
+                    collection->progress ? &patient : NULL, &paths, error);
+    for (size_t i = 0; ok && i < paths.count; i++) {
+        Source *source =
+            text_ends_with(paths.items[i], SPOOL_DRAFT_SUFFIX) ? NULL : ARRAY_ADD(arena, &found);
+
+        if (source)
+            source->path = paths.items[i];
     }
-    if (used + largest > megabytes * 1e6)
-        progress_tell(progress, PROGRESS_WARNING,
-                      "the counts filled their %g MB, so later processes may have left none; raise "
-                      "HONE_PROFILE_BUDGET_MB",
-                      megabytes);
+    ok = ok && spool_drop_copies(arena, &found, NULL, &unique, error);
+    for (size_t i = 0; ok && i < unique.count; i++) {
+        const char *path = unique.items[i].path;
+
+        ok = spool_open_present(arena, &collection->input, &path, error);
+        if (ok) {
+            ok = add_counts(collection, path, error);
+            ok = input_close(&collection->input, error) && ok;
+        }
+    }
+    for (size_t i = 0; i < losses->count; i++)
+        losses->items[i].place = "this run";
+    losses_tell(losses->items, losses->count, collection->progress);
+    return ok;
+}
+
+/* A collector's last file may appear after the folder was listed for removal. */
+static void remove_folder(const char *folder)
+{
+    for (int tries = 0; tries < MOST_REMOVALS && file_exists(folder); tries++)
+        folder_remove(folder);
 }
 
 bool collect_counts(Store *store, const Child *command, const Progress *progress, Profile *profile,
@@ -64,8 +101,7 @@ bool collect_counts(Store *store, const Child *command, const Progress *progress
 {
     Arena arena = {0};
     Child child = *command;
-    Words paths = {0}, settings = {0};
-    Sum sum = {0};
+    Words settings = {0};
     const char *folder;
 
     *ended = (ChildResult){.status = 1};
@@ -82,19 +118,17 @@ bool collect_counts(Store *store, const Child *command, const Progress *progress
                        arena_format(&arena, "HONE_PROFILE_DIR=%s", folder)));
     child.environment = settings.items;
 
+    Collection collection = {.store = store, .folder = folder, .progress = progress};
     bool ok = arena_check(&arena, error) && child_run(&child, ended, error) &&
-              folder_list(&arena, folder, (FolderFilter){0}, &paths, error);
-    for (size_t i = 0; ok && i < paths.count; i++)
-        if (!text_ends_with(paths.items[i], SPOOL_DRAFT_SUFFIX))
-            ok = read_counts(folder, paths.items[i], progress, &sum, error);
-    ok = ok && sum_finish(&sum, progress, profile, error) &&
-         complete_counts(store, progress, profile, error);
-    if (ok && profile->sampling.files)
-        warn_if_full(&paths, progress);
+              read_folder(&collection, &arena, error) &&
+              sum_finish(&collection.sum, progress, profile, error) &&
+              complete_counts(store, progress, profile, error);
     if (!ok && error->code == ERROR_MISMATCH)
         error_prefix(error, "the command ran programs of different builds");
-    sum_free(&sum);
-    folder_remove(folder);
+    sum_free(&collection.sum);
+    input_free(&collection.input);
+    arena_free(&collection.maps.arena);
+    remove_folder(folder);
     arena_free(&arena);
     return ok;
 }

@@ -31,6 +31,7 @@ typedef struct {
     json_t *sightings;      /* an array; GCC adds the places of its notes */
     json_t *calls, *pruned; /* arrays of what the plugin reported */
     json_t *layouts;        /* an array of LayoutOutcomes */
+    json_t *captures;       /* an array: what link_capture() kept */
     bool wants_bolt;
     const char *layout, *layout_code; /* a file of BOLT's counts, and the digest of their code */
     Words trained_paths,
@@ -60,6 +61,9 @@ bool coverage_admit(Job *job, Error *error);
 bool runtime_add_flags(Job *job, Error *error);
 /* For each final link of any build but a plain one. */
 bool stamp_add_flags(Job *job, Error *error);
+/* After such a link. Adds to `captures`, for each ELF file that it made, its "path" and either the
+ * files that hold its "id" and "map", or a "fault". */
+bool link_capture(Job *job, Error *error);
 
 /* `hone build` prepares the profile once; each wrapper then adds its flags, runs the compiler,
  * and collects what that made of the profile. */

@@ -1,6 +1,7 @@
 #include "toolchain/linked.h"
 
 #include "abi/notes.h"
+#include "base/file.h"
 #include "format/elf.h"
 #include "format/llvm_map.h"
 #include "store/binaries.h"
@@ -36,48 +37,75 @@ static void add_function(Survey *survey, const MappedFunction *function)
 }
 
 /* A link can have any output at all, so one that cannot be read does not fail the build. */
-static bool warn_of_unreadable(const Survey *survey, const Output *output, const Error *error)
+static bool warn_of_unreadable(const Survey *survey, const char *path, const char *fault)
 {
-    if (error->code != ERROR_FAILED)
-        return false;
-    progress_tell(survey->request->progress, PROGRESS_WARNING, "kept no map of %s: %s",
-                  output->path, error->message);
+    progress_tell(survey->request->progress, PROGRESS_WARNING, "kept no map of %s: %s", path,
+                  fault);
     return true;
 }
 
-static bool read_binary(Survey *survey, const Output *output, Bytes bytes, ProgramMap *map,
-                        Error *error)
+static bool survey_map(Survey *survey, Bytes section, Error *error)
 {
-    ElfFile elf;
+    ProgramMap map = {0};
+    bool ok = !survey->request->sample || !section.size || llvm_map_read(section, &map, error);
 
-    if (!elf_read(&map->arena, bytes, &elf, error))
-        return warn_of_unreadable(survey, output, error);
-
-    const ElfSection *section = elf_find_section(&elf, MAP_SECTION);
-    Bytes id = elf_build_id(&elf), contents = section ? section->contents : bytes_of_text("");
-    if (survey->request->sample && contents.size && !llvm_map_read(contents, map, error))
-        return warn_of_unreadable(survey, output, error);
-    for (size_t i = 0; i < map->functions.count; i++)
-        add_function(survey, &map->functions.items[i]);
-    return !id.size || output->build != survey->build->id ||
-           store_put_binary(survey->store, id, output->build, contents, error);
+    for (size_t i = 0; ok && i < map.functions.count; i++)
+        add_function(survey, &map.functions.items[i]);
+    program_map_free(&map);
+    return ok;
 }
 
-static bool read_output(Survey *survey, const Output *output, Error *error)
+static bool read_capture(Survey *survey, const json_t *capture, Error *error)
 {
-    Input input = {.may_map = true};
-    ProgramMap map = {0};
+    Arena arena = {0};
+    const char *path = json_get_text(&arena, capture, "path");
+    const char *fault = json_get_text(&arena, capture, "fault");
+    Bytes id, map;
     bool ok;
 
-    if (input_open(&input, output->path, error)) {
-        ok = read_binary(survey, output, input.bytes, &map, error);
-        ok = input_close(&input, error) && ok;
-    } else {
-        ok = warn_of_unreadable(survey, output, error);
-    }
-    program_map_free(&map);
-    input_free(&input);
+    if (*fault)
+        ok = warn_of_unreadable(survey, path, fault);
+    else if (!file_read(&arena, json_get_text(&arena, capture, "id"), &id, error) ||
+             !file_read(&arena, json_get_text(&arena, capture, "map"), &map, error))
+        ok = false;
+    else if (!survey_map(survey, map, error))
+        ok = error->code == ERROR_FAILED && warn_of_unreadable(survey, path, error->message);
+    else
+        ok = !id.size || store_put_binary(survey->store, id, survey->build->id, map, error);
+    arena_free(&arena);
     return ok;
+}
+
+/* If the file was stripped after its link, the store has its map. */
+static bool survey_binary(Survey *survey, Bytes bytes, Error *error)
+{
+    Arena arena = {0};
+    ElfFile elf;
+    bool ok = elf_read(&arena, bytes, &elf, error);
+
+    if (ok) {
+        const ElfSection *section = elf_find_section(&elf, MAP_SECTION);
+        Bytes map = section ? section->contents : (Bytes){0};
+
+        ok = (section ||
+              store_get_map_section(survey->store, &arena, elf_build_id(&elf), &map, error)) &&
+             survey_map(survey, map, error);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+static bool survey_up_to_date(Survey *survey, const char *path, Error *error)
+{
+    Input input = {.may_map = true};
+    bool ok = input_open(&input, path, error);
+
+    if (ok) {
+        ok = survey_binary(survey, input.bytes, error);
+        ok = input_close(&input, error) && ok;
+    }
+    input_free(&input);
+    return ok || (error->code == ERROR_FAILED && warn_of_unreadable(survey, path, error->message));
 }
 
 static int compare_hottest_first(const void *left, const void *right)
@@ -88,18 +116,26 @@ static int compare_hottest_first(const void *left, const void *right)
                                                   : text_compare(a->name, b->name);
 }
 
-bool linked_read(Store *store, const BuildRequest *request, Build *build, Error *error)
+bool linked_read(Store *store, const BuildRequest *request, const json_t *records, Build *build,
+                 Error *error)
 {
     Survey survey = {.store = store, .request = request, .build = build};
     SampledCode *sampling = &build->sampling;
 
     if (request->mode == MODE_USE)
         sampling->earlier_weight = (double)profile_weight(request->profile);
-    for (size_t i = 0; i < build->outputs.count; i++) {
+    for (size_t i = 0; i < json_array_size(records); i++) {
+        const json_t *captures = json_object_get(json_array_get(records, i), "captures");
+
+        for (size_t j = 0; j < json_array_size(captures); j++)
+            if (!read_capture(&survey, json_array_get(captures, j), error))
+                return false;
+    }
+    for (size_t i = 0; request->sample && i < build->outputs.count; i++) {
         const Output *output = &build->outputs.items[i];
 
-        if (output->linked && (request->sample || output->build == build->id) &&
-            elf_is_file(output->path) && !read_output(&survey, output, error))
+        if (output->linked && output->build != build->id && elf_is_file(output->path) &&
+            !survey_up_to_date(&survey, output->path, error))
             return false;
     }
     if (sampling->left.count)

@@ -5,7 +5,8 @@
 #include "toolchain/build.h"
 
 /* Keeps the ids and maps of those that this build linked and, if it samples, fills its `sampling`
- * from all of them. The build must be in the store. */
-bool linked_read(Store *store, const BuildRequest *request, Build *build, Error *error);
+ * from all of them. `records` are the wrappers'. The build must be in the store. */
+bool linked_read(Store *store, const BuildRequest *request, const json_t *records, Build *build,
+                 Error *error);
 
 #endif

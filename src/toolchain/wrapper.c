@@ -148,7 +148,7 @@ static Child rewrite_command(Job *job, const Command *command)
     return child;
 }
 
-static bool write_record(const Job *job, int status, Error *error)
+static bool write_record(Job *job, int status, Error *error)
 {
     const Invocation *invocation = &job->invocation;
     const Compiler *compiler = &job->compiler;
@@ -157,20 +157,24 @@ static bool write_record(const Job *job, int status, Error *error)
                               ? compiler->program
                               : path_join(job->arena, job->directory, compiler->program);
 
+    if (!status && invocation->action == ACTION_LINK && changes_profiling(&job->exchange) &&
+        !link_capture(job, error))
+        return false;
     for (size_t i = 0; i < invocation->outputs.count; i++)
         words_add(job->arena, &identities, file_identity(job->arena, invocation->outputs.items[i]));
     return json_write_file(
         path_join(job->arena, job->folder, "record.json"),
-        json_pack("{sO sO sO si sb so s[iiiii] sI so so so so so ss sb sO}", "layouts",
-                  job->layouts, "calls", job->calls, "pruned", job->pruned, "status", status,
-                  "links", invocation->action == ACTION_LINK, "program", json_text(program),
-                  "compiler", (int)compiler->family, compiler->major, compiler->minor,
-                  compiler->patch, compiler->llvm, "files", (json_int_t)invocation->sources.count,
-                  "outputs", json_words(&invocation->outputs), "identities",
-                  json_words(&identities), "inputs", json_words(&invocation->link_inputs), "flags",
-                  json_words(&invocation->flags), "profile_flags",
-                  json_words(&invocation->profile_flags), "optimization", invocation->optimization,
-                  "lto", invocation->lto || job->exchange.lto, "sightings", job->sightings),
+        json_pack("{sO sO sO sO si sb so s[iiiii] sI so so so so so ss sb sO}", "captures",
+                  job->captures, "layouts", job->layouts, "calls", job->calls, "pruned",
+                  job->pruned, "status", status, "links", invocation->action == ACTION_LINK,
+                  "program", json_text(program), "compiler", (int)compiler->family, compiler->major,
+                  compiler->minor, compiler->patch, compiler->llvm, "files",
+                  (json_int_t)invocation->sources.count, "outputs",
+                  json_words(&invocation->outputs), "identities", json_words(&identities), "inputs",
+                  json_words(&invocation->link_inputs), "flags", json_words(&invocation->flags),
+                  "profile_flags", json_words(&invocation->profile_flags), "optimization",
+                  invocation->optimization, "lto", invocation->lto || job->exchange.lto,
+                  "sightings", job->sightings),
         error);
 }
 
@@ -262,10 +266,12 @@ bool wrapper_run(Arena *arena, const char *const *arguments, Buffer *diagnostics
     job.sightings = json_array();
     job.calls = json_array();
     job.pruned = json_array();
+    job.captures = json_array();
     bool ok = run_job(&job, &command, diagnostics, status, error);
     json_decref(job.layouts);
     json_decref(job.sightings);
     json_decref(job.calls);
     json_decref(job.pruned);
+    json_decref(job.captures);
     return ok;
 }

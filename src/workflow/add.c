@@ -87,17 +87,16 @@ static bool identify(const Adder *adder, Arrival *arrival, Bytes bytes, Error *e
     return true;
 }
 
-static bool decode(Adder *adder, Arrival *arrival, Bytes bytes, Error *error)
+static bool decode(Adder *adder, Arrival *arrival, const ProfileFile *file, Error *error)
 {
     const Source *source = &arrival->source;
     Input again = {0};
     Sum sum = {.batch.names_keeper = sum_begin(&adder->names, "")};
     /* A .gcda has its names in the files beside it. */
-    bool ok =
-        gcda_recognize(bytes)
-            ? profile_read_into(source, &again, adder->request->progress, &sum, error)
-            : profile_decode_into(&(ProfileFile){.name = source->name, .counts = bytes},
-                                  source->path, WEIGHT_ONE, adder->request->progress, &sum, error);
+    bool ok = gcda_recognize(file->counts)
+                  ? profile_read_into(source, &again, adder->request->progress, &sum, error)
+                  : profile_decode_into(file, source->path, WEIGHT_ONE, adder->request->progress,
+                                        &sum, error);
 
     ok = ok && sum_finish(&sum, adder->request->progress, &arrival->profile, error);
     sum_free(&sum);
@@ -184,15 +183,17 @@ static bool find_stored(Adder *adder, Arrival *arrival, Error *error)
 /* Faults of the file skip it. Faults of the store are errors. */
 static bool add_contents(Adder *adder, Arrival *arrival, const char *listed, Error *error)
 {
-    Bytes bytes = adder->input.bytes;
+    ProfileFile file = {.name = arrival->source.name, .counts = adder->input.bytes};
 
-    if (!identify(adder, arrival, bytes, error))
+    if (!identify(adder, arrival, file.counts, error))
         return adder_skip(adder, listed, error);
     if (!find_stored(adder, arrival, error))
         return false;
     if (!may_be_later(&arrival->run, &arrival->stored))
         return adder_keep_stored(adder, &arrival->stored, error);
-    if (!decode(adder, arrival, bytes, error))
+    if (!store_lend_map(adder->store, &adder->maps, &file, error))
+        return false;
+    if (!decode(adder, arrival, &file, error))
         return adder_skip(adder, listed, error);
     if (!complete_counts(adder->store, adder->request->progress, &arrival->profile, error))
         return false;
@@ -327,7 +328,8 @@ static bool search_folder(Adder *adder, const char *folder, const char *store, S
                           Error *error)
 {
     Words paths = {0};
-    bool ok = folder_list(adder->arena, folder, (FolderFilter){.skip = store, .lenient = true},
+    bool ok = spools_list(adder->arena, &sources->spools, folder,
+                          (FolderFilter){.skip = store, .lenient = true}, adder->request->progress,
                           &paths, error);
 
     for (size_t i = 0; ok && i < paths.count; i++)
@@ -375,10 +377,12 @@ bool add_profiles(Store *store, Arena *arena, const Words *paths, const AddReque
     bool ok = true;
     for (size_t i = 0; ok && i < paths->count; i++)
         ok = list_path(&adder, paths->items[i], &sources, error);
+    losses_tell(sources.spools.losses.items, sources.spools.losses.count, request->progress);
     ok = store_end(store, ok && add_files(&adder, &sources, error) && arena_check(arena, error),
                    error);
     input_free(&adder.input);
     sum_free(&adder.names);
+    arena_free(&adder.maps.arena);
     pending_free(&adder.pending);
     return ok && (addition->added || addition->updated || addition->unchanged || adder.found_maps ||
                   FAIL(error, "no profile could be read, so nothing was added"));

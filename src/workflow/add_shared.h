@@ -3,6 +3,7 @@
 #define HONE_WORKFLOW_ADD_SHARED_H
 
 #include "profile/sum.h"
+#include "store/binaries.h"
 #include "workflow/add.h"
 
 #include <pthread.h>
@@ -39,6 +40,7 @@ typedef struct {
     Addition *addition;
     Input input;
     Sum names; /* only keeps those of raw files */
+    MapSections maps;
     PendingRun pending;
     bool found_maps;
     double began; /* when the open transaction did */

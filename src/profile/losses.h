@@ -1,0 +1,26 @@
+/* Counts that a program made, or would have made, and that no profile holds. */
+#ifndef HONE_PROFILE_LOSSES_H
+#define HONE_PROFILE_LOSSES_H
+
+#include "base/arena.h"
+#include "base/progress.h"
+
+#include <stdint.h>
+
+typedef struct {
+    const char *kind;     /* one word, for programs to read */
+    const char *text;     /* the cause and the fix */
+    const char *place;    /* a spool */
+    const char *build_id; /* its start, in hexadecimal; "" if it is not known */
+    int64_t time;         /* of the latest such loss */
+    bool minor;           /* a note, not a warning */
+} Loss;
+
+typedef ARRAY(Loss) Losses;
+
+/* Borrows the strings. Exhaustion is left for arena_check(). */
+void losses_add(Arena *arena, Losses *losses, Loss loss);
+/* Tells each text once, with the place of its latest loss and the number of other places. */
+void losses_tell(const Loss *losses, size_t count, const Progress *progress);
+
+#endif
