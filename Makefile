@@ -5,6 +5,10 @@ CMAKE_FLAGS ?=
 FUZZ_FLAGS ?=
 PYTEST_FLAGS ?=
 TESTS ?= tests
+# What `make check` runs: the formats, the runtime, and one loop each for Clang, GCC and sampling.
+QUICK_TESTS = $(patsubst %,tests/test_%.py,bad_input command_line merge runtime show_diff spool workloads) \
+    tests/test_optimize.py::test_the_example_builds_behaves_and_can_be_built_again \
+    tests/test_sample_builds.py::test_the_production_loop
 # The interpreter that Debian's python3-* packages belong to.
 PYTHON ?= /usr/bin/python3
 
@@ -19,8 +23,9 @@ demo:
 	cp -r examples/wordfreq $(BUILD)/demo
 	cd $(BUILD)/demo && ../bin/hone optimize --build 'make -j2' --run './wordfreq 10000'
 
-test:
-	scripts/install-packages build test
+check: TESTS = $(QUICK_TESTS)
+check test:
+	scripts/install-packages build $@
 	$(MAKE) all CMAKE_FLAGS='-DHONE_TESTS=ON $(CMAKE_FLAGS)'
 	cd $(BUILD) && ctest --output-on-failure
 	HONE=$(abspath $(BUILD))/bin/hone $(PYTHON) -m pytest -n $(JOBS) $(PYTEST_FLAGS) $(TESTS)
@@ -49,4 +54,4 @@ clean:
 	rm -rf $(BUILD)
 
 MAKEFLAGS += --no-print-directory
-.PHONY: all demo test lint fuzz bench clean
+.PHONY: all demo check test lint fuzz bench clean
