@@ -5,7 +5,7 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import run
+from common import HONE, run
 from programs import Program
 
 
@@ -21,6 +21,16 @@ class Built:
         run(f"{self.prefix} sh -c {command}", self.tree, self.env)
 
 
+def needs_linking(built: Built, layouts: int, name: str = "layout") -> bool:
+    """Whether a layout is missing, or has an older sampling runtime than Hone now has."""
+    last = built.tree / f"{name}-{layouts - 1}"
+    if not last.exists():
+        return True
+    helpers = Path(HONE).resolve().parent.parent / "libexec" / "hone"
+    changed = max(path.stat().st_mtime for path in helpers.iterdir())
+    return "--sample" in built.prefix and last.stat().st_mtime < changed
+
+
 def link_layouts(
     program: Program,
     built: Built,
@@ -32,7 +42,8 @@ def link_layouts(
     """Links the same objects in other orders, behind padding of other sizes. A recipe
     knows a program by its name, which is `linked_as`."""
     tree = built.tree
-    objects = sorted(str(path) for pattern in program.objects for path in tree.glob(pattern))
+    found = (path for pattern in program.objects for path in tree.glob(pattern))
+    objects = sorted(str(path.relative_to(tree)) for path in found)
     for layout in range(layouts):
         pick = random.Random(layout)
         padding = "".join(

@@ -1,6 +1,7 @@
 """The real programs: where each comes from, how it builds itself, and its two workloads."""
 
 import json
+import platform
 import random
 import re
 import shutil
@@ -146,7 +147,9 @@ def pristine(program: Program) -> Path:
     if not (download / "ready").exists():
         shutil.rmtree(download, ignore_errors=True)
         download.mkdir(parents=True)
-        run(f"apt-get {apt_options()} source --download-only {program.package}", download)
+        # The main suite's version changes least, and mirrors drop security updates soonest.
+        package = f"{program.package}/{platform.freedesktop_os_release()['VERSION_CODENAME']}"
+        run(f"apt-get {apt_options()} source --download-only {package}", download)
         patches = "" if program.debian_patches else "--skip-patches"
         run(f"dpkg-source {patches} -x *.dsc tree", download)
         run(program.generate, tree)

@@ -1,14 +1,13 @@
 """The builds that the sampling benchmark compares."""
 
-import json
 import shlex
 import shutil
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from common import HONE, WORK, Job, run, time_in_slices, wall_seconds
-from layouts import Built, link_layouts
+from common import HONE, WORK, Job, run, time_in_slices
+from layouts import Built, link_layouts, needs_linking
 from programs import SERVE, Program, Toolchain, checkout
 
 LLVM_SAMPLING = "-fprofile-generate -mllvm -sampled-instrumentation"
@@ -40,8 +39,13 @@ class Case:
     def bursts(self) -> Path:
         return self.folder / "bursts.profdata"
 
-    def build_seconds(self, variant: str) -> float:
-        return float((self.folder / variant / "build-seconds").read_text())
+    def compile_ratio(self) -> float | None:
+        """Of the sampled build to the baseline, if they were built together."""
+        path = self.folder / "sampled" / "compile-ratio"
+        return float(path.read_text()) if path.exists() else None
+
+    def is_kept(self, variant: str) -> bool:
+        return variant in self.reuse and (self.folder / variant / "built").exists()
 
     def train(self) -> None:
         """Stock instrumentation's profile of the real workload."""
@@ -53,7 +57,7 @@ class Case:
         run(f"LLVM_PROFILE_FILE=exact.profraw ./program {self.program.real} >/dev/null", tree)
         run(f"{HONE} merge -o {self.exact} exact.profraw", tree)
 
-    def prepare(self, variant: str) -> Built:
+    def built(self, variant: str) -> Built:
         """All profiles are applied by Hone, which gives the compiler's own flag the same counts."""
         tree = self.folder / variant
         options = {
@@ -65,47 +69,50 @@ class Case:
         if self.lto:
             flags += " -flto=thin -fuse-ld=lld -Wno-unused-command-line-argument"
             flags += f" -Wl,--thinlto-cache-dir={tree}/lto-cache"
-        built = Built(tree, self.tools.env(flags), f"{HONE} build {options} --" if options else "")
-        checkout(self.program, tree, built.env)
-        return built
+        return Built(tree, self.tools.env(flags), f"{HONE} build {options} --" if options else "")
 
     def build(self, *variants: str) -> None:
-        """Variants that are built together take turns on a core, so that their times compare."""
-        if all(v in self.reuse and (self.folder / v / "build-seconds").exists() for v in variants):
-            return
-        builds = [self.prepare(variant) for variant in variants]
+        """Two variants that are built together take turns on a core, so their times compare."""
+        builds = [self.built(variant) for variant in variants if not self.is_kept(variant)]
+        for built in builds:
+            checkout(self.program, built.tree, built.env)
         command = f"sh -c {shlex.quote(self.program.build)}"
         jobs = [Job(f"{built.prefix} {command}", built.tree, built.env) for built in builds]
         if len(jobs) > 1:
-            times = time_in_slices(jobs)
-        else:
-            times = [wall_seconds(jobs[0].command, jobs[0].folder, jobs[0].env)]
-        for variant, built, seconds in zip(variants, builds, times):
-            link_layouts(self.program, built, self.layouts)
-            if variant in ("pgo", "sampled", "llvm"):
-                self.link_servers(built)
-            (built.tree / "build-seconds").write_text(str(seconds))
+            first, second = time_in_slices(jobs)
+            (builds[1].tree / "compile-ratio").write_text(str(second / first))
+        elif jobs:
+            run(jobs[0].command, jobs[0].folder, jobs[0].env)
+        for built in builds:
+            (built.tree / "built").touch()
+        for built in map(self.built, variants):
+            if needs_linking(built, self.layouts):
+                link_layouts(self.program, built, self.layouts)
 
-    def link_servers(self, built: Built) -> None:
+    def link_servers(self, variant: str, layouts: int) -> None:
+        built = self.built(variant)
+        if not needs_linking(built, layouts, "serve"):
+            return
         handler = f"{self.program.handler} -O2 -c -o handler.obj"
         loop = f"$CC {SERVE}/serve.c -O2 -c -o serve.obj"
         run(f"{handler} && {loop}", built.tree, self.tools.env())
         more = "handler.obj serve.obj -pthread -Wl,--wrap=main"
-        link_layouts(self.program, built, self.layouts, "serve", more)
+        link_layouts(self.program, built, layouts, "serve", more)
 
-    def collect(self, seconds: float) -> int:
-        """Runs the real workload over and over at the default rate, and returns the bursts."""
+    def rebuild(self, seconds: float) -> None:
+        """Runs the real workload over and over, and builds from those bursts."""
         spool, tree = self.folder / "spool", self.folder / "sampled"
-        shutil.rmtree(spool, ignore_errors=True)
-        end = time.monotonic() + seconds
-        while time.monotonic() < end:
-            run(f"HONE_PROFILE_DIR={spool} ./program {self.program.real} >/dev/null", tree)
-        run(f"{HONE} merge -o {self.bursts} {spool}", tree)
-        return int(json.loads(run(f"{HONE} show --json {self.bursts}", tree))["sampling"]["bursts"])
+        if not self.is_kept("rebuilt"):
+            shutil.rmtree(spool, ignore_errors=True)
+            end = time.monotonic() + seconds
+            while time.monotonic() < end:
+                run(f"HONE_PROFILE_DIR={spool} ./layout-0 {self.program.real} >/dev/null", tree)
+            run(f"{HONE} merge -o {self.bursts} {spool}", tree)
+        self.build("rebuilt")
 
     def count_always(self) -> Path:
         spool, tree = self.folder / "always", self.folder / "sampled"
         shutil.rmtree(spool, ignore_errors=True)
         env = {"HONE_PROFILE_DIR": str(spool), "HONE_SAMPLE": "always"}
-        run(f"./program {self.program.real} >/dev/null", tree, env)
+        run(f"./layout-0 {self.program.real} >/dev/null", tree, env)
         return spool

@@ -2,15 +2,16 @@
 
 import argparse
 import json
-import re
+import random
 import shutil
 import statistics
 from concurrent.futures import ThreadPoolExecutor
-from typing import Sequence
+from typing import Callable
 
-from common import count_instructions
-from common import HONE, WORK, Job, interval, print_header, print_row, run, say, time_in_slices
-from programs import PROGRAMS, toolchain, write_data
+from common import HONE, WORK, Job, code_bytes, cost, count_instructions, means_of, percent
+from common import print_header, print_row, run, say, share_of_gain, time_in_slices, use_settings
+from common import keeper, wall_seconds
+from programs import PROGRAMS, Toolchain, toolchain, write_data
 from sampled_builds import Case
 
 SPOOL = WORK / "timing-spool"
@@ -19,6 +20,8 @@ ENVIRONMENTS = {
     "llvm": {"LLVM_PROFILE_FILE": f"{SPOOL}/llvm.profraw"},
 }
 FOLDERS = {"on": "sampled", "off": "sampled"}
+PARTS = ["cost", "code", "gain", "threads", "latency", "start"]
+BUILDS = ["exact", "pgo", "sampled", "llvm", "plain", "rebuilt"]
 
 # By variant, a figure for each layout.
 Ratios = dict[str, list[float]]
@@ -42,34 +45,39 @@ def time_over_pgo(
     return ratios
 
 
-def latency_over_pgo(case: Case, repeats: int) -> list[float]:
+def time_workload(case: Case, variants: list[str], repeats: int) -> Ratios:
+    jobs = [job(case, v, f"layout-0 {case.program.real} | cksum") for v in ["pgo", *variants]]
+    assert len({run(j.command, j.folder, j.env) for j in jobs}) == 1, "the outputs differ"
+    return time_over_pgo(case, variants, f"layout-{{}} {case.program.real}", repeats)
+
+
+def latency_over_pgo(case: Case, layouts: int, repeats: int) -> list[float]:
     """Whole runs in turn, since a stopped process would count the stop as a request's time."""
 
-    def percentile(variant: str, layout: int) -> int:
-        server = job(case, variant, f"serve-{layout} 1 {case.program.requests // 4}")
-        return int(run(server.command, server.folder, server.env))
+    def ratio(layout: int) -> float:
+        percentiles = {}
+        for variant in random.sample(["on", "pgo"], 2):
+            server = job(case, variant, f"serve-{layout} 1 {case.program.requests}")
+            # The keeper lets no collector outlast its run, and disturb the next.
+            command = f"{keeper()} sh -c '{server.command}'"
+            percentiles[variant] = int(run(command, server.folder, server.env))
+        return percentiles["on"] / percentiles["pgo"]
 
-    return [
-        statistics.median(percentile("on", n) / percentile("pgo", n) for _ in range(repeats))
-        for n in range(case.layouts)
-    ]
+    shutil.rmtree(SPOOL, ignore_errors=True)
+    rounds = [[ratio(layout) for layout in range(layouts)] for _ in range(repeats)]
+    return [statistics.median(ratios) for ratios in zip(*rounds)]
 
 
 def instructions(case: Case, variant: str) -> int:
     """With sampling off, as Valgrind distorts the time that bursts take."""
-    return count_instructions(f"./program {case.program.real}", case.folder / variant)
-
-
-def code_size(case: Case, variant: str) -> int:
-    sections = run("size -A program", case.folder / variant)
-    return sum(map(int, re.findall(r"^\.text\S* +(\d+)", sections, re.M)))
+    return count_instructions(f"./layout-0 {case.program.real}", case.folder / variant)
 
 
 def share_sampled(case: Case) -> float:
     """Of the exact counts, those in functions that count when sampling is always on."""
     spool = case.count_always()
     exact, always = (
-        json.loads(run(f"{HONE} show --json --top 0 {profile}", WORK))
+        json.loads(run(f"{HONE} show --json --top 0 {profile}", case.folder / "sampled"))
         for profile in (case.exact, spool)
     )
     assert not always["sampling"]["functions_left"], "left functions would pass for sampled ones"
@@ -82,126 +90,153 @@ def share_sampled(case: Case) -> float:
     )
 
 
-def percent(ratio: float) -> str:
-    return f"{100 * (ratio - 1):+.1f}%"
+def for_each(cases: list[Case], step: Callable[[Case], None]) -> None:
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(step, cases))
 
 
-def cost(ratios: Sequence[float], with_interval: bool = False) -> str:
-    if len(ratios) < 2:
-        return percent(ratios[0])
-    mean, low, high = map(percent, interval(ratios))
-    return f"{mean} ({low} to {high})" if with_interval else mean
+def build_for(parts: set[str], case: Case, options: argparse.Namespace) -> None:
+    say(f"building {case.name}")
+    case.build("pgo", "sampled")
+    if parts & {"cost", "threads"}:
+        case.build("llvm")
+    if "gain" in parts:
+        case.build("plain")
+    for variant in ("pgo", "sampled") if "latency" in parts else ():
+        case.link_servers(variant, options.latency_layouts)
+    for variant in ("pgo", "sampled", "llvm") if "threads" in parts else ():
+        case.link_servers(variant, case.layouts)
 
 
-def by_layout(rows: Sequence[list[float]]) -> list[float]:
-    """The geometric mean over programs, for each layout."""
-    return [statistics.geometric_mean(column) for column in zip(*rows)]
-
-
-def build_each(cases: list[Case], *groups: list[str]) -> None:
+def report_costs(cases: list[Case], repeats: int) -> None:
+    print_header("Program", "Sampling", "Off", "LLVM's sampling")
+    rows = []
     for case in cases:
-        for group in groups:
-            case.build(*group)
+        on, off, llvm = time_workload(case, ["on", "off", "llvm"], repeats).values()
+        rows.append([on, off, llvm])
+        print_row(case.name, cost(on, True), cost(off), cost(llvm))
+    on, off, llvm = map(means_of, zip(*rows))
+    print_row("Geometric mean", cost(on, True), cost(off), cost(llvm))
 
 
-def build_all(cases: list[Case]) -> None:
-    with ThreadPoolExecutor(1) as pool:
-        timed = pool.submit(build_each, cases, ["pgo", "sampled"])
-        build_each(cases, ["llvm"], ["plain"])
-        timed.result()
-
-
-def report_costs(cases: list[Case], times: list[Ratios]) -> None:
-    print_header(
-        "Program", "Sampling", "Off", "LLVM's sampling", "Instructions, off", "Code", "Compile time"
-    )
-    for case, ratios in zip(cases, times):
+def report_code(cases: list[Case]) -> None:
+    print_header("Program", "Instructions, off", "Code", "Compile time")
+    for case in cases:
+        sampled, pgo = (code_bytes(case.folder / v / "layout-0") for v in ("sampled", "pgo"))
+        ratio = case.compile_ratio()
         print_row(
             case.name,
-            cost(ratios["on"], True),
-            cost(ratios["off"]),
-            cost(ratios["llvm"]),
             percent(instructions(case, "sampled") / instructions(case, "pgo")),
-            f"{code_size(case, 'sampled') / code_size(case, 'pgo'):.2f}",
-            f"{case.build_seconds('sampled') / case.build_seconds('pgo'):.2f}",
+            f"{sampled / pgo:.2f}",
+            f"{ratio:.2f}" if ratio else "",
         )
-    means = [by_layout([ratios[variant] for ratios in times]) for variant in ("on", "off", "llvm")]
-    print_row("Geometric mean", cost(means[0], True), cost(means[1]), cost(means[2]), "", "", "")
 
 
-def report_gains(cases: list[Case], times: list[Ratios], bursts: list[int]) -> None:
+def report_gains(cases: list[Case], repeats: int) -> None:
     print_header(
         "Program", "Counts in sampled code", "Bursts", "Overlap", "Exact speedup", "From bursts"
     )
-    exact = [ratios["plain"] for ratios in times]
-    rebuilt = [[p / r for p, r in zip(ratios["plain"], ratios["rebuilt"])] for ratios in times]
-    for case, count, *speedups in zip(cases, bursts, exact, rebuilt):
+    rows = []
+    for case in cases:
+        plain, rebuilt = time_workload(case, ["plain", "rebuilt"], repeats).values()
+        rows.append([plain, [p / r for p, r in zip(plain, rebuilt)]])
+        bursts = json.loads(run(f"{HONE} show --json {case.bursts}", WORK))["sampling"]["bursts"]
         overlap = json.loads(run(f"{HONE} diff --json {case.exact} {case.bursts}", WORK))["overlap"]
-        means = (f"{statistics.geometric_mean(ratios):.3f}" for ratios in speedups)
-        print_row(case.name, f"{share_sampled(case):.2%}", count, f"{overlap:.2f}", *means)
-    best = statistics.geometric_mean(by_layout(exact))
-    kept = interval([ours / theirs for theirs, ours in zip(by_layout(exact), by_layout(rebuilt))])
-    mean, low, high = (f"{(best * ratio - 1) / (best - 1):.0%}" for ratio in kept)
-    summary = f"{best * kept[0]:.3f}: {mean} of the gain ({low} to {high})"
-    print_row("Geometric mean", "", "", "", f"{best:.3f}", summary)
+        means = (f"{statistics.geometric_mean(ratios):.3f}" for ratios in rows[-1])
+        print_row(case.name, f"{share_sampled(case):.2%}", bursts, f"{overlap:.2f}", *means)
+    exact, ours = map(means_of, zip(*rows))
+    summary = f"{statistics.geometric_mean(ours):.3f}: {share_of_gain(exact, ours)}"
+    print_row("Geometric mean", "", "", "", f"{statistics.geometric_mean(exact):.3f}", summary)
 
 
-def report_servers(cases: list[Case], repeats: int) -> None:
-    print_header("Program", "2 threads", "64 threads", "LLVM's, 2 threads", "99th percentile")
+def report_threads(cases: list[Case], repeats: int) -> None:
+    print_header("Program", "2 threads", "64 threads", "LLVM's, 2 threads")
     rows = []
     for case in cases:
         command = f"serve-{{}} %d {case.program.requests}"
         two = time_over_pgo(case, ["on", "llvm"], command % 2, repeats, cores=2)
         many = time_over_pgo(case, ["on"], command % 64, repeats, cores=2)
-        rows.append([two["on"], many["on"], two["llvm"], latency_over_pgo(case, repeats)])
+        rows.append([two["on"], many["on"], two["llvm"]])
         print_row(case.name, *map(cost, rows[-1]))
-    print_row("Geometric mean", *(cost(by_layout(column), True) for column in zip(*rows)))
+    print_row("Geometric mean", *(cost(means_of(column), True) for column in zip(*rows)))
 
 
-def measure(cases: list[Case], seconds: float, repeats: int) -> None:
-    say("building")
-    build_all(cases)
-    say("collecting bursts")
-    bursts = [case.collect(seconds) for case in cases]
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(Case.build, cases, ["rebuilt"] * len(cases)))
-    say("timing")
-    variants = ["on", "off", "llvm", "plain", "rebuilt"]
-    times = []
+def report_latency(cases: list[Case], layouts: int, repeats: int) -> None:
+    print_header("Program", "99th percentile")
+    rows = []
     for case in cases:
-        command = f"layout-0 {case.program.real} | cksum"
-        jobs = [job(case, variant, command) for variant in variants]
-        assert len({run(j.command, j.folder, j.env) for j in jobs}) == 1, "the outputs differ"
-        times.append(time_over_pgo(case, variants, f"layout-{{}} {case.program.real}", repeats))
-    report_costs(cases, times)
-    print()
-    report_gains(cases, times, bursts)
-    print()
-    report_servers(cases, max(repeats // 2, 1))
-    print()
+        rows.append(latency_over_pgo(case, layouts, repeats))
+        print_row(case.name, cost(rows[-1], True))
+    print_row("Geometric mean", cost(means_of(rows), True))
+
+
+def report_start(tools: Toolchain, repeats: int, starts: int = 200) -> None:
+    """Whole loops in turn, since all that a collector does here is owed to a start or an end."""
+    folder = WORK / "sampling-nothing"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    (folder / "nothing.c").write_text("int main(void) { return 0; }\n")
+    run(f"{tools.cc} -O2 nothing.c -o plain", folder)
+    run(f"{HONE} build --sample -- {tools.cc} -O2 nothing.c -o sampled", folder)
+    times: dict[str, list[tuple[float, float]]] = {"plain": [], "off": [], "on": []}
+    for variant in list(times) * repeats:
+        loop = f"for _ in $(seq {starts}); do ./{FOLDERS.get(variant, variant)}; done"
+        env = ENVIRONMENTS.get(variant)
+        shutil.rmtree(SPOOL, ignore_errors=True)
+        wall = wall_seconds(loop, folder, env)
+        (cpu,) = time_in_slices([Job(loop, folder, env)], turn=3600)
+        times[variant].append((cpu, wall))
+    print_header("A process that does nothing", "CPU time", "Wall time")
+    for name, rounds in zip(("Plain", "Off", "Sampling"), times.values()):
+        medians = [statistics.median(column) for column in zip(*rounds)]
+        print_row(name, *(f"{1000 * seconds / starts:.2f} ms" for seconds in medians))
+
+
+def measure(cases: list[Case], options: argparse.Namespace) -> None:
+    repeats = options.repeats
+    reports: dict[str, Callable[[], None]] = {
+        "cost": lambda: report_costs(cases, repeats),
+        "code": lambda: report_code(cases),
+        "gain": lambda: report_gains(cases, repeats),
+        "threads": lambda: report_threads(cases, max(repeats // 2, 1)),
+        "latency": lambda: report_latency(cases, options.latency_layouts, (repeats + 1) // 2),
+    }
+    for_each(cases, lambda case: build_for(set(options.parts), case, options))
+    if "gain" in options.parts:
+        for_each(cases, lambda case: case.rebuild(options.seconds))
+    for part in [] if options.only_build else options.parts:
+        if part in reports:
+            reports[part]()
+            print()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--programs", nargs="+", choices=PROGRAMS, default=list(PROGRAMS))
     parser.add_argument("--compiler", default="clang-19")
     parser.add_argument("--lto", nargs="+", choices=["none", "thin"], default=["none", "thin"])
     parser.add_argument("--layouts", type=int, default=4, help="at least 2")
+    parser.add_argument("--latency-layouts", type=int, default=12)
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=10, help="of the workload, for bursts")
-    parser.add_argument("--reuse", nargs="+", default=[], help="builds to keep from the last run")
+    parser.add_argument("--reuse", nargs="+", choices=BUILDS, default=[], help="builds to keep")
+    parser.add_argument("--only-build", action="store_true", help="what the parts need")
+    parser.add_argument("--settings", nargs="+", default=[], metavar="NAME=VALUE")
     options = parser.parse_args()
+    use_settings(options.settings)
     write_data()
     tools = toolchain(options.compiler)
-    for lto in options.lto:
+    for lto in options.lto if options.parts != ["start"] else []:
         cases = [
             Case(PROGRAMS[name], tools, lto == "thin", options.layouts, options.reuse)
             for name in options.programs
         ]
         if lto == options.lto[0]:
-            with ThreadPoolExecutor(2) as pool:
-                list(pool.map(Case.train, cases))
-        measure(cases, options.seconds, options.repeats)
+            for_each(cases, Case.train)
+        measure(cases, options)
+    if "start" in options.parts and not options.only_build:
+        report_start(tools, options.repeats)
 
 
 if __name__ == "__main__":

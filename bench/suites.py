@@ -2,12 +2,11 @@
 
 import argparse
 import json
-import os
 import shlex
 import shutil
 from dataclasses import dataclass, replace
 
-from common import HONE, WORK, WORKLOADS, print_header, print_row, run, say
+from common import HONE, NOBODY, WITHOUT_ROOT, WORK, WORKLOADS, print_header, print_row, run, say
 from programs import PROGRAMS, checkout, toolchain
 
 SETTINGS = {
@@ -17,9 +16,7 @@ SETTINGS = {
 }
 RE2_TESTS = "$(make -pn 2>/dev/null | sed -n 's/^TESTS = //p')"
 # SQLite tests what happens without permission, so it must not run as root.
-WITHOUT_ROOT = (
-    "" if os.getuid() else "chown -R 65534 . && setpriv --reuid=65534 --regid=65534 --clear-groups"
-)
+AS_NOBODY = WITHOUT_ROOT and f"chown -R {NOBODY} . && {WITHOUT_ROOT}"
 LUA_SCRIPTS = f"for script in {WORKLOADS}/*.lua; do src/lua $script; done"
 
 
@@ -38,7 +35,7 @@ SUITES = {
     ),
     "sqlite": Suite(
         "make -j2 testfixture",
-        f"{WITHOUT_ROOT} ./testfixture test/extraquick.test",
+        f"{AS_NOBODY} ./testfixture test/extraquick.test",
         "./configure --disable-shared CFLAGS=-O2",
     ),
     "jsoncpp": Suite(
