@@ -45,8 +45,8 @@ fuzz:
 bench:
 	scripts/install-packages build bench
 	$(MAKE) all
-	for script in merging speedups effort tunings verdicts overhead sampling suites rectifying carrying \
-	    blending storing predicting pruning pausing reporting; do \
+	for script in merging speedups effort tunings verdicts overhead sampling serving suites rectifying \
+	    carrying blending storing predicting pruning pausing reporting; do \
 	    HONE=$(abspath $(BUILD))/bin/hone $(PYTHON) bench/$$script.py || exit; echo; \
 	done
 
