@@ -14,7 +14,7 @@ add_library(hone-plugin-base OBJECT
   src/base/text.c src/base/child.c src/base/clock.c src/base/file.c src/base/path.c
   src/base/input.c src/base/progress.c src/profile/block_graph.c src/profile/skeleton.c src/format/shapes.c
   src/profile/flow.c src/profile/flow_repair.c src/profile/profile.c
-  src/format/llvm_map_write.c)
+  src/format/llvm_map_write.c src/format/llvm_map_names.c)
 target_compile_options(hone-plugin-base PRIVATE -ffunction-sections)
 set_target_properties(hone-plugin-base PROPERTIES POSITION_INDEPENDENT_CODE ON
                       C_VISIBILITY_PRESET hidden EXPORT_COMPILE_COMMANDS OFF)

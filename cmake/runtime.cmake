@@ -3,10 +3,14 @@ if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   return()
 endif()
 
-file(GLOB RUNTIME_SOURCES CONFIGURE_DEPENDS runtime/*.c)
+file(GLOB RUNTIME_SOURCES CONFIGURE_DEPENDS runtime/*.c runtime/host/*.c runtime/collector/*.c)
+# Only instrumented builds need these.
+set(EXACT_SOURCES ${RUNTIME_SOURCES})
+list(FILTER EXACT_SOURCES INCLUDE REGEX "/(exact|value_lists)\\.c$")
+list(REMOVE_ITEM RUNTIME_SOURCES ${EXACT_SOURCES})
 file(GLOB RUNTIME_KINDS CONFIGURE_DEPENDS runtime/kinds/*.c)
 
-# Its thread has no thread-local storage, so no stack protector and no calls into libc. Without
+# The collector has no thread-local storage, so no stack protector and no calls into libc. Without
 # -fcf-protection, linking it would take that mark off a whole program.
 function(add_runtime_part name)
   add_library(${name} OBJECT ${ARGN})
@@ -16,6 +20,7 @@ function(add_runtime_part name)
 endfunction()
 
 add_runtime_part(hone-runtime-core ${RUNTIME_SOURCES})
+add_runtime_part(hone-runtime-exact ${EXACT_SOURCES})
 add_custom_target(hone-runtime ALL)
 foreach(source ${RUNTIME_KINDS})
   get_filename_component(kind ${source} NAME_WE)
@@ -24,13 +29,16 @@ foreach(source ${RUNTIME_KINDS})
   if(NOT kind STREQUAL "pruned")
     list(APPEND parts $<TARGET_OBJECTS:hone-runtime-core>)
   endif()
+  if(kind MATCHES "^(gcc|llvm)$")
+    list(APPEND parts $<TARGET_OBJECTS:hone-runtime-exact>)
+  endif()
   add_runtime_part(hone-runtime-${kind} ${source})
   # Only the entry points stay global, so that no name clashes with a user's.
   add_custom_command(OUTPUT ${object}
     COMMAND ${CMAKE_COMMAND} -E make_directory ${HELPERS}
     COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -Wl,--build-id=none -o ${object} ${parts}
     COMMAND ${CMAKE_OBJCOPY} --wildcard -G __hone_* -G hone_sample_control -G __wrap_* ${object}
-    DEPENDS hone-runtime-core hone-runtime-${kind} ${parts}
+    DEPENDS hone-runtime-core hone-runtime-exact hone-runtime-${kind} ${parts}
     COMMAND_EXPAND_LISTS VERBATIM)
   add_custom_target(hone-runtime-${kind}-object DEPENDS ${object})
   add_dependencies(hone-runtime hone-runtime-${kind}-object)

@@ -17,22 +17,39 @@ static size_t site_counter(const MappedFunction *mapped, size_t site)
     return switch_counter(mapped, mapped->switches.count, COUNTING_BEGAN) + site;
 }
 
-static Value add_record(LLVMModuleRef module, Value counters, Bytes bytes, size_t size,
-                        const char *name)
+/* The fields before the bytes are a RecordHead. */
+static Value add_record(Arena *arena, const Subject *subject)
 {
-    LLVMContextRef context = LLVMGetModuleContext(module);
+    const MappedFunction *mapped = &subject->mapped;
+    LLVMContextRef context = context_of(subject->function);
     LLVMTypeRef word = LLVMInt32TypeInContext(context), wide = LLVMInt64TypeInContext(context);
+    Buffer bytes = {0};
+
+    llvm_map_write_nameless_record(mapped, &bytes);
+
+    size_t size = bytes.size;
+    buffer_align(&bytes, _Alignof(RecordHead));
+    arena->exhausted |= bytes.exhausted;
+
     Value fields[] = {
-        LLVMConstInt(word, size, false), LLVMConstNull(word),
+        LLVMConstInt(word, size, false),
+        LLVMConstNull(word),
+        LLVMConstInt(word, mapped->left ? 0 : site_counter(mapped, mapped->sites.count), false),
+        constant_64(context, mapped->id),
+        constant_64(context, mapped->earlier_weight),
         LLVMConstStringInContext2(context, (const char *)bytes.data, bytes.size, true)};
-    Value record = add_variable(module, name, LLVMConstStructInContext(context, fields, 3, true),
+    Value record = add_variable(LLVMGetGlobalParent(subject->function),
+                                arena_format(arena, "__hone_record.%s", subject->digest),
+                                LLVMConstStructInContext(context, fields, COUNT_OF(fields), true),
                                 RECORDS_SECTION);
 
     fields[1] = LLVMConstTrunc(
-        LLVMConstSub(LLVMConstPtrToInt(counters, wide), LLVMConstPtrToInt(record, wide)), word);
-    LLVMSetInitializer(record, LLVMConstStructInContext(context, fields, 3, true));
+        LLVMConstSub(LLVMConstPtrToInt(subject->counters, wide), LLVMConstPtrToInt(record, wide)),
+        word);
+    LLVMSetInitializer(record, LLVMConstStructInContext(context, fields, COUNT_OF(fields), true));
     LLVMSetGlobalConstant(record, true);
-    LLVMSetAlignment(record, sizeof(uint32_t));
+    LLVMSetAlignment(record, _Alignof(RecordHead));
+    buffer_free(&bytes);
     return record;
 }
 
@@ -46,9 +63,6 @@ void counters_create(Sampler *sampler, Subject *subject)
     Buffer bytes = {0};
 
     llvm_map_write_record(mapped, &bytes);
-
-    size_t size = bytes.size;
-    buffer_align(&bytes, sizeof(uint32_t));
     arena->exhausted |= bytes.exhausted;
     subject->digest = arena_text(arena, digest_bytes(buffer_bytes(&bytes)).hex);
 
@@ -58,14 +72,34 @@ void counters_create(Sampler *sampler, Subject *subject)
                      LLVMConstNull(LLVMArrayType2(wide, site_counter(mapped, mapped->sites.count))),
                      COUNTERS_SECTION);
 
-    Value record = add_record(sampler->module, subject->counters, buffer_bytes(&bytes), size,
-                              arena_format(arena, "__hone_record.%s", subject->digest));
+    Value record = add_record(arena, subject);
     if (is_shared_definition(subject->function) || is_defined_elsewhere(subject->function)) {
         share_between_files(subject->counters, LLVMGetOrInsertComdat(sampler->module, name));
         share_between_files(record, LLVMGetComdat(subject->counters));
     }
     APPEND(arena, &sampler->kept) = record;
     buffer_free(&bytes);
+}
+
+/* Only some of the files that have an inline function bring it into the link. */
+void counters_reserve_values(const Sampler *sampler)
+{
+    enum { SHARED_PART = 4 };
+    Arena arena = {0};
+    size_t bytes = 0;
+
+    for (size_t i = 0; i < sampler->subjects.count; i++) {
+        const Subject *subject = &sampler->subjects.items[i];
+
+        bytes += subject->mapped.sites.count * VALUES_BYTES_PER_SITE /
+                 (is_sole_definition(subject->function) ? 1 : SHARED_PART);
+    }
+
+    const char *assembly = arena_format(
+        &arena, ".pushsection " VALUES_SECTION ",\"awR\",@nobits\n.zero %zu\n.popsection\n", bytes);
+    if (bytes)
+        LLVMAppendModuleInlineAsm(sampler->module, assembly, strlen(assembly));
+    arena_free(&arena);
 }
 
 static void update(const Subject *subject, UpdateKind kind, Value number, size_t counter,

@@ -118,6 +118,7 @@ static void describe_table(Dispatcher *dispatcher, Value table, const Block *stu
         TABLES_SECTION);
 
     LLVMSetGlobalConstant(table, false);
+    LLVMSetSection(table, LABELS_SECTION);
     LLVMSetUnnamedAddress(table, LLVMNoUnnamedAddr);
     tie_to_function(description, function_of(dispatcher->shared));
     shim_keep(module, &description, 1, false);

@@ -34,6 +34,8 @@ size_t graph_site(const MappedFunction *mapped, Value mark);
 void map_read(LLVMModuleRef module, ProgramMap *map);
 /* Puts the map into the object. */
 void map_emit(LLVMModuleRef module, ProgramMap *map);
+/* Likewise any piece of its section. Frees the buffer. */
+void map_emit_piece(LLVMModuleRef module, Buffer *piece);
 
 /* What abi/carry.h calls the shapes. They are empty after an error, which is reported. */
 Bytes carry_read_shapes(Arena *arena, LLVMModuleRef module);

@@ -7,23 +7,31 @@
 #include "abi/notes.h"
 #include "format/llvm_map.h"
 
+void map_emit_piece(LLVMModuleRef module, Buffer *piece)
+{
+    Buffer assembly = {0};
+
+    buffer_text(&assembly, ".pushsection " MAP_SECTION ",\"\",%progbits\n.ascii \"");
+    for (size_t i = 0; i < piece->size; i++)
+        buffer_format(&assembly, "\\%03o", piece->data[i]);
+    buffer_text(&assembly, "\"\n.popsection\n");
+    if (piece->exhausted || assembly.exhausted)
+        shim_out_of_memory();
+    LLVMAppendModuleInlineAsm(module, (const char *)assembly.data, assembly.size);
+    buffer_free(piece);
+    buffer_free(&assembly);
+}
+
 void map_emit(LLVMModuleRef module, ProgramMap *map)
 {
-    Buffer piece = {0}, assembly = {0};
+    Buffer piece = {0};
 
     if (!map->functions.count)
         return;
     vtables_read(module, map);
     llvm_map_write(map, &piece);
-    buffer_text(&assembly, ".pushsection " MAP_SECTION ",\"\",%progbits\n.ascii \"");
-    for (size_t i = 0; i < piece.size; i++)
-        buffer_format(&assembly, "\\%03o", piece.data[i]);
-    buffer_text(&assembly, "\"\n.popsection\n");
-    if (map->arena.exhausted || piece.exhausted || assembly.exhausted)
-        shim_out_of_memory();
-    LLVMAppendModuleInlineAsm(module, (const char *)assembly.data, assembly.size);
-    buffer_free(&piece);
-    buffer_free(&assembly);
+    piece.exhausted |= map->arena.exhausted;
+    map_emit_piece(module, &piece);
 }
 
 void map_read(LLVMModuleRef module, ProgramMap *map)

@@ -149,9 +149,9 @@ static void transform(Sampler *sampler)
                 checks_add_gate(arena, subject);
         }
     }
-    vtables_name(arena, sampler->module, &sampler->kept);
+    counters_reserve_values(sampler);
+    targets_emit_names(sampler);
     shim_keep(sampler->module, sampler->kept.items, sampler->kept.count, true);
-    privileges_guard_calls(sampler->module);
 }
 
 static void write_map(Sampler *sampler)

@@ -71,6 +71,8 @@ void plan_checks(Sampler *sampler);
 
 /* counters.c */
 void counters_create(Sampler *sampler, Subject *subject);
+/* Adds room for the module's sites to the table of values. */
+void counters_reserve_values(const Sampler *sampler);
 /* Makes LLVM's marks in the copy update them. */
 void counters_attach(const Subject *subject);
 /* For a block that a check leads to during a burst. */
@@ -106,8 +108,7 @@ void dispatch_connect(const Subject *subject, size_t index, Value shared);
 
 /* targets.c */
 void targets_name(Arena *arena, const Subject *subject);
-
-/* privileges.c */
-void privileges_guard_calls(LLVMModuleRef module);
+/* Puts the names of the functions and vtables into the section of the map. */
+void targets_emit_names(Sampler *sampler);
 
 #endif

@@ -25,8 +25,8 @@ VtableTypes vtable_types(Arena *arena, Value global);
 void vtables_read(LLVMModuleRef module, ProgramMap *map);
 /* Moves LLVM's marks for vtables to their calls, and links the sites. */
 void vtables_link_sites(Arena *arena, const Graph *graph, MappedFunction *mapped);
-/* In a sampled build: records their names, and keeps them for vtables_add_entries(). */
-void vtables_name(Arena *arena, LLVMModuleRef module, Values *kept);
+/* In a sampled build: lists their names, and keeps them for vtables_add_entries(). */
+void vtables_name(Arena *arena, LLVMModuleRef module, Symbols *symbols);
 void vtables_add_entries(Arena *arena, LLVMModuleRef module, Values *entries);
 
 /* outcomes.c */

@@ -2,6 +2,7 @@
  * address, which would hinder inlining, so it is made last. */
 #include "sampler.h"
 
+#include "format/llvm_map.h"
 #include "sends.h"
 
 #include <inttypes.h>
@@ -15,6 +16,24 @@ void targets_name(Arena *arena, const Subject *subject)
     if (subject->mapped.left != LEFT_COROUTINE)
         add_text_attribute(subject->function, id_attribute,
                            arena_format(arena, "%" PRIx64, subject->mapped.id));
+}
+
+void targets_emit_names(Sampler *sampler)
+{
+    Arena *arena = &sampler->arena;
+    Symbols symbols = {0};
+    Buffer piece = {0};
+
+    for (size_t i = 0; i < sampler->subjects.count; i++) {
+        const MappedFunction *mapped = &sampler->subjects.items[i].mapped;
+
+        APPEND(arena, &symbols) = (Symbol){mapped->id, mapped->name, false};
+    }
+    vtables_name(arena, sampler->module, &symbols);
+    if (symbols.count) {
+        llvm_map_write_names(&symbols, &piece);
+        map_emit_piece(sampler->module, &piece);
+    }
 }
 
 static bool can_be_target(Value function)

@@ -154,40 +154,16 @@ bool vtables_tidy(LLVMModuleRef module)
     return first;
 }
 
-static Value add_name_record(Arena *arena, LLVMModuleRef module, const char *name)
-{
-    LLVMContextRef context = LLVMGetModuleContext(module);
-    const char *symbol =
-        arena_format(arena, "__hone_vtable_name.%s", digest_bytes(bytes_of_text(name)).hex);
-    Buffer bytes = {0};
-
-    buffer_integer(&bytes, strlen(name), sizeof(uint32_t));
-    buffer_zeros(&bytes, sizeof(uint32_t));
-    buffer_text(&bytes, name);
-    buffer_align(&bytes, sizeof(uint32_t));
-    arena->exhausted |= bytes.exhausted;
-
-    Value record = add_variable(
-        module, symbol, LLVMConstStringInContext2(context, allocated(bytes.data), bytes.size, true),
-        RECORDS_SECTION);
-    LLVMSetGlobalConstant(record, true);
-    LLVMSetAlignment(record, sizeof(uint32_t));
-    share_between_files(record, LLVMGetOrInsertComdat(module, symbol));
-    buffer_free(&bytes);
-    return record;
-}
-
 /* A link may rename it. */
-void vtables_name(Arena *arena, LLVMModuleRef module, Values *kept)
+void vtables_name(Arena *arena, LLVMModuleRef module, Symbols *symbols)
 {
-
     for (Value table = LLVMGetFirstGlobal(module); table; table = LLVMGetNextGlobal(table)) {
         if (!is_defined_here(table) || !text_matches(name_of(table), LIST("_ZT[VC]*")))
             continue;
 
         const char *name = name_in_profile(arena, table);
         shim_set_tag(table, name_tag, name);
-        APPEND(arena, kept) = add_name_record(arena, module, name);
+        APPEND(arena, symbols) = (Symbol){digest_name(name), name, true};
     }
 }
 

@@ -1,18 +1,68 @@
 #include "system.h"
 
-#include <linux/futex.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <time.h>
 
-void *system_map(void *address, size_t size, long descriptor, uint64_t offset)
+void *system_map(void *address, size_t size, int protection, int sharing, long file, size_t offset)
 {
-    int flags = descriptor < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
-    long mapped = SYSTEM(mmap, address, size, PROT_READ | PROT_WRITE,
-                         address ? flags | MAP_FIXED : flags, descriptor, offset);
+    long mapped = SYSTEM(mmap, address, size, protection, address ? sharing | MAP_FIXED : sharing,
+                         file, offset);
 
     return mapped < 0 ? NULL : (void *)mapped; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+void *system_allocate(void *address, size_t size)
+{
+    return system_map(address, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+long system_create_memory(size_t size)
+{
+    struct rlimit limit = {0};
+
+    /* Passing this limit would raise SIGXFSZ. */
+    SYSTEM(prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
+    if (size > limit.rlim_cur)
+        return -1;
+
+    long file = SYSTEM(memfd_create, "hone", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (file >= 0 && SYSTEM(ftruncate, file, size) == 0 &&
+        SYSTEM(fcntl, file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) == 0)
+        return file;
+    system_close(file);
+    return -1;
+}
+
+bool system_write_all(long file, const void *bytes, size_t size, size_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        long written =
+            SYSTEM(pwrite64, file, (const char *)bytes + done, size - done, offset + done);
+
+        if (written <= 0)
+            return false;
+        done += (size_t)written;
+    }
+    return true;
+}
+
+void system_close(long file)
+{
+    if (file >= 0)
+        SYSTEM(close, file);
+}
+
+void system_read_text(const char *path, char *room, size_t size)
+{
+    long file = SYSTEM(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long length = file < 0 ? 0 : SYSTEM(read, file, room, size - 1);
+
+    room[length > 0 ? length : 0] = 0;
+    system_close(file);
 }
 
 int64_t system_clock(int clock)
@@ -28,22 +78,8 @@ uint64_t system_random(void)
     uint64_t bits = 0;
 
     if (SYSTEM(getrandom, &bits, sizeof bits, GRND_NONBLOCK) != sizeof bits)
-        bits = (uint64_t)system_clock(CLOCK_REALTIME) ^ (uint64_t)SYSTEM(getpid) << 40;
+        bits = scramble((uint64_t)system_clock(CLOCK_REALTIME) ^ (uint64_t)SYSTEM(getpid) << 40);
     return bits;
-}
-
-void system_wait(_Atomic int *word, int seen, int64_t nanoseconds)
-{
-    struct timespec time = {nanoseconds / SECOND, nanoseconds % SECOND};
-
-    /* Not private, since the kernel's wake at a thread's end is not. */
-    if (nanoseconds > 0)
-        SYSTEM(futex, word, FUTEX_WAIT, seen, &time);
-}
-
-void system_wake(_Atomic int *word)
-{
-    SYSTEM(futex, word, FUTEX_WAKE, INT32_MAX);
 }
 
 Signals system_block_signals(void)

@@ -1,5 +1,6 @@
 /* All that the runtime knows of the processor. */
 #include "system.h"
+#include "text.h"
 
 #include <sched.h>
 
@@ -16,13 +17,9 @@ long system_call(long number, long a, long b, long c, long d, long e, long f)
     return number;
 }
 
-bool system_start_thread(void (*work)(void *), void *argument, void *stack_top, _Atomic int *id)
+long system_run_child(void (*work)(void *), void *argument, void *stack_top)
 {
-    /* Valgrind and QEMU accept no other way of sharing. */
-    long flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM |
-                 CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
     uintptr_t *stack = (uintptr_t *)stack_top - 2;
-    register _Atomic int *cleared __asm__("r10") = id;
     long result = SYS_clone;
 
     stack[0] = (uintptr_t)work;
@@ -39,7 +36,28 @@ bool system_start_thread(void (*work)(void *), void *argument, void *stack_top, 
                      "syscall\n"
                      "1:"
                      : "+a"(result)
-                     : "D"(flags), "S"(stack), "d"(id), "r"(cleared), [exit] "i"(SYS_exit)
+                     : "D"((long)(CLONE_VM | CLONE_VFORK)), "S"(stack), [exit] "i"(SYS_exit)
                      : "rcx", "r11", "memory");
-    return result > 0;
+    return result;
+}
+
+void system_relax(void)
+{
+    __asm__ volatile("pause" ::: "memory");
+}
+
+void *memcpy(void *restrict to, const void *restrict from, size_t size)
+{
+    void *next = to;
+
+    __asm__ volatile("rep movsb" : "+D"(next), "+S"(from), "+c"(size) : : "memory");
+    return to;
+}
+
+void *memset(void *to, int byte, size_t size)
+{
+    void *next = to;
+
+    __asm__ volatile("rep stosb" : "+D"(next), "+c"(size) : "a"(byte) : "memory");
+    return to;
 }

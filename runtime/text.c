@@ -1,22 +1,13 @@
 #include "text.h"
 
-#include <string.h>
-
 static const char digits[] = "0123456789abcdef";
 
-/* The compiler calls these two for structs. They are local to the runtime's object. */
-void *memcpy(void *restrict to, const void *restrict from, size_t size)
+bool bytes_equal(const void *bytes, const void *others, size_t size)
 {
     for (size_t i = 0; i < size; i++)
-        ((volatile char *)to)[i] = ((const char *)from)[i];
-    return to;
-}
-
-void *memset(void *to, int byte, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        ((volatile char *)to)[i] = (char)byte;
-    return to;
+        if (((const char *)bytes)[i] != ((const char *)others)[i])
+            return false;
+    return true;
 }
 
 size_t text_length(const char *text)
@@ -34,6 +25,14 @@ const char *text_after(const char *text, const char *prefix)
         if (*text++ != *prefix++)
             return NULL;
     return text;
+}
+
+const char *text_find(const char *text, const char *part)
+{
+    for (; *text; text++)
+        if (text_after(text, part))
+            return text_after(text, part);
+    return NULL;
 }
 
 bool text_is(const char *text, const char *other)

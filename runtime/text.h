@@ -6,9 +6,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The runtime has its own, which are local to its object. */
+void *memcpy(void *restrict to, const void *restrict from, size_t size);
+void *memset(void *to, int byte, size_t size);
+bool bytes_equal(const void *bytes, const void *others, size_t size);
+
 size_t text_length(const char *text);
 /* What follows `prefix`, or NULL if the text does not start with it. */
 const char *text_after(const char *text, const char *prefix);
+/* What follows the first `part` in it, or NULL. */
+const char *text_find(const char *text, const char *part);
 bool text_is(const char *text, const char *other);
 bool text_has_suffix(const char *text, const char *suffix);
 

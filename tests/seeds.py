@@ -6,6 +6,7 @@ import zlib
 
 from kinds import collect
 from raw_profile import Function, Target
+from hosts import await_collectors
 from spool_file import BRANCH, THREADED, Sampled, compacted, map_contents, map_piece, sampled_file
 from support import GCCS, ROOT
 
@@ -39,6 +40,7 @@ def write_llvm_seeds(folder):
 def write_gcc_seeds(folder):
     for cc in filter(shutil.which, GCCS):
         folder.sh(f"{cc} -O2 -fprofile-generate -ftest-coverage tally.c -o tally && ./tally idle")
+        await_collectors(folder / "runs" / cc)
         folder.sh(f"mv tally.gcda gcda/{cc} && mv tally.gcno gcno/{cc}")
     paths = {"directory": "/src", "source": "a.c", "stem": "a"}
     provenance = {"version": 1, "compiler": "gcc 12.2.0", "optimization": "-O2", "lto": False}
@@ -64,6 +66,7 @@ def write_exact_seeds(folder):
     for cc in filter(shutil.which, ("clang-14", "clang-19", "gcc-11", "gcc-12")):
         folder.hone(f"build --instrument -- {cc} -O2 tally.c -o tally")
         folder.sh(f"HONE_PROFILE_DIR=runs/{cc} ./tally idle")
+        await_collectors(folder / "runs" / cc)
         for path in (folder / "runs" / cc).glob("*"):
             (folder / "spool" / cc).write_bytes(compacted(path.read_bytes()))
 

@@ -82,7 +82,9 @@ def sampled_file(
 
 
 def compacted(data):
-    """The same counts without the free entries and the padding, small enough to fuzz."""
+    """The same counts without version 1's free entries and padding, small enough to fuzz."""
+    if HEADER.unpack_from(data)[1] > 1:
+        return data
     header = list(HEADER.unpack_from(data))
     values, *rest = (data[at : at + size] for at, size in zip(header[14:22:2], header[15:22:2]))
     used = [values[at : at + 24] for at in range(0, len(values), 24) if any(values[at : at + 8])]

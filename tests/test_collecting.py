@@ -1,10 +1,9 @@
 """Counts that the compilers' own runtimes lose or distort, in each kind of build."""
 
 import re
-import sys
 
 import pytest
-from hosts import FLAGS, build, calls, function, install, targets
+from hosts import FLAGS, build, calls, files, function, install, targets
 from support import both_families, every_compiler, need
 
 every_kind = pytest.mark.parametrize(
@@ -13,7 +12,7 @@ every_kind = pytest.mark.parametrize(
 
 
 def spool_files(folder):
-    return sorted(path.suffix for path in (folder / "spool").glob("*"))
+    return [path.suffix for path in files(folder)]
 
 
 @every_kind
@@ -72,23 +71,9 @@ def test_targets_that_find_no_room_are_reported(here, mode):
     assert "found no room" in here.hone("merge -o out spool").stderr
 
 
-# A race needs two processors and luck, so this takes half of contend()'s calls away for certain.
-LOSE_UPDATES = """
-import array, os, pathlib
-[path] = pathlib.Path(os.environ["HONE_PROFILE_DIR"]).iterdir()
-with path.open("r+b") as file:
-    words = array.array("Q", file.read(path.stat().st_size // 8 * 8))
-    at = next(i for i in range(512, len(words)) if all(1e6 < n < 2e7 for n in words[i : i + 3]))
-    words[at] //= 2
-    file.seek(0)
-    file.write(words)
-"""
-
-
 @every_kind
 def test_threads_that_race_give_a_profile_with_sound_flow(here, cc, mode):
-    (install(here, mode) / "lose.py").write_text(LOSE_UPDATES)
-    here.hone(f"run -o out -- sh -c './host threads && {sys.executable} lose.py'")
+    install(here, mode).hone("run -o out -- ./host threads lose")
     entries, *branches = function(here, "out", "contend")["counters"]
     assert entries >= max(branches) > 1e6
     assert here.use("out", f"$CC {FLAGS} -Werror host.c -o fast")["profile_applied"] == 1
@@ -148,12 +133,6 @@ def test_the_compilers_runtime_counts_where_hones_cannot(here, cc):
     install(here, "instrument")
     here.hone("run -o full -- env HONE_PROFILE_BUDGET_MB=0 ./host work")
     assert calls(here, "full") == 10
-
-    # The parent's file fits, and the child's does not.
-    here.sh("HONE_PROFILE_DIR=spool ./host")
-    budget = 1.5 * next((here / "spool").iterdir()).stat().st_size / 1e6
-    here.hone(f"run -o half -- env HONE_PROFILE_BUDGET_MB={budget} ./host work fork work")
-    assert targets(here, "half", "serve") == {"common": 180, "rare": 20}
 
     build(here, "instrument", f"$CC -O2 -nodefaultlibs manager.c {'-lgcov' * ('gcc' in cc)} -lc")
     assert b"HONE_PROFILE_DIR" not in here.bytes("a.out")

@@ -308,4 +308,3 @@ def test_labels_pragmas_and_calls_that_may_throw_compile_quietly(hard):
         "}\n",
     )
     assert "warning" not in hard.hone("build --sample -- $CXX -O2 -c odd.cc").stderr
-    assert "__hone_timer_release" in hard.sh("nm odd.o").stdout

@@ -1,8 +1,9 @@
 /* Steering the runtime from inside a program that `hone build --sample` or `--instrument` made.
  *
  * This header stands alone and may be copied into a project. It needs no library: in any other
- * build, and when HONE_PROFILE_DIR is unset, the functions do nothing and return 0. They affect the
- * whole process, keep errno, and may be called from any thread or signal handler. */
+ * build, and when no profile is being collected, the functions do nothing and return 0. They hold
+ * for the whole process and the children that it forks later, keep errno, and may be called from
+ * any thread or signal handler. All but hone_sample_tick() make system calls. */
 #ifndef HONE_SAMPLE_H
 #define HONE_SAMPLE_H
 
@@ -38,8 +39,8 @@ static __inline__ int hone_sample_resume(void)
     return HONE_SAMPLE_ASK(HONE_SAMPLE_RESUME, "");
 }
 
-/* Seals the counts so far and begins a new period. Returns 0 if that takes a new file at once
- * and none can be made; the counts then go on in the present one. */
+/* Seals the counts so far, of all processes that share the collector, and begins a new period.
+ * Returns 0 if they cannot be written; the present period then goes on. */
 static __inline__ int hone_sample_flush(void)
 {
     return HONE_SAMPLE_ASK(HONE_SAMPLE_FLUSH, "");
@@ -51,15 +52,14 @@ static __inline__ int hone_sample_label(const char *label)
     return HONE_SAMPLE_ASK(HONE_SAMPLE_LABEL, label);
 }
 
-/* With HONE_SAMPLE=manual there is no timer thread, and bursts and periods begin and end only
- * here. Call it often, such as once for each request; it usually only reads the clock. */
+/* With HONE_SAMPLE=manual, bursts begin and end only here. Call it often, such as once for each
+ * request; it usually only reads the clock. */
 static __inline__ int hone_sample_tick(void)
 {
     return HONE_SAMPLE_ASK(HONE_SAMPLE_TICK, "");
 }
 
-/* Seals the counts and ends the timer thread. From then on the runtime makes no system call, so
- * this suits a program that is about to enter a sandbox. */
+/* Seals the counts, and counts no more in this process. */
 static __inline__ int hone_sample_stop(void)
 {
     return HONE_SAMPLE_ASK(HONE_SAMPLE_STOP, "");

@@ -1,7 +1,7 @@
 /* The companion of GCC's own instrumentation. The linker gathers the counters between two marks,
  * and its --wrap keeps the objects from registering with libgcov, which then has nothing to write.
  * If any object cannot be taken, libgcov gets them all. */
-#include "../runtime.h"
+#include "../host/host.h"
 
 RUNTIME_NOTE(3);
 
@@ -14,7 +14,7 @@ __asm__(".pushsection " GCC_FIRST_SECTION ", \"aw\", @nobits\n"
         "counters_stop: .zero 8\n"
         ".popsection");
 
-extern char counters_start[] __attribute__((visibility("hidden")));
+extern uint64_t counters_start[] __attribute__((visibility("hidden")));
 extern char counters_stop[] __attribute__((visibility("hidden")));
 
 /* These three are libgcov.h's gcov_ctr_info, gcov_fn_info and gcov_info. */
@@ -60,6 +60,7 @@ WRAPPED(void, reset, "__gcov_reset", void);
 enum { KIND_OPERANDS = 3, KIND_CALLS = 4, ROOM_FOR_OPERANDS = 4 };
 
 static Object *objects, **objects_end = &objects;
+static size_t value_sites;
 static bool started;
 
 /* The version is four characters: "B22*" is 12.2. 0 for a release whose layout is not known. */
@@ -100,8 +101,8 @@ static bool admit_function(const Function *function, uint32_t kinds)
         if (counters->count && !image_has_counter(&this_image, counters->items))
             return false;
         if (kind == KIND_OPERANDS || kind == KIND_CALLS)
-            this_image.value_sites += (size_t)counters->count / SPOOL_GCC_SITE_WORDS *
-                                      (kind == KIND_OPERANDS ? ROOM_FOR_OPERANDS : 1);
+            value_sites += (size_t)counters->count / SPOOL_GCC_SITE_WORDS *
+                           (kind == KIND_OPERANDS ? ROOM_FOR_OPERANDS : 1);
     }
     return true;
 }
@@ -120,35 +121,36 @@ static bool admit_objects(void)
     return objects;
 }
 
-static void describe_function(Draft *draft, const Function *function, uint32_t kinds)
+static void describe_function(Buffer *room, const Function *function, uint32_t kinds)
 {
     uint32_t head[] = {1, function->id, function->line_checksum, function->hash};
 
-    draft_add(draft, head, sizeof head);
+    buffer_add(room, head, sizeof head);
     for (const Counters *counters = function->counters; kinds; counters++, kinds &= kinds - 1) {
         uint32_t place[] = {counters->count, 0};
 
         if (counters->count)
-            place[1] = (uint32_t)(counters->items - (uint64_t *)this_image.counters);
-        draft_add(draft, place, sizeof place);
+            place[1] = (uint32_t)(counters->items - this_image.counters);
+        buffer_add(room, place, sizeof place);
     }
 }
 
-static void describe(Draft *draft)
+static Bytes describe(Buffer *room)
 {
     for (const Object *object = objects; object; object = object->next) {
         uint32_t kinds = kinds_of(object), count = functions_of(object)->count;
         uint32_t length = (uint32_t)text_length(object->counts_path);
         uint32_t head[] = {object->version, object->stamp, object->checksum, kinds, count, length};
 
-        draft_add(draft, head, sizeof head);
-        draft_add(draft, object->counts_path, length);
+        buffer_add(room, head, sizeof head);
+        buffer_add(room, object->counts_path, length);
         for (size_t i = 0; i < count; i++)
             if (function_at(object, i))
-                describe_function(draft, function_at(object, i), kinds);
+                describe_function(room, function_at(object, i), kinds);
             else
-                draft_add(draft, &(uint32_t){0}, sizeof(uint32_t));
+                buffer_add(room, &(uint32_t){0}, sizeof(uint32_t));
     }
+    return buffer_bytes(room);
 }
 
 static void start_stock(void)
@@ -174,10 +176,12 @@ void wrap_register_object(Object *object)
 __attribute__((constructor(101))) static void start(void)
 {
     started = true;
-    this_image.kind = SPOOL_GCC;
+    this_image.facts.kind = SPOOL_GCC;
     this_image.describe = describe;
-    if (!image_is_wanted() || !image_claim_counters(counters_start, counters_stop, counters_stop) ||
-        !admit_objects() || !exact_join(start_stock))
+    this_image.counters = counters_start;
+    this_image.facts.counters_size =
+        image_section_pages(counters_start, counters_stop, counters_stop);
+    if (!image_is_wanted() || !admit_objects() || !exact_join(value_sites, start_stock))
         start_stock();
 }
 

@@ -1,11 +1,11 @@
 /* The companion of Clang's own instrumentation. The linker's --wrap puts it between the program and
  * Clang's runtime, to which it leaves whatever it does not understand. */
-#include "../runtime.h"
+#include "../host/host.h"
 
 RUNTIME_NOTE(2);
 PAD_SECTION("__llvm_prf_cnts");
 
-LINKER_SYMBOL(char, counters_start, "__start___llvm_prf_cnts");
+LINKER_SYMBOL(uint64_t, counters_start, "__start___llvm_prf_cnts");
 LINKER_SYMBOL(char, counters_stop, "__stop___llvm_prf_cnts");
 LINKER_SYMBOL(char, after_counters, "__start___llvm_prf_cnts_end");
 LINKER_SYMBOL(const uint64_t, records_start, "__start___llvm_prf_data");
@@ -38,7 +38,7 @@ enum { OLDEST_VERSION = 8, FIRST_WITH_BITMAPS = 9, NEWEST_VERSION = 10, MOST_REC
 /* A record is 64-bit words (LLVM's InstrProfData.inc). The function's address is followed by that
  * of its values, then by its numbers of counters, calls and sizes, and then, where there are
  * bitmaps, by those of vtables and bitmap bytes. */
-static size_t record_words, address_word, record_count;
+static size_t record_words, address_word, record_count, value_sites;
 static bool stock_wants_to_start;
 
 static bool is_understood(void)
@@ -59,27 +59,26 @@ static bool is_understood(void)
 
 static bool read_records(void)
 {
-    this_image.targets = system_map(NULL, record_count * sizeof(CallTarget), -1, 0);
+    this_image.targets = system_allocate(NULL, record_count * sizeof(CallTarget));
     for (size_t i = 0; this_image.targets && i < record_count; i++) {
         const uint64_t *record = &records_start[i * record_words];
         uint64_t numbers = record[address_word + 2];
 
-        this_image.value_sites += (numbers >> 32 & UINT16_MAX) + (numbers >> 48);
+        value_sites += (numbers >> 32 & UINT16_MAX) + (numbers >> 48);
         if (record_words == MOST_RECORD_WORDS)
-            this_image.value_sites += record[address_word + 3] & UINT16_MAX;
+            value_sites += record[address_word + 3] & UINT16_MAX;
         if (record[address_word])
             this_image.targets[this_image.target_count++] =
                 (CallTarget){record[address_word], record[0]};
     }
-    this_image.targets_mapped = this_image.targets ? record_count * sizeof(CallTarget) : 0;
     return this_image.targets;
 }
 
-static void describe(Draft *draft)
+static Bytes describe(Buffer *room)
 {
     uint64_t head[] = {version_word, record_count, (uint64_t)(names_stop - names_start)};
 
-    draft_add(draft, head, sizeof head);
+    buffer_add(room, head, sizeof head);
     for (size_t i = 0; i < record_count; i++) {
         uint64_t record[MOST_RECORD_WORDS];
 
@@ -88,15 +87,16 @@ static void describe(Draft *draft)
             record[word] = word == address_word || word == address_word + 1
                                ? 0
                                : records_start[i * record_words + word];
-        draft_add(draft, record, record_words * sizeof *record);
+        buffer_add(room, record, record_words * sizeof *record);
     }
-    draft_add(draft, names_start, (size_t)(names_stop - names_start));
+    buffer_add(room, names_start, (size_t)(names_stop - names_start));
 
     uint64_t tail[] = {(uint64_t)(classes_stop - classes_start), (uint64_t)(sums_stop - sums_start),
                        sums_start ? (uintptr_t)sums_start - (uintptr_t)counters_start : 0};
-    draft_add(draft, tail, sizeof tail);
-    draft_add(draft, classes_start, tail[0]);
-    draft_add(draft, sums_start, tail[1]);
+    buffer_add(room, tail, sizeof tail);
+    buffer_add(room, classes_start, tail[0]);
+    buffer_add(room, sums_start, tail[1]);
+    return buffer_bytes(room);
 }
 
 static void start_stock(void)
@@ -107,15 +107,17 @@ static void start_stock(void)
 
 __attribute__((constructor(1))) static void start(void)
 {
-    if (!image_is_wanted() || !is_understood() ||
-        !image_claim_counters(counters_start, counters_stop, after_counters) || !read_records())
+    if (!image_is_wanted() || !is_understood() || !read_records())
         return;
-    this_image.kind = SPOOL_LLVM;
+    this_image.counters = counters_start;
+    this_image.facts.counters_size =
+        image_section_pages(counters_start, counters_stop, after_counters);
+    this_image.facts.kind = SPOOL_LLVM;
     this_image.vtables = vtables_start;
     this_image.vtables_end = vtables_stop;
-    this_image.description_shift = (uintptr_t)records_start - (uintptr_t)counters_start;
+    this_image.facts.description_shift = (uintptr_t)records_start - (uintptr_t)counters_start;
     this_image.describe = describe;
-    exact_join(start_stock);
+    exact_join(value_sites, start_stock);
 }
 
 __attribute__((destructor(1))) static void finish(void)
@@ -140,7 +142,7 @@ void wrap_count_target(uint64_t address, const void *record, uint32_t site)
     if (!exact_spooled)
         real_count_target(address, record, site);
     else if (!values_count_target(site_number(record, site), address))
-        this_image.window->header.values_dropped++;
+        this_image.lane->values_dropped++;
 }
 
 void wrap_count_size(uint64_t size, const void *record, uint32_t site)
@@ -148,7 +150,7 @@ void wrap_count_size(uint64_t size, const void *record, uint32_t site)
     if (!exact_spooled)
         real_count_size(size, record, site);
     else if (!values_count_size(site_number(record, site), size))
-        this_image.window->header.values_dropped++;
+        this_image.lane->values_dropped++;
 }
 
 int wrap_write_file(void)

@@ -1,6 +1,6 @@
 /* Restores pruned counters before Clang's runtime writes them (abi/pruned.h). It needs nothing else
  * of Hone's runtime. */
-#include "../runtime.h"
+#include "../host/host.h"
 
 LINKER_SYMBOL(const int32_t, sums_start, "__start_" SUMS_SECTION);
 LINKER_SYMBOL(const int32_t, sums_stop, "__stop_" SUMS_SECTION);

@@ -12,12 +12,21 @@ enum {
     NOTE_RUNTIME = 2,
 };
 
-/* Images cooperate only if these agree; change it with any struct in runtime/runtime.h. */
-#define RUNTIME_VERSION 2
+/* Images and collectors cooperate only if these agree; change it with any struct in
+ * runtime/protocol.h or runtime/host/host.h. */
+#define RUNTIME_VERSION 3
 
 #define STAMP_SECTION ".note.hone.stamp"
 
-/* The program map (format/llvm_map.h), a piece for each source file. It is never loaded. */
+/* The program map (format/llvm_map.h), a piece for each source file. It is never loaded. A piece is
+ * four letters; its version, its size unpacked and its size as stored, in ULEB128; and its bytes.
+ */
 #define MAP_SECTION ".hone.map"
+
+/* A sampled object has a second piece there, since its loaded records hold no names. Its bytes are
+ * a 32-bit number of ids, the 64-bit ids, and by zlib for each id one of these letters, the name
+ * and a zero. */
+#define NAMES_MAGIC "HNAM"
+enum { NAMES_VERSION = 1, NAME_OF_FUNCTION = 'f', NAME_OF_VTABLE = 'v' };
 
 #endif

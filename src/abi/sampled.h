@@ -10,10 +10,13 @@
  * last counter in the section, plus one, is the site's number in a SpoolValue. */
 #define COUNTERS_SECTION "hone_counters"
 
-/* For each function: a 32-bit size, the 32-bit signed distance from the record's start to its
- * counters, and that many bytes (format/llvm_map.h), padded to a multiple of 4. With the distance
- * 0, the bytes are the name of a vtable. */
+/* For each function: a RecordHead, and its record without the name (format/llvm_map.h), padded to a
+ * multiple of 4. Zeros may lie between them. */
 #define RECORDS_SECTION "hone_records"
+
+/* Room for the table of values, to which each object adds for its own sites. It is not stored. */
+#define VALUES_SECTION "hone_values"
+enum { VALUES_BYTES_PER_SITE = 96 };
 
 /* Of CallTarget, for each function that a pointer may lead to. */
 #define TARGETS_SECTION "hone_targets"
@@ -23,6 +26,15 @@
 
 /* Of LabelTable, for each table of a computed goto. */
 #define TABLES_SECTION "hone_tables"
+/* The tables themselves. */
+#define LABELS_SECTION "hone_labels"
+
+typedef struct __attribute__((packed, aligned(4))) {
+    uint32_t size;     /* of the record */
+    int32_t distance;  /* from here to its counters */
+    uint32_t counters; /* of all three sorts; 0 if the function has no copy that counts */
+    uint64_t id, earlier_weight;
+} RecordHead;
 
 typedef struct {
     uintptr_t address;
@@ -50,8 +62,5 @@ typedef struct {
 /* Both take the value and the site's counter. */
 #define COUNT_TARGET_SYMBOL "__hone_count_target"
 #define COUNT_SIZE_SYMBOL "__hone_count_size"
-/* These stand around a call that changes privileges, or that fails if there are threads. */
-#define TIMER_HOLD_SYMBOL "__hone_timer_hold"
-#define TIMER_RELEASE_SYMBOL "__hone_timer_release"
 
 #endif

@@ -24,6 +24,9 @@ enum { LLVM_MAP_VERSION = 3 };
 
 void llvm_map_write_record(const MappedFunction *function, Buffer *out);
 bool llvm_map_read_record(Cursor *cursor, Arena *arena, MappedFunction *function);
+/* A sampled image loads its records without their names. */
+void llvm_map_write_nameless_record(const MappedFunction *function, Buffer *out);
+bool llvm_map_read_nameless_record(Cursor *cursor, Arena *arena, MappedFunction *function);
 
 /* These also serve what Hone adds to GCC's notes. */
 void llvm_map_write_blocks(const MappedFunction *function, Buffer *out);
@@ -36,5 +39,30 @@ void llvm_map_write_packed(Bytes plain, Buffer *out);
 void llvm_map_write(const ProgramMap *map, Buffer *out);
 /* Adds the functions of all pieces. An inline function may be there more than once. */
 bool llvm_map_read(Bytes section, ProgramMap *map, Error *error);
+
+/* A piece of either sort (abi/notes.h). */
+typedef struct {
+    bool holds_names;
+    uint64_t version, size;
+    Cursor stored;
+} MapPiece;
+
+bool llvm_map_take_piece(Cursor *section, MapPiece *piece);
+/* The most that pieces of this size may unpack to. */
+uint64_t llvm_map_unpacking_budget(size_t size);
+
+/* Ids whose names are wanted. A zeroed one is empty. */
+typedef struct {
+    Symbols symbols; /* a name is NULL until it is found */
+    Table index;
+} NameQuery;
+
+bool name_query_add(Arena *arena, NameQuery *query, uint64_t id);
+/* NULL if it was not found. */
+const char *name_query_answer(const NameQuery *query, uint64_t id);
+
+/* Writes one piece. */
+void llvm_map_write_names(const Symbols *symbols, Buffer *out);
+bool llvm_map_find_names(Cursor section, Arena *arena, NameQuery *query);
 
 #endif

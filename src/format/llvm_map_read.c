@@ -1,5 +1,6 @@
 #include "format/llvm_map.h"
 
+#include "abi/notes.h"
 #include "base/digest.h"
 #include "base/text.h"
 #include "format/llvm_shared.h"
@@ -120,19 +121,17 @@ static bool read_earlier(Cursor *cursor, Arena *arena, MappedFunction *function)
     return true;
 }
 
-bool llvm_map_read_record(Cursor *cursor, Arena *arena, MappedFunction *function)
+bool llvm_map_read_nameless_record(Cursor *cursor, Arena *arena, MappedFunction *function)
 {
     uint32_t traits, counters;
 
     *function = (MappedFunction){.by_llvm = true};
-    if (!read_text(cursor, arena, "a function's name", &function->name) ||
-        !cursor_uleb128(cursor, "a function's hash", &function->hash) ||
+    if (!cursor_uleb128(cursor, "a function's hash", &function->hash) ||
         !read_below(cursor, TRAIT_BYTE_COVERAGE, "traits", &traits) ||
         !read_below(cursor, LLVM_MOST_COUNTERS, "a number of counters", &counters))
         return false;
-    if (!*function->name || !counters)
-        return CURSOR_FAIL(cursor, "wanted a function with a name and a counter, found none");
-    function->id = digest_name(function->name);
+    if (!counters)
+        return CURSOR_FAIL(cursor, "wanted a function with a counter, found none");
     function->traits = traits;
     function->counter_count = counters;
     for (int kind = 0; kind < LLVM_VALUE_KINDS; kind++)
@@ -142,6 +141,21 @@ bool llvm_map_read_record(Cursor *cursor, Arena *arena, MappedFunction *function
     return read_edges(cursor, arena, function) &&
            read_blocks(cursor, arena, function, &function->switches) &&
            read_earlier(cursor, arena, function);
+}
+
+bool llvm_map_read_record(Cursor *cursor, Arena *arena, MappedFunction *function)
+{
+    const char *name;
+
+    if (!read_text(cursor, arena, "a function's name", &name))
+        return false;
+    if (!*name)
+        return CURSOR_FAIL(cursor, "wanted a function with a name, found none");
+    if (!llvm_map_read_nameless_record(cursor, arena, function))
+        return false;
+    function->name = name;
+    function->id = digest_name(name);
+    return true;
 }
 
 static bool read_anchors(Cursor *cursor, Arena *arena, MappedFunction *function, MappedBlock *block)
@@ -306,25 +320,46 @@ static bool read_unpacked(Bytes plain, uint64_t version, ProgramMap *map, Error 
     return read_vtables(&piece, map);
 }
 
+bool llvm_map_take_piece(Cursor *section, MapPiece *piece)
+{
+    Bytes rest = cursor_rest(section);
+    size_t start = section->at;
+    uint64_t stored_size;
+
+    piece->holds_names = bytes_start_with(rest, NAMES_MAGIC, strlen(NAMES_MAGIC));
+    if (!piece->holds_names && !bytes_start_with(rest, LLVM_MAP_MAGIC, strlen(LLVM_MAP_MAGIC)))
+        return CURSOR_FAIL(section, "wanted the start of a program map, found other bytes");
+    if (!cursor_skip(section, strlen(LLVM_MAP_MAGIC), "a map's start") ||
+        !llvm_map_read_version(section, &piece->version))
+        return false;
+    if (piece->holds_names && piece->version != NAMES_VERSION)
+        return CURSOR_FAIL_AT(section, start,
+                              "the names have version %" PRIu64
+                              ", and this Hone reads up to %d; upgrade Hone",
+                              piece->version, NAMES_VERSION);
+    return cursor_uleb128(section, "a map's size", &piece->size) &&
+           cursor_uleb128(section, "a map's packed size", &stored_size) &&
+           cursor_take(section, stored_size, 1, "a map", &piece->stored);
+}
+
+uint64_t llvm_map_unpacking_budget(size_t size)
+{
+    return SPARE_BYTES + MOST_GROWTH * (uint64_t)size;
+}
+
 static bool read_piece(Cursor *section, uint64_t *budget, ProgramMap *map)
 {
     size_t start = section->at;
-    uint64_t version, size, packed_size;
-    Cursor packed;
+    MapPiece piece;
 
-    if (!bytes_start_with(cursor_rest(section), LLVM_MAP_MAGIC, strlen(LLVM_MAP_MAGIC)))
-        return CURSOR_FAIL(section, "wanted the start of a program map, found other bytes");
-    if (!cursor_skip(section, strlen(LLVM_MAP_MAGIC), "a map's start") ||
-        !llvm_map_read_version(section, &version))
+    if (!llvm_map_take_piece(section, &piece))
         return false;
-    if (!cursor_uleb128(section, "a map's size", &size) ||
-        !cursor_uleb128(section, "a map's packed size", &packed_size) ||
-        !cursor_take(section, packed_size, 1, "a map", &packed))
-        return false;
+    if (piece.holds_names)
+        return true;
 
     Buffer plain = {0};
-    bool ok = cursor_inflate(&packed, size, budget, "functions", &plain) &&
-              (read_unpacked(buffer_bytes(&plain), version, map, section->error) ||
+    bool ok = cursor_inflate(&piece.stored, piece.size, budget, "functions", &plain) &&
+              (read_unpacked(buffer_bytes(&plain), piece.version, map, section->error) ||
                FAIL_IN(section->error, "in the map at offset %zu, unpacked", start));
     buffer_free(&plain);
     return ok;
@@ -333,7 +368,7 @@ static bool read_piece(Cursor *section, uint64_t *budget, ProgramMap *map)
 bool llvm_map_read(Bytes section, ProgramMap *map, Error *error)
 {
     Cursor cursor = cursor_over(section, error);
-    uint64_t budget = SPARE_BYTES + MOST_GROWTH * (uint64_t)section.size;
+    uint64_t budget = llvm_map_unpacking_budget(section.size);
 
     while (cursor_left(&cursor))
         if (!read_piece(&cursor, &budget, map))

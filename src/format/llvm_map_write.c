@@ -29,6 +29,11 @@ static void write_blocks(Buffer *out, const BlockList *blocks)
 void llvm_map_write_record(const MappedFunction *function, Buffer *out)
 {
     write_text(out, function->name);
+    llvm_map_write_nameless_record(function, out);
+}
+
+void llvm_map_write_nameless_record(const MappedFunction *function, Buffer *out)
+{
     buffer_uleb128(out, function->hash);
     buffer_uleb128(out, function->traits);
     buffer_uleb128(out, function->counter_count);

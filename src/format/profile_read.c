@@ -21,12 +21,14 @@ static bool is_read_whole(Bytes bytes)
     return is_gcc(bytes) || bundle_recognize(bytes);
 }
 
-static bool stage_llvm(Bytes bytes, Batch *batch, Error *error)
+static bool stage_llvm(const ProfileFile *file, Batch *batch, Error *error)
 {
+    Bytes bytes = file->counts;
+
     if (!profile_check_start(bytes, error))
         return false;
     if (spool_recognize(bytes))
-        return spool_read(bytes, batch, error);
+        return spool_read(bytes, file->map, batch, error);
     if (llvm_raw_recognize(bytes))
         return llvm_raw_read(bytes, batch, error);
     if (llvm_indexed_recognize(bytes))
@@ -78,7 +80,7 @@ bool profile_decode(const ProfileFile *file, const Progress *progress, Profile *
     if (is_read_whole(file->counts))
         return decode_whole(file, profile, error);
 
-    bool sound = stage_llvm(file->counts, sum_begin(&sum, "the profile"), error);
+    bool sound = stage_llvm(file, sum_begin(&sum, "the profile"), error);
     bool ok = sum_end(&sum, sound, WEIGHT_ONE, progress, error) &&
               sum_finish(&sum, progress, profile, error);
     sum_free(&sum);
@@ -89,8 +91,7 @@ bool profile_decode_into(const ProfileFile *file, const char *input, Weight weig
                          const Progress *progress, Sum *sum, Error *error)
 {
     if (!is_read_whole(file->counts)) {
-        bool sound =
-            stage_llvm(file->counts, sum_begin(sum, input), error) || FAIL_IN(error, "%s", input);
+        bool sound = stage_llvm(file, sum_begin(sum, input), error) || FAIL_IN(error, "%s", input);
 
         return sum_end(sum, sound, weight, progress, error);
     }
@@ -161,7 +162,8 @@ static bool read_open_input(const Source *source, Input *input, const Progress *
                             Error *error)
 {
     if (!is_read_whole(input->bytes)) {
-        bool sound = stage_llvm(input->bytes, sum_begin(sum, source->path), error) ||
+        bool sound = stage_llvm(&(ProfileFile){.counts = input->bytes},
+                                sum_begin(sum, source->path), error) ||
                      FAIL_IN(error, "%s", source->path);
 
         return sum_end(sum, input_close(input, error) && sound, source->weight, progress, error);

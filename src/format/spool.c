@@ -16,22 +16,22 @@ static const struct {
 } troubles[] = {
     {SPOOL_BAD_SETTING, "the program ignored a HONE_SAMPLE* or HONE_PROFILE_* variable whose value "
                         "made no sense, and used the default; docs/runtime.md has the values"},
-    {SPOOL_NO_TIMER, "the timer thread could not start, so bursts and periods stopped; raise the "
-                     "limit on threads, or set HONE_SAMPLE=manual and call hone_sample_tick()"},
-    {SPOOL_CONFINED, "counting ended early, since the timer thread could not give up what the "
-                     "program gave up, as with a seccomp filter; set HONE_SAMPLE=manual and call "
-                     "hone_sample_tick()"},
-    {SPOOL_PERIOD_MISSED, "the next period's file could not be made, so this one went on; make "
-                          "room in the folder, or raise HONE_PROFILE_BUDGET_MB"},
+    {SPOOL_NO_TIMER, "an older runtime's timer thread could not start, so bursts and periods "
+                     "stopped; build the program again, as it then needs no thread"},
+    {SPOOL_CONFINED,
+     "counting ended early, since an older runtime's timer thread could not give up "
+     "what the program gave up; build the program again, as it then needs no thread"},
+    {SPOOL_PERIOD_MISSED, "a file could not be sealed on time, so its period went on; make room in "
+                          "the folder, or raise HONE_PROFILE_BUDGET_MB"},
 };
 
 static const char values_dropped[] =
-    "some call targets or other values found no room in the file's table and were dropped; a "
-    "shorter HONE_PROFILE_PERIOD empties it more often";
+    "some call targets or other values found no room in the program's table, and were dropped; "
+    "those that came first are kept";
 
 typedef struct {
-    SpoolPart values, counters, description, stamp;
-    uint64_t description_shift, values_dropped;
+    SpoolPart values, counters, description, stamp, names;
+    uint64_t version, description_shift, values_dropped, earlier_weight;
 } Layout;
 
 bool spool_recognize(Bytes bytes)
@@ -76,8 +76,8 @@ static bool check_known(const Cursor *cursor, size_t offset, const char *what, u
 
 static bool read_header(Cursor *cursor, SpoolIdentity *identity, Layout *layout)
 {
-    uint64_t version, kind, build_size;
-    uint64_t *const fields[] = {&version,
+    uint64_t kind, build_size;
+    uint64_t *const fields[] = {&layout->version,
                                 &kind,
                                 &identity->flags,
                                 &identity->process,
@@ -103,17 +103,23 @@ static bool read_header(Cursor *cursor, SpoolIdentity *identity, Layout *layout)
     Bytes build, label;
 
     memset(identity, 0, sizeof *identity);
+    *layout = (Layout){0};
     if (!spool_recognize(cursor_rest(cursor)))
         return CURSOR_FAIL(cursor, "wanted a file of Hone's runtime, found other bytes");
     cursor->at += sizeof SPOOL_MAGIC - 1;
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         if (!cursor_u64(cursor, "the header", fields[i]))
             return false;
-    if (!check_known(cursor, offsetof(SpoolHeader, version), "a version", version, SPOOL_VERSION) ||
+    if (!check_known(cursor, offsetof(SpoolHeader, version), "a version", layout->version,
+                     SPOOL_VERSION) ||
         !check_known(cursor, offsetof(SpoolHeader, kind), "a kind", kind, SPOOL_GCC) ||
         !cursor_bytes(cursor, SPOOL_BUILD_BYTES, "the build id", &build) ||
         !cursor_bytes(cursor, SPOOL_LABEL_BYTES, "the label", &label) ||
         !cursor_u64(cursor, "the header", &layout->values_dropped))
+        return false;
+    if (layout->version > 1 && !(cursor_u64(cursor, "the header", &layout->names.offset) &&
+                                 cursor_u64(cursor, "the header", &layout->names.size) &&
+                                 cursor_u64(cursor, "the header", &layout->earlier_weight)))
         return false;
     if (build_size > SPOOL_BUILD_BYTES || identity->rate > SPOOL_FULL_RATE)
         return CURSOR_FAIL_AT(cursor, offsetof(SpoolHeader, rate),
@@ -197,8 +203,11 @@ static bool open_spool(Bytes bytes, Spool *spool, Profile *head)
         !take_part(file, layout.values, "the values", &values) ||
         !take_part(file, layout.counters, "the counters", &counters) ||
         !take_part(file, layout.description, "the description", &spool->description) ||
-        !take_part(file, layout.stamp, "the stamp", &stamp))
+        !take_part(file, layout.stamp, "the stamp", &stamp) ||
+        !take_part(file, layout.names, "the names", &spool->names))
         return false;
+    spool->version = layout.version;
+    spool->earlier_weight = layout.earlier_weight;
     spool->description_shift = layout.description_shift;
     spool->counter_budget = bytes.size;
     spool->counters.count = layout.counters.size / sizeof(uint64_t);
@@ -323,9 +332,9 @@ bool spool_read_gcc(Bytes bytes, Profile *profile, Error *error)
     return close_spool(&spool, sound, profile);
 }
 
-bool spool_read(Bytes bytes, Batch *batch, Error *error)
+bool spool_read(Bytes bytes, Bytes map, Batch *batch, Error *error)
 {
-    Spool spool = {.error = error};
+    Spool spool = {.error = error, .map = map};
     bool sound = open_spool(bytes, &spool, &batch->head) &&
                  (spool.identity.kind == SPOOL_SAMPLED ? spool_read_sampled(&spool, batch)
                                                        : spool_read_llvm(&spool, batch));

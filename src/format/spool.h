@@ -34,6 +34,8 @@ bool spool_read_identity(Bytes bytes, SpoolIdentity *identity, Error *error);
 /* Whether it is for spool_read_gcc(), which fills an empty profile, and not for spool_read(). */
 bool spool_is_gcc(Bytes bytes);
 bool spool_read_gcc(Bytes bytes, Profile *profile, Error *error);
-bool spool_read(Bytes bytes, Batch *batch, Error *error);
+/* `map` is the section of the build's map, or empty. It names the functions if the file does not.
+ */
+bool spool_read(Bytes bytes, Bytes map, Batch *batch, Error *error);
 
 #endif

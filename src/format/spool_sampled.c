@@ -10,8 +10,9 @@ enum { RECORD_ALIGNMENT = 4 };
 
 typedef struct {
     MappedFunction function;
-    uint64_t *counters;     /* LLVM's; NULL if the function is to have no record */
-    const uint64_t *extras; /* those of the switches and value sites; NULL if it is left */
+    uint64_t *counters; /* LLVM's; NULL if the function is to have no record */
+    uint64_t *extras;   /* those of the switches and value sites; NULL if it is left */
+    uint64_t first;     /* the index of its first counter in the image */
     uint64_t weight;
 } Record;
 
@@ -21,6 +22,7 @@ typedef struct {
     ARRAY(Record) records;
     Table places, left_versions;
     Table ids_run, versions_kept, targets;
+    uint64_t earlier_weight; /* of all functions that count */
 } Reader;
 
 static uint64_t site_count(const MappedFunction *function)
@@ -46,45 +48,125 @@ static uint64_t version_key(const MappedFunction *function)
     return table_mix(function->id, function->hash);
 }
 
-static bool find_counters(Reader *reader, size_t offset, uint64_t at, Record *record)
+static uint64_t all_counter_count(const MappedFunction *function)
 {
-    Spool *spool = reader->spool;
-    const MappedFunction *function = &record->function;
-    Counters all = {.count = function->counter_count + 2 * function->switches.count +
-                             site_count(function)};
-
-    if (!spool_locate(spool, offset, at, all.count, &all.items))
-        return false;
-    if (spool_is_wild(all, function->name, reader->batch))
-        return true;
-    record->extras = all.items + function->counter_count;
-    record->counters =
-        arena_copy(&spool->arena, all.items, function->counter_count, sizeof(uint64_t));
-    return record->counters || FAIL_MEMORY(spool->error);
+    return function->counter_count + 2 * function->switches.count + site_count(function);
 }
 
-/* `at` is where its counters are. Each object that has an inline function brings a record. */
-static bool add_record(Reader *reader, Cursor contents, uint64_t at)
+/* `all` are its counters, unless it is left. Each object that has an inline function may bring a
+ * record. */
+static bool add_record(Reader *reader, size_t offset, const MappedFunction *function,
+                       uint64_t first, uint64_t *all)
 {
-    Arena *arena = &reader->spool->arena;
-    size_t offset = contents.at;
-    MappedFunction function;
+    Spool *spool = reader->spool;
+    Table *seen = function->left ? &reader->left_versions : &reader->places;
+    uint64_t key = function->left ? version_key(function) : first;
 
-    if (!llvm_map_read_record(&contents, arena, &function))
-        return false;
-
-    Table *seen = function.left ? &reader->left_versions : &reader->places;
-    uint64_t key = function.left ? version_key(&function) : at;
     if (table_has(seen, key))
         return true;
 
-    Record *record = ARRAY_ADD(arena, &reader->records);
-    if (!record || !table_add(arena, seen, key, 0))
-        return FAIL_MEMORY(contents.error);
-    record->function = function;
-    reader->batch->head.sampling.functions_left += function.left != LEFT_NOT;
-    return function.left ? spool_allow_sites(reader->spool, offset, site_count(&function))
-                         : find_counters(reader, offset, at, record);
+    Record *record = ARRAY_ADD(&spool->arena, &reader->records);
+    if (!record || !table_add(&spool->arena, seen, key, 0))
+        return FAIL_MEMORY(spool->error);
+    *record = (Record){*function, .first = first};
+    reader->batch->head.sampling.functions_left += function->left != LEFT_NOT;
+    if (function->left)
+        return spool_allow_sites(spool, offset, site_count(function));
+    record->extras = all + function->counter_count;
+    record->counters = arena_copy(&spool->arena, all, function->counter_count, sizeof *all);
+    return record->counters || FAIL_MEMORY(spool->error);
+}
+
+static bool read_function(Reader *reader, Cursor *cursor)
+{
+    Arena *arena = &reader->spool->arena;
+    size_t offset = cursor->at;
+    uint64_t id, first, size;
+    MappedFunction function;
+    Cursor record;
+
+    if (!cursor_u64(cursor, "a function's id", &id) ||
+        !cursor_uleb128(cursor, "the place of a function's counters", &first) ||
+        !cursor_uleb128(cursor, "a record's size", &size) ||
+        !cursor_take(cursor, size, 1, "a function's record", &record) ||
+        !llvm_map_read_nameless_record(&record, arena, &function))
+        return false;
+    function.id = id;
+
+    uint64_t count = function.left ? 0 : all_counter_count(&function);
+    Cursor ahead = *cursor;
+    if (!cursor_skip(&ahead, count, "a function's counters"))
+        return false;
+
+    uint64_t *all = arena_alloc(arena, count, sizeof *all);
+    if (!all)
+        return FAIL_MEMORY(cursor->error);
+    for (size_t i = 0; i < count; i++)
+        if (!cursor_uleb128(cursor, "a counter", &all[i]))
+            return false;
+    return add_record(reader, offset, &function, first, all);
+}
+
+static bool name_functions(Reader *reader)
+{
+    Spool *spool = reader->spool;
+    NameQuery query = {0};
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < reader->records.count; i++)
+        ok = name_query_add(&spool->arena, &query, reader->records.items[i].function.id);
+
+    size_t function_count = query.symbols.count;
+    for (size_t i = 0; ok && i < spool->values.count; i++)
+        ok = name_query_add(&spool->arena, &query, spool->values.items[i].value);
+    if (!ok)
+        return FAIL_MEMORY(spool->error);
+    if (!llvm_map_find_names(spool->names, &spool->arena, &query) ||
+        !(llvm_map_find_names(cursor_over(spool->map, spool->error), &spool->arena, &query) ||
+          FAIL_IN(spool->error, "in the store's map of its build")))
+        return false;
+    for (size_t i = 0; i < reader->records.count; i++) {
+        MappedFunction *function = &reader->records.items[i].function;
+
+        function->name = name_query_answer(&query, function->id);
+        if (!function->name)
+            return FAIL(spool->error,
+                        "it names no functions, as its program was stripped of its map. `hone add` "
+                        "it to the store that built that program, or together with the unstripped "
+                        "program or with what `hone export --maps-only` writes there");
+    }
+    for (size_t i = function_count; i < query.symbols.count; i++)
+        if (query.symbols.items[i].name)
+            profile_add_symbol(&reader->batch->head, query.symbols.items[i]);
+    return true;
+}
+
+static bool read_functions(Reader *reader)
+{
+    for (Cursor cursor = reader->spool->description; cursor_left(&cursor);)
+        if (!read_function(reader, &cursor))
+            return false;
+    reader->earlier_weight = reader->spool->earlier_weight;
+    return name_functions(reader);
+}
+
+/* Version 1 has all counters in one part, and a copy of the image's named records. `at` is where
+ * the counters of one are. */
+static bool read_named_record(Reader *reader, Cursor contents, uint64_t at)
+{
+    Spool *spool = reader->spool;
+    size_t offset = contents.at;
+    MappedFunction function;
+    uint64_t *all = NULL;
+
+    if (!llvm_map_read_record(&contents, &spool->arena, &function))
+        return false;
+    if (!function.left && !table_has(&reader->places, at / sizeof *all)) {
+        if (!spool_locate(spool, offset, at, all_counter_count(&function), &all))
+            return false;
+        reader->earlier_weight = count_add(reader->earlier_weight, function.earlier_weight);
+    }
+    return add_record(reader, offset, &function, at / sizeof *all, all);
 }
 
 static bool add_vtable(Reader *reader, Cursor contents)
@@ -97,7 +179,7 @@ static bool add_vtable(Reader *reader, Cursor contents)
     return arena_check(&reader->spool->arena, contents.error);
 }
 
-static bool read_records(Reader *reader)
+static bool read_named_records(Reader *reader)
 {
     const Spool *spool = reader->spool;
     Cursor cursor = spool->description, contents;
@@ -108,13 +190,13 @@ static bool read_records(Reader *reader)
 
         if (!cursor_u32(&cursor, "a record's size", &size))
             return false;
-        if (size &&
-            !(cursor_u32(&cursor, "the distance to a function's counters", &distance) &&
-              cursor_take(&cursor, size, 1, "a function's record", &contents) &&
-              cursor_skip(&cursor, -size % RECORD_ALIGNMENT, "padding") &&
-              (distance ? add_record(reader, contents,
-                                     spool->description_shift + start + (uint64_t)(int32_t)distance)
-                        : add_vtable(reader, contents))))
+        if (size && !(cursor_u32(&cursor, "the distance to a function's counters", &distance) &&
+                      cursor_take(&cursor, size, 1, "a function's record", &contents) &&
+                      cursor_skip(&cursor, -size % RECORD_ALIGNMENT, "padding") &&
+                      (distance ? read_named_record(reader, contents,
+                                                    spool->description_shift + start +
+                                                        (uint64_t)(int32_t)distance)
+                                : add_vtable(reader, contents))))
             return false;
     }
     return true;
@@ -176,7 +258,7 @@ static bool weigh(Reader *reader, Record *record)
 /* Functions that are left get their share of the earlier profile. */
 static bool settle_counts(Reader *reader)
 {
-    uint64_t weight = 0, earlier_weight = 0;
+    uint64_t weight = 0, earlier_weight = reader->earlier_weight;
     bool ok = true;
 
     for (size_t i = 0; ok && i < reader->records.count; i++) {
@@ -186,11 +268,16 @@ static bool settle_counts(Reader *reader)
 
         if (!record->extras)
             continue;
+        if (spool_is_wild(
+                (Counters){record->extras - function->counter_count, all_counter_count(function)},
+                function->name, reader->batch)) {
+            record->counters = record->extras = NULL;
+            continue;
+        }
         if (sum_of(record->counters, function->counter_count) ||
             sum_of(record->extras, 2 * function->switches.count))
             ok = mend_flow(reader, &scratch, record) && weigh(reader, record);
         weight = count_add(weight, record->weight);
-        earlier_weight = count_add(earlier_weight, function->earlier_weight);
         arena_free(&scratch);
     }
 
@@ -220,6 +307,7 @@ static bool stage_function(Reader *reader, const Record *record)
     Spool *spool = reader->spool;
     const MappedFunction *function = &record->function;
     const uint64_t *site = record->extras ? record->extras + 2 * function->switches.count : NULL;
+    uint64_t number = record->first + all_counter_count(function) - site_count(function) + 1;
     FunctionKey key = {.id = function->id, .hash = function->hash};
 
     key.counters[COUNTERS_FLOW] = (uint32_t)function->counter_count;
@@ -231,8 +319,7 @@ static bool stage_function(Reader *reader, const Record *record)
     for (int kind = 0; kind < LLVM_VALUE_KINDS; kind++) {
         key.sites[kind] = function->site_counts[kind];
         for (uint32_t i = 0; site && i < key.sites[kind]; i++, site++)
-            spool_stage_site(spool, (uint64_t)(site - spool->counters.items) + 1, *site,
-                             (ValueKind)kind, i, reader->batch);
+            spool_stage_site(spool, number++, *site, (ValueKind)kind, i, reader->batch);
     }
     return batch_keep(reader->batch, &key, bytes_of_text(function->name), spool->error);
 }
@@ -277,5 +364,6 @@ bool spool_read_sampled(Spool *spool, Batch *batch)
                                       .bursts = identity->bursts,
                                       .sampled_ns = identity->sampled_ns,
                                       .elapsed_ns = identity->elapsed_ns};
-    return read_records(&reader) && settle_counts(&reader) && stage_functions(&reader);
+    return (spool->version > 1 ? read_functions(&reader) : read_named_records(&reader)) &&
+           settle_counts(&reader) && stage_functions(&reader);
 }

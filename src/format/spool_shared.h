@@ -5,14 +5,17 @@
 #include "base/cursor.h"
 #include "format/spool.h"
 
-/* The counters and values are copies, since those of a live file change while it is read. */
+/* The counters and values are copies, since those of a live file of version 1 change while it is
+ * read. */
 typedef struct {
     SpoolIdentity identity;
     Arena arena;
     Error *error;
     Counters counters;
     ARRAY(SpoolValue) values; /* those in use, by site */
-    Cursor description;
+    Cursor description, names;
+    Bytes map;
+    uint64_t version, earlier_weight;
     uint64_t description_shift;
     uint64_t counter_budget; /* records may overlap, so the file's size alone bounds nothing */
 } Spool;

@@ -134,6 +134,8 @@ typedef struct {
     bool is_vtable;
 } Symbol;
 
+typedef ARRAY(Symbol) Symbols;
+
 /* The functions of one run, in the order of their first calls. */
 typedef struct {
     uint64_t weight;
@@ -159,7 +161,7 @@ typedef struct Profile {
     Sampling sampling;
     ARRAY(Unit) units;
     ARRAY(Function) functions;
-    ARRAY(Symbol) symbols;
+    Symbols symbols;
     ARRAY(Bytes) binary_ids;
     ARRAY(Trace) traces;
     uint64_t traces_seen; /* of which `traces` may be a sample */

@@ -2,9 +2,10 @@
  * environment, the processor traps after each of the program's first instructions. */
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <ucontext.h>
 
-enum { TRAP_FLAG = 0x100, MOST_STEPS = 60000 };
+enum { PAGE = 4096, TRAP_FLAG = 0x100, MOST_STEPS = 60000 };
 
 extern volatile char burst __asm__("__hone_burst");
 
@@ -26,7 +27,8 @@ __attribute__((constructor)) static void start(void)
 {
     struct sigaction action = {.sa_sigaction = step, .sa_flags = SA_SIGINFO};
 
-    if (getenv("FLIP") && sigaction(SIGTRAP, &action, NULL) == 0)
+    if (getenv("FLIP") && mprotect((void *)&burst, PAGE, PROT_READ | PROT_WRITE) == 0 &&
+        sigaction(SIGTRAP, &action, NULL) == 0)
         raise(SIGTRAP);
 }
 

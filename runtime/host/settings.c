@@ -1,30 +1,39 @@
 /* The environment, read once. A value that makes no sense leaves the default, and a mark in the
  * files for their reader to report. */
-#include "runtime.h"
+#include "host.h"
 
 #include <sys/auxv.h>
 
 extern char **environ;
 
-static const uint64_t billion = 1000000000;
+static const uint64_t billion = 1000000000, usual_rate = 2500000;
 
 /* Not getenv(), which some programs replace with one that is not ready yet. */
-static const char *variable(const char *name)
+static const char *variable_or_empty(const char *name)
 {
     for (char **entry = environ; entry && *entry; entry++) {
         const char *rest = text_after(*entry, name);
 
         if (rest && *rest == '=')
-            return rest[1] ? rest + 1 : NULL;
+            return rest + 1;
     }
     return NULL;
 }
 
-bool settings_ask_for_profile(void)
+static const char *variable(const char *name)
 {
-    const char *mode = variable("HONE_SAMPLE");
+    const char *value = variable_or_empty(name);
 
-    return variable("HONE_PROFILE_DIR") && !(mode && text_is(mode, "off")) && !getauxval(AT_SECURE);
+    return value && *value ? value : NULL;
+}
+
+Asked settings_asked(void)
+{
+    const char *mode = variable("HONE_SAMPLE"), *folder = variable_or_empty("HONE_PROFILE_DIR");
+
+    if ((mode && text_is(mode, "off")) || (folder && !*folder) || getauxval(AT_SECURE))
+        return ASKED_FOR_NONE;
+    return folder ? ASKED_FOR_PROFILE : ASKED_NOTHING;
 }
 
 /* A decimal such as 0.25 or 5%, in billionths. */
@@ -73,18 +82,19 @@ static bool read_folder(Settings *settings)
     return *room == '/';
 }
 
-bool settings_read(Settings *settings)
+bool settings_read(Request *request)
 {
+    Settings *settings = &request->settings;
     const char *mode = variable("HONE_SAMPLE"), *label = variable("HONE_PROFILE_LABEL");
     const uint64_t most = billion * billion;
 
-    settings->rate = read_decimal(settings, "HONE_SAMPLE_RATE", 0, billion, billion / 100);
+    settings->rate = read_decimal(settings, "HONE_SAMPLE_RATE", 0, billion, usual_rate);
     settings->burst_ns = (int64_t)(read_decimal(settings, "HONE_SAMPLE_BURST_US", billion,
                                                 10000000 * billion, 200 * billion) /
                                    1000000);
     settings->period_ns =
         (int64_t)read_decimal(settings, "HONE_PROFILE_PERIOD", 0, most, 600 * billion);
-    settings->period_is_set = variable("HONE_PROFILE_PERIOD");
+    settings->period_is_set = variable("HONE_PROFILE_PERIOD") != NULL;
     settings->budget =
         read_decimal(settings, "HONE_PROFILE_BUDGET_MB", 0, most, SPOOL_USUAL_BUDGET_MB * billion) /
         1000;
@@ -95,6 +105,7 @@ bool settings_read(Settings *settings)
     else if (mode && !text_is(mode, "on"))
         settings->some_ignored = true;
     if (label)
-        text_append(settings->label, sizeof settings->label, label);
+        text_append(request->label, sizeof request->label, label);
+    request->has_label = request->has_settings = true;
     return read_folder(settings);
 }

@@ -1,20 +1,10 @@
-/* Call targets and sizes. All sites of an image share one table in its file. A target is stored as
- * its function's id, which is looked up when the site first meets the address; the address itself
- * stays in private memory. */
-#include "runtime.h"
+/* Call targets and sizes. All sites of an image share one table. A target is saved as its
+ * function's id, which is looked up when the site first meets the address. */
+#include "host.h"
 
 enum { MOST_PROBES = 64, LARGEST_EXACT_SIZE = 8, LARGEST_RANGED_SIZE = 512 };
-
-/* What each entry of the table was made for. */
-static _Atomic uint64_t keys[MOST_VALUES];
-static Window window;
-
-void values_start(void)
-{
-    this_image.window = &window;
-    this_image.keys = keys;
-    this_image.salt = system_random();
-}
+/* Bursts look up so few targets that sorting fewer than these would only slow the start. */
+enum { MOST_UNSORTED = 1 << 15 };
 
 static void sift_down(CallTarget *targets, size_t parent, size_t count)
 {
@@ -30,11 +20,13 @@ static void sift_down(CallTarget *targets, size_t parent, size_t count)
 }
 
 /* Heapsort, since qsort calls malloc. */
-void values_sort_targets(Image *image)
+void values_prepare(void)
 {
+    Image *image = &this_image;
     CallTarget *targets = image->targets;
 
-    if (image->targets_sorted)
+    if (image->burst && image->member.terms.rate < SPOOL_FULL_RATE &&
+        image->target_count <= MOST_UNSORTED)
         return;
     for (size_t i = image->target_count / 2; i--;)
         sift_down(targets, i, image->target_count);
@@ -48,11 +40,14 @@ void values_sort_targets(Image *image)
     image->targets_sorted = true;
 }
 
-static uint64_t search_image(const Image *image, uintptr_t address)
+/* The index of the target with that address, if there is one. */
+static size_t find_target(const Image *image, uintptr_t address)
 {
-    size_t low = 0, count = image->targets_sorted ? image->target_count : 0;
+    size_t low = 0, high = image->target_count;
 
-    for (size_t high = count; low < high;) {
+    while (!image->targets_sorted && low < high && image->targets[low].address != address)
+        low++;
+    while (image->targets_sorted && low < high) {
         size_t middle = low + (high - low) / 2;
 
         if (image->targets[middle].address < address)
@@ -60,8 +55,15 @@ static uint64_t search_image(const Image *image, uintptr_t address)
         else
             high = middle;
     }
-    if (low < count && image->targets[low].address == address)
-        return image->targets[low].id;
+    return low;
+}
+
+static uint64_t search_image(const Image *image, uintptr_t address)
+{
+    size_t index = find_target(image, address);
+
+    if (index < image->target_count && image->targets[index].address == address)
+        return image->targets[index].id;
     /* An object points past the start of its vtable, and to its end if that has no functions. */
     for (const Vtable *vtable = image->vtables; vtable < image->vtables_end; vtable++)
         if (vtable->address && address - vtable->address - 1 < vtable->size)
@@ -69,37 +71,31 @@ static uint64_t search_image(const Image *image, uintptr_t address)
     return 0;
 }
 
+/* A library's function can have its address in the program's table of stubs, and a vtable can be
+ * copied there. This image's own list then has that address. */
 static uint64_t find_id(uintptr_t address)
 {
-    this_image.searches++;
+    const Image *image = image_at(address);
+    uint64_t id = image ? search_image(image, address) : 0;
 
-    const Process *process = this_image.process;
-    uint64_t id = process ? search_image(&this_image, address) : 0;
-    for (const Image *image = process ? process->images : NULL; image && !id; image = image->next)
-        id = search_image(image, address);
-    this_image.searches--;
-    return id;
+    return id || image == &this_image ? id : search_image(&this_image, address);
 }
 
 static bool count_value(uint64_t site, uint64_t key, bool is_address)
 {
-    size_t count = atomic_load_explicit(&this_image.value_count, memory_order_acquire);
-    /* The salt keeps an entry's place from telling anything of the address. */
-    uint64_t hash =
-        ((key ^ this_image.salt) + (site << 40 | site >> 24)) * UINT64_C(0x9e3779b97f4a7c15);
+    size_t count = this_image.facts.table_size ? value_count(&this_image.facts) : 0;
+    size_t index = (scramble(key + (site << 40 | site >> 24)) >> 32) * count >> 32;
 
-    hash = (hash ^ hash >> 32) * UINT64_C(0xbf58476d1ce4e5b9) >> 32;
     for (size_t probe = 0; count && probe < MOST_PROBES; probe++) {
-        size_t index = (hash + probe) & (count - 1);
-        SpoolValue *entry = &window.values[index];
+        SharedValue *entry = &this_image.lane->values[index];
         uint64_t taken = __atomic_load_n(&entry->site, __ATOMIC_RELAXED);
 
+        index = index + 1 < count ? index + 1 : 0;
         if (!taken && __atomic_compare_exchange_n(&entry->site, &taken, site, false,
                                                   __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
             entry->value = is_address ? find_id(key) : key;
-            atomic_store_explicit(&keys[index], key, memory_order_relaxed);
-        } else if (taken != site ||
-                   atomic_load_explicit(&keys[index], memory_order_relaxed) != key) {
+            __atomic_store_n(&entry->key, key, __ATOMIC_RELEASE);
+        } else if (taken != site || __atomic_load_n(&entry->key, __ATOMIC_RELAXED) != key) {
             continue;
         }
         entry->count++;

@@ -1,0 +1,190 @@
+/* The collector's loop: what it does when, and when it ends. */
+#include "collector.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <time.h>
+
+/* Saving takes at most a thousandth of the time. */
+enum { SAVES_APART = 1000 };
+
+static const int64_t between_looks = SECOND, first_save = 700 * MILLISECOND;
+static const int64_t least_between_saves = SECOND, most_between_saves = 60 * SECOND;
+/* A reader, or a host that waits at its exit, is noticed within this. */
+static const int64_t longest_sleep = 180 * MILLISECOND, longest_exact_wait = 10 * MILLISECOND;
+/* Nothing else is done during a burst that ends within this. */
+static const int64_t short_burst = 2 * MILLISECOND;
+/* Between exec and its runtime's start, a process maps nothing of the tree's. */
+static const int64_t time_to_exec = 100 * MILLISECOND;
+
+typedef struct {
+    long founder_end; /* a descriptor that tells of it; none before Linux 5.3 */
+    int64_t next_look, next_period, next_save, end;
+    bool host_is_ending;
+} Loop;
+
+static int64_t earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+/* The end of a container's first process is the end of all, so there the first burst is saved at
+ * once. */
+static bool is_in_container(void)
+{
+    static const uint64_t first_pid_namespace = 0xeffffffc;
+    struct stat status;
+
+    return SYSTEM(newfstatat, AT_FDCWD, "/proc/self/ns/pid", &status) != 0 ||
+           status.st_ino != first_pid_namespace;
+}
+
+static void save(Collector *collector, Loop *loop, Saving saving)
+{
+    int64_t start = system_clock(CLOCK_THREAD_CPUTIME_ID);
+
+    series_save_all(collector, saving);
+
+    int64_t wait = SAVES_APART * (system_clock(CLOCK_THREAD_CPUTIME_ID) - start);
+    loop->next_save =
+        system_clock(CLOCK_MONOTONIC) +
+        (wait < least_between_saves ? least_between_saves : earlier(wait, most_between_saves));
+}
+
+static void look(Collector *collector, Loop *loop, int64_t now)
+{
+    if (collector->members)
+        spool_open(collector, collector->spool.folder < 0);
+    collector->bursts.switched_off = spool_is_switched_off(collector);
+    members_notice_hits(collector);
+    members_sweep(collector, true);
+    for (const Series *series = collector->series; series; series = series->next)
+        collector->has_news |=
+            series->lanes && (!series->file_size || series->header.kind != SPOOL_SAMPLED);
+    loop->next_look = now + between_looks;
+}
+
+/* Returns how long it may sleep for their sake. */
+static int64_t release_ending_hosts(Collector *collector, Loop *loop)
+{
+    int64_t sleep = loop->host_is_ending ? longest_exact_wait : longest_sleep;
+
+    for (Member *member = collector->members; member; member = member->next) {
+        if (!member->waits_at_exit)
+            continue;
+        if (is_exact(collector, &member->facts))
+            sleep = longest_exact_wait;
+        if (!member->first->ending)
+            continue;
+        members_harvest(collector, member);
+        for (size_t i = 0; i < member->source_count; i++)
+            series_save(collector, member->sources[i].series, SAVE_LAST);
+        system_write_all(member->counts, &(uint8_t){0}, 1,
+                         lane_offset(&member->facts, 0) + offsetof(Lane, ending));
+        member->waits_at_exit = false;
+        loop->host_is_ending = true;
+        sleep = longest_exact_wait;
+    }
+    return sleep;
+}
+
+/* Once the founder is gone, the tree has ended when its last member has. */
+static void watch_for_end(Collector *collector, Loop *loop, int64_t now)
+{
+    if (loop->founder_end < 0 && SYSTEM(kill, collector->founder->pid, 0) == -ESRCH)
+        collector->founder_lives = false;
+    if (collector->founder_lives)
+        return;
+    members_sweep(collector, false);
+    if (collector->members) {
+        loop->end = NEVER;
+    } else if (loop->end == NEVER || collector->series) {
+        series_save_all(collector, SAVE_LAST);
+        spool_unlock(collector, collector->spool.lock);
+        loop->end = loop->end != NEVER       ? loop->end
+                    : collector->tree_forked ? now + time_to_exec
+                                             : now;
+    }
+}
+
+/* Returns when the next is due. */
+static int64_t do_chores(Collector *collector, Loop *loop, int64_t now)
+{
+    int64_t sleep = release_ending_hosts(collector, loop);
+
+    watch_for_end(collector, loop, now);
+    if (loop->end != NEVER)
+        return loop->end;
+    if (now >= loop->next_look)
+        look(collector, loop, now);
+    if (now >= loop->next_period) {
+        if (collector->members)
+            spool_open(collector, true);
+        save(collector, loop, SAVE_PERIOD);
+        loop->next_period = now + collector->settings->period_ns;
+    }
+    if (collector->spool.lock && spool_is_asked(collector)) {
+        int64_t lock = spool_lock(collector);
+
+        save(collector, loop, SAVE_LIVE);
+        spool_unlock(collector, lock);
+    }
+    if (collector->has_news && now >= loop->next_save)
+        save(collector, loop, SAVE_LIVE);
+    return earlier(earlier(now + sleep, loop->next_period), loop->next_look + longest_sleep / 2);
+}
+
+static void wait_until(Collector *collector, Loop *loop, int64_t wake, bool listens)
+{
+    struct pollfd events[] = {{(int)collector->founder->listener, POLLIN, 0},
+                              {collector->founder_lives ? (int)loop->founder_end : -1, POLLIN, 0}};
+    int64_t left = wake - system_clock(CLOCK_MONOTONIC);
+    struct timespec time = {left > 0 ? left / SECOND : 0, left > 0 ? left % SECOND : 0};
+
+    SYSTEM(ppoll, events, listens ? 2 : 0, &time);
+    if (events[0].revents)
+        requests_serve(collector);
+    if (events[1].revents)
+        collector->founder_lives = false;
+}
+
+void collector_main(const Founder *founder)
+{
+    const Settings *settings = &founder->request->settings;
+    Collector collector = {.founder = founder,
+                           .settings = settings,
+                           .id = system_random(),
+                           .secret = system_random() | 1,
+                           .pid = SYSTEM(getpid),
+                           .founder_user = SYSTEM(geteuid),
+                           .founder_lives = true,
+                           .spool.folder = -1};
+
+    isolate_from_host(founder);
+    collector.spool.folder = folder_open(settings->folder, true);
+    isolate_drop_privileges(collector.spool.folder);
+    spool_open(&collector, false);
+    collector.bursts.switched_off = spool_is_switched_off(&collector);
+    if (!bursts_start(&collector))
+        return;
+
+    int64_t now = system_clock(CLOCK_MONOTONIC);
+    Loop loop = {.founder_end = SYSTEM(pidfd_open, founder->pid),
+                 .next_look = now + first_save,
+                 .next_period = settings->period_ns ? now + settings->period_ns : NEVER,
+                 .next_save = is_in_container() ? now : now + first_save,
+                 .end = NEVER};
+    for (;; now = system_clock(CLOCK_MONOTONIC)) {
+        int64_t wake = bursts_step(&collector, now);
+        bool is_busy = collector.bursts.on && wake - now < short_burst;
+
+        if (!is_busy)
+            wake = earlier(wake, do_chores(&collector, &loop, now));
+        if (now >= loop.end)
+            break;
+        wait_until(&collector, &loop, wake, !is_busy);
+    }
+    *collector.bursts.word = 0;
+}
