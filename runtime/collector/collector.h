@@ -178,7 +178,7 @@ void series_seal_finished(Collector *collector);
 bool series_save_all(Collector *collector, Saving saving);
 
 /* file.c: lays out the series' file, and returns whether it has any count. */
-bool file_encode(const Series *series, Buffer *file);
+bool file_encode(const Series *series, Build *builds, Buffer *file);
 
 /* names.c: adds the pieces of the build's names that have any of these ids, as values of NAMED. */
 enum { NAMED = 1 };

@@ -5,7 +5,7 @@ typedef struct {
     const Series *series;
     Buffer *file;
     SpoolHeader header;
-    Tally named;
+    Tally named, targets; /* the ids whose names it needs, and those that another image may have */
     bool has_counts;
 } Encoder;
 
@@ -20,10 +20,10 @@ static SpoolPart part_since(const Buffer *file, size_t start)
     return (SpoolPart){start, file->size - start};
 }
 
-static void want_name(Encoder *encoder, uint64_t id)
+static void want_name(Encoder *encoder, Tally *ids, uint64_t id)
 {
     if (encoder->header.kind == SPOOL_SAMPLED)
-        encoder->file->failed |= !tally_add(&encoder->named, NAMED, id, 1);
+        encoder->file->failed |= !tally_add(ids, NAMED, id, 1);
 }
 
 static void add_values(Encoder *encoder)
@@ -33,7 +33,8 @@ static void add_values(Encoder *encoder)
     for (size_t i = 0; i < values->capacity; i++) {
         if (values->entries[i].site && settled(values->entries[i].count)) {
             buffer_add(encoder->file, &values->entries[i], sizeof(SpoolValue));
-            want_name(encoder, values->entries[i].value);
+            want_name(encoder, &encoder->named, values->entries[i].value);
+            want_name(encoder, &encoder->targets, values->entries[i].value);
         }
     }
 }
@@ -63,7 +64,7 @@ static void add_function(Encoder *encoder, const RecordHead *head, Bytes record,
     encoder->header.earlier_weight += head->counters ? head->earlier_weight : 0;
     if (!ran && head->counters && encoder->header.rate != SPOOL_FULL_RATE)
         return;
-    want_name(encoder, head->id);
+    want_name(encoder, &encoder->named, head->id);
     buffer_add(file, &head->id, sizeof head->id);
     buffer_add_uleb128(file, first);
     buffer_add_uleb128(file, record.size);
@@ -101,11 +102,11 @@ static void add_functions(Encoder *encoder)
     buffer_free(&seen);
 }
 
-bool file_encode(const Series *series, Buffer *file)
+bool file_encode(const Series *series, Build *builds, Buffer *file)
 {
     Encoder encoder = {series, file, series->header, .has_counts = false};
     SpoolHeader *header = &encoder.header;
-    Build *build = series->build;
+    const Build *build = series->build;
     bool sampled = header->kind == SPOOL_SAMPLED;
     size_t start = sizeof *header;
 
@@ -126,11 +127,12 @@ bool file_encode(const Series *series, Buffer *file)
     buffer_add(file, build->stamp.data, build->stamp.size);
     header->stamp = part_since(file, start);
     start = file->size;
-    if (encoder.named.count)
-        names_add(build, &encoder.named, file);
+    for (Build *named = builds; named; named = named->next)
+        names_add(named, named == build ? &encoder.named : &encoder.targets, file);
     header->names = part_since(file, start);
     if (!file->failed)
         memcpy(file->data, header, sizeof *header);
     tally_free(&encoder.named);
+    tally_free(&encoder.targets);
     return encoder.has_counts || file->failed;
 }

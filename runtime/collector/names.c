@@ -86,6 +86,8 @@ static bool has_any(Bytes contents, const Tally *ids)
 
 void names_add(Build *build, const Tally *ids, Buffer *file)
 {
+    if (!ids->count)
+        return;
     if (build->image_file >= 0)
         read_names(build);
     for (Bytes rest = buffer_bytes(&build->names), piece, contents;

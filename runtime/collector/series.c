@@ -130,7 +130,7 @@ static bool write_file(Collector *collector, Series *series, Saving saving)
     header->flags &= ~(uint64_t)SPOOL_THREADED;
     header->flags |= exact && (series->lanes || series->raced) ? SPOOL_THREADED : 0;
 
-    bool wanted = file_encode(series, &file) || needed;
+    bool wanted = file_encode(series, collector->builds, &file) || needed;
     bool ok = !wanted ||
               spool_write(collector, series, file.failed ? (Bytes){0} : buffer_bytes(&file), seal);
     series->changed &= !ok;
