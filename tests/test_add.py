@@ -147,7 +147,9 @@ def test_adding_at_once_stores_each_file_once(here):
     assert listed(here, "counts") == [10] * 30
 
 
-@pytest.mark.parametrize("version, counts", [(1, [1977, 1980]), (2, [1977, 10]), (3, [1977, 10])])
+@pytest.mark.parametrize(
+    "version, counts", [(1, [1977, 1980]), *((v, [1977, 10]) for v in (2, 3, 4))]
+)
 def test_an_older_store_keeps_its_runs_and_takes_more(here, version, counts):
     (here / ".hone").mkdir()
     database = sqlite3.connect(here / ".hone" / "store.db")

@@ -67,7 +67,7 @@ def test_shards_combine_in_any_order_with_their_maps(here, there):
     assert there.json("export -o app.hone")["mapped"] == 1
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_an_older_store_is_added_and_left_as_it_is(here, version):
     (here / "old").mkdir()
     database = sqlite3.connect(here / "old" / "store.db")

@@ -10,7 +10,7 @@ static const double short_share = 0.05;
 
 /* The limit on leaders keeps the cost linear. Too few bursts say little of a run, so those are
  * pooled by label. */
-enum { MOST_LEADERS = 48, FEWEST_BURSTS = 20 };
+enum { MOST_LEADERS = 48, FEWEST_UNPOOLED = 20 };
 
 typedef struct {
     const Member *members[MOST_LEADERS];
@@ -76,21 +76,23 @@ bool grouping_find_outliers(Arena *arena, Member *members, size_t count, Outlier
                             double radius, double *usual)
 {
     Member **sorted = sorted_by_size(arena, members, count);
+    size_t trained = 0;
     Table labels_of_long = {0};
     Leaders leaders = {0};
 
     if (!sorted)
         return false;
-    *usual = usual_size(sorted, count, rule);
-    for (size_t i = 0; rule != OUTLIERS_NONE && i < count; i++) {
+    for (size_t i = 0; i < count; i++)
+        if (!sorted[i]->sampled)
+            sorted[trained++] = sorted[i];
+    *usual = trained ? usual_size(sorted, trained, rule) : 0;
+    for (size_t i = 0; rule != OUTLIERS_NONE && i < trained; i++) {
         Member *member = sorted[i];
         uint64_t label = member->label ? digest_name(member->label) : 0;
         bool recurs;
 
         if (member->size >= short_share * *usual) {
             table_add_once(arena, &labels_of_long, label, 0);
-        } else if (member->size == 0) {
-            member->outlier = true;
         } else if (!member->label || table_has(&labels_of_long, label)) {
             const Member *leader = follow(&leaders, member, radius, &recurs);
 
@@ -126,7 +128,7 @@ bool grouping_divide(Arena *arena, Member *members, size_t count, double radius,
 
         if (member->outlier) {
             member->group = pooled_group(arena, &pools, OUTLIERS_KEY, next);
-        } else if (member->bursts && member->bursts < FEWEST_BURSTS) {
+        } else if (member->bursts && member->bursts < FEWEST_UNPOOLED) {
             bool has_room = pools.count < MOST_LEADERS || table_has(&pools, label);
 
             member->group = pooled_group(arena, &pools, has_room ? label : UNLABELLED_KEY, next);

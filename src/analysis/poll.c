@@ -23,7 +23,7 @@ static size_t largest_of(const double *counts, size_t ways, size_t passed_over)
     return largest;
 }
 
-/* A count has the workload's frequency and the branch's weight in it already. */
+/* A count has the workload's share and the branch's weight in it already. */
 static void cast_votes(Arena *arena, const Ballot *ballot, Conflict *conflict, double *votes)
 {
     for (size_t voter = 0; voter < ballot->voters.count; voter++) {

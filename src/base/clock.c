@@ -34,3 +34,14 @@ struct timespec timespec_of(int64_t nanoseconds)
 {
     return (struct timespec){nanoseconds / BILLION, nanoseconds % BILLION};
 }
+
+const char *local_time_text(Arena *arena, int64_t seconds_since_1970)
+{
+    time_t time = (time_t)seconds_since_1970;
+    char text[32] = "";
+    struct tm parts;
+
+    if (localtime_r(&time, &parts))
+        strftime(text, sizeof text, "%Y-%m-%d %H:%M", &parts);
+    return arena_text(arena, text);
+}

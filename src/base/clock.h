@@ -1,6 +1,8 @@
 #ifndef HONE_BASE_CLOCK_H
 #define HONE_BASE_CLOCK_H
 
+#include "base/arena.h"
+
 #include <stdint.h>
 #include <time.h>
 
@@ -12,5 +14,8 @@ int64_t clock_file_mark(void);
 
 int64_t nanoseconds_of(struct timespec time);
 struct timespec timespec_of(int64_t nanoseconds);
+
+/* Such as "2026-03-01 14:05". */
+const char *local_time_text(Arena *arena, int64_t seconds_since_1970);
 
 #endif

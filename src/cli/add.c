@@ -27,6 +27,7 @@ static bool run(Cli *cli, const char *const *argv)
     mallopt(M_TRIM_THRESHOLD, 2 * KEPT_BYTES);
 
     bool ok = add_profiles(&cli->store, &cli->arena, &paths, &request, &addition, &cli->error);
+    losses_tell(&addition.losses, &cli->progress);
     if (ok)
         text_of_addition(&cli->text, &addition);
     /* After a fault of the store, the counts would include files that were rolled back. */
@@ -42,6 +43,7 @@ const Command add_command = {
     "Stores each profile as a run: files of any format, those below folders, and the runs of\n"
     "other stores. What is there already is not added again, and a file that a program is still\n"
     "counting in replaces its earlier counts. Bad files are set aside. No file is changed.\n"
+    "What a spool has lost is reported, and kept for `hone workloads` and `hone export`.\n"
     "A .hone file, or an unstripped program from Clang, also gives the store its program map.\n\n"
     "  --label NAME   Name the workload, in place of any label that the program gave\n"
     "  --host NAME    Name the machine that the files come from\n\n"

@@ -1,5 +1,6 @@
 #include "cli/cli.h"
 
+#include "report/loss_views.h"
 #include "toolchain/adopt.h"
 #include "toolchain/diagnose.h"
 #include "workflow/calls.h"
@@ -29,6 +30,17 @@ static bool load_profile(Cli *cli, const char *path, hone_profile **loaded, Bund
         return false;
     if (provenance_fits(&newest.provenance, profile->kind))
         profile_set_provenance(profile, &newest.provenance);
+    return true;
+}
+
+static bool check_thinness(Cli *cli, const Profile *profile, double least_applied)
+{
+    if (least_applied > 0 && sampling_is_thin(&profile->sampling))
+        return FAIL(
+            &cli->error,
+            "%s. Nothing was built, as --min-applied asks for a profile that can be trusted",
+            text_of_thinness(&cli->arena, &profile->sampling));
+    console_warn_if_thin(cli, profile);
     return true;
 }
 
@@ -212,7 +224,8 @@ static bool run(Cli *cli, const char *const *argv)
 
     request.profile = profile ? &profile->profile : NULL;
     request.prediction.foreign = choices.foreign ? &foreign.calls : NULL;
-    ok = ok && (choices.no_recipe || follow_recipe(cli, &maps.recipe, &request)) &&
+    ok = ok && (!request.profile || check_thinness(cli, request.profile, choices.least_applied)) &&
+         (choices.no_recipe || follow_recipe(cli, &maps.recipe, &request)) &&
          (!choices.foreign || load_foreign(cli, choices.foreign, &foreign)) &&
          (!choices.versions ||
           versions_prepare(&cli->store, request.profile, request.maps, choices.budget,
@@ -243,7 +256,7 @@ const Command build_command = {
     "  --sample              Count in short bursts, cheaply enough to ship (Clang 19 or 22)\n"
     "  --use PROFILE         Optimize with a profile or .hone file, carrying it over edits\n"
     "  --no-recipe           Leave out the LTO and BOLT that a .hone file asks for\n"
-    "  --min-applied SHARE   Fail if less of the profile applied, such as 0.9 or 90%\n"
+    "  --min-applied SHARE   Fail if less of the profile applied, such as 90%, or it is thin\n"
     "  --versions            Copy the functions on which workloads conflict for each (Clang)\n"
     "  --versions-budget S   The most that this may add to the code; 10% by default\n"
     "  --predict WHAT        Test for likely targets by sites, messages, all (default) or none\n"

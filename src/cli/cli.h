@@ -72,6 +72,7 @@ hone_options cli_profile_options(Cli *cli);
 
 /* Progress and warnings on stderr. */
 Progress console_progress(void);
+void console_warn_if_thin(Cli *cli, const Profile *profile);
 /* Prints the result and any error, and returns the exit status. */
 int console_finish(Cli *cli, const Command *command, bool ok);
 

@@ -3,6 +3,7 @@
 #include "base/characters.h"
 #include "base/child.h"
 #include "base/clock.h"
+#include "report/loss_views.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -84,6 +85,13 @@ Progress console_progress(void)
     console.color = console.terminal && !(no_color && *no_color);
     console.last_line = clock_seconds();
     return (Progress){.tell = tell, .stopping = stopping};
+}
+
+void console_warn_if_thin(Cli *cli, const Profile *profile)
+{
+    if (sampling_is_thin(&profile->sampling))
+        progress_tell(&cli->progress, PROGRESS_WARNING, "%s",
+                      text_of_thinness(&cli->arena, &profile->sampling));
 }
 
 static void put_result(Cli *cli, bool ok)

@@ -34,6 +34,7 @@ static bool run(Cli *cli, const char *const *argv)
     Export result = {0};
     bool ok = output_check(cli, output, &(WeightedPaths){0}) &&
               store_open(&cli->store, false, &cli->error) &&
+              selection_report_losses(cli, &request.filter) &&
               export_gather(&cli->store, &request, maps_only, &result, &cli->error);
 
     /* From here on there is a draft to clean up. */
@@ -46,8 +47,9 @@ static bool run(Cli *cli, const char *const *argv)
                       "export` wrote where it was built",
                       100 * (1 - result.mapped));
     if (ok) {
+        console_warn_if_thin(cli, &result.profile);
         text_of_export(&cli->text, &result, output);
-        cli->document = json_of_export(&result, output);
+        json_object_update_new(cli->document, json_of_export(&result, output));
     }
     export_free(&result);
     return ok;

@@ -103,7 +103,8 @@ static bool blend_runs(Cli *cli, const Request *request, hone_profile **total,
                    ? merge_files_as_runs(&cli->store, &request->inputs, request->options.skip_bad,
                                          &request->runs, &profile, merging, &outcome->skipped,
                                          &cli->error)
-                   : merge_runs(&cli->store, &request->runs, &profile, merging, &cli->error)) &&
+                   : selection_report_losses(cli, &request->runs.filter) &&
+                         merge_runs(&cli->store, &request->runs, &profile, merging, &cli->error)) &&
               api_adopt_profile(&profile, total, &cli->error);
 
     outcome->inputs = merging->runs;
@@ -135,7 +136,10 @@ static bool run(Cli *cli, const char *const *argv)
         outcome.profile = total;
         text_of_merging(&cli->text, &merging);
         text_of_profile(&cli->text, &outcome);
-        cli->document = json_of_profile(&outcome);
+        if (outcome.from_store)
+            console_warn_if_thin(cli, &total->profile);
+        cli->document = cli->document ? cli->document : json_object();
+        json_object_update_new(cli->document, json_of_profile(&outcome));
         json_object_update_new(cli->document, json_of_merging(&merging));
     }
     hone_profile_free(total);

@@ -1,5 +1,6 @@
 #include "cli/cli.h"
 
+#include "store/losses.h"
 #include "toolchain/collect.h"
 
 static bool run(Cli *cli, const char *const *argv)
@@ -22,9 +23,12 @@ static bool run(Cli *cli, const char *const *argv)
     hone_profile *counts = NULL;
     hone_options writing = cli_profile_options(cli);
     ProfileOutcome outcome = {.output = output, .run = &stored};
+    Losses losses = {0};
     ChildResult ended;
-    bool ok = collect_counts(&cli->store, &child, &cli->progress, &profile, &ended, &cli->error) &&
-              collect_save(&cli->store, command.items[0], &ended, &profile, &stored, &cli->error);
+    bool ok = collect_counts(&cli->store, &child, &cli->progress, &profile, &losses, &ended,
+                             &cli->error) &&
+              collect_save(&cli->store, command.items[0], &ended, &profile, &stored, &cli->error) &&
+              store_put_losses(&cli->store, stored.origin, &losses, &cli->error);
 
     cli->child_status = ended.status;
     ok = ok && api_adopt_profile(&profile, &counts, &cli->error);

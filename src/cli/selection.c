@@ -1,5 +1,8 @@
 #include "cli/selection.h"
 
+#include "report/loss_views.h"
+#include "store/losses.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <time.h>
@@ -58,6 +61,17 @@ bool selection_filter(Cli *cli, const Selection *selection, RunFilter *filter)
     return options_id(cli, "--build", selection->build, &filter->build) &&
            options_time(cli, "--since", selection->since, &filter->since) &&
            options_time(cli, "--until", selection->until, &filter->until);
+}
+
+bool selection_report_losses(Cli *cli, const RunFilter *filter)
+{
+    Losses losses = {0};
+
+    if (!store_list_losses(&cli->store, &cli->arena, *filter, &losses, &cli->error))
+        return false;
+    losses_tell(&losses, &cli->progress);
+    cli->document = json_pack("{so}", "losses", json_of_losses(&losses));
+    return cli->document || FAIL_MEMORY(&cli->error);
 }
 
 bool options_distance(Cli *cli, const char *name, const char *text, double *distance)

@@ -43,6 +43,9 @@ bool selection_filter(Cli *cli, const Selection *selection, RunFilter *filter);
 /* Fills the filter and the rest of `request`. */
 bool selection_request(Cli *cli, const Selection *selection, MergeMethod usual,
                        MergeRequest *request);
+/* Tells the store's losses that may concern the selected runs, and makes them the start of the
+ * command's JSON, which it then has even if it fails. */
+bool selection_report_losses(Cli *cli, const RunFilter *filter);
 /* A Manhattan distance. Leaves the result alone when `text` is NULL. */
 bool options_distance(Cli *cli, const char *name, const char *text, double *distance);
 

@@ -41,13 +41,16 @@ static bool run(Cli *cli, const char *const *argv)
               options_count(cli, "--top", top, SIZE_MAX, &view.most) &&
               options_distance(cli, "--max-drift", most_drift, &view.most_drift) &&
               store_open(&cli->store, false, &cli->error) &&
+              selection_report_losses(cli, &request.filter) &&
               survey_make(&cli->store, &request, &survey, &cli->error) &&
               survey_find_drift(&cli->store, &survey, &cli->error) &&
               (!view.placed || place(cli, view.placed, &survey));
 
     view.most = view.most ? view.most : SIZE_MAX;
+    if (ok)
+        console_warn_if_thin(cli, &survey.blend);
     if (ok && cli->json)
-        cli->document = json_of_survey(&view);
+        json_object_update_new(cli->document, json_of_survey(&view));
     else if (ok)
         text_of_survey(&cli->text, &view);
     if (ok && check && !survey.built)

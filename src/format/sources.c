@@ -80,10 +80,14 @@ bool sources_add(Arena *arena, Sources *sources, const char *path, Weight weight
                              error))
             return false;
     }
-    return sources->count > before || FAIL(error,
-                                           "the folder %s holds no .profraw, .profdata, .proftext "
-                                           "or .gcda file, and no .hraw or .hlive",
-                                           path);
+    if (sources->count > before)
+        return true;
+    error_set(error, ERROR_FAILED,
+              "the folder %s holds no .profraw, .profdata, .proftext or .gcda file, and no .hraw "
+              "or .hlive",
+              path);
+    spools_explain_empty(arena, &sources->spools, path, error);
+    return false;
 }
 
 static void keep_warning(void *context, ProgressKind kind, const char *text)
@@ -109,6 +113,7 @@ static bool add_file(Worker *worker, Input *input)
         worker->read++;
         return true;
     }
+    spool_explain_denial(worker->queue->sources->items[worker->source].path, &worker->error);
     if (!loading->skip_bad || worker->error.code != ERROR_FAILED)
         return false;
     progress_tell(&progress, PROGRESS_WARNING, "skipped %s", worker->error.message);
@@ -211,7 +216,7 @@ bool sources_sum(const Sources *sources, Loading *loading, Sum *sum, Error *erro
     size_t wanted = choose_threads(loading, sources->count), count = 1;
     Worker *workers = arena_alloc(&arena, wanted, sizeof *workers);
 
-    losses_tell(sources->spools.losses.items, sources->spools.losses.count, loading->progress);
+    losses_tell(&sources->spools.losses, loading->progress);
     if (!spool_drop_copies(&arena, sources, loading->progress, &unique, error)) {
         arena_free(&arena);
         return false;

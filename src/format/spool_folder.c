@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/path.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -49,6 +50,7 @@ typedef struct {
     const Progress *progress;
     Request requests[MOST_REQUESTS];
     size_t count;
+    const char *denied; /* the first folder that may not be read */
     bool asked, failed;
     Error *error;
 } Meeting;
@@ -149,7 +151,7 @@ static void note_unwritable(Meeting *meeting, const Request *request)
         if (request->locks.items[i] % 2 == 0)
             continue;
         losses_add(meeting->arena, &meeting->spools->losses,
-                   (Loss){"unwritable", unwritable, request->folder, "", time(NULL), false});
+                   (Loss){"unwritable", unwritable, request->folder, "", "", time(NULL), false});
         return;
     }
 }
@@ -163,8 +165,11 @@ static void ask(void *context, const char *folder)
     Request request = {.descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
     struct stat status;
 
-    if (request.descriptor < 0)
+    if (request.descriptor < 0) {
+        if (errno == EACCES && !meeting->denied)
+            meeting->denied = arena_text(meeting->arena, folder);
         return;
+    }
     if (meeting->failed ||
         !find_lock(request.descriptor, (Range){SPOOL_LOCK_FIRST, SPOOL_LOCK_END}, &(Range){0}) ||
         fstat(request.descriptor, &status) != 0 || table_has(attended, identity_of(&status)) ||
@@ -198,6 +203,7 @@ static void read_mark(Arena *arena, Spools *spools, const char *path)
     Loss loss = {.kind = dash ? dash + 1 : name,
                  .text = unknown_mark,
                  .place = path_clean(arena, path_folder(arena, path)),
+                 .host = "",
                  .build_id = dash ? arena_text_n(arena, name, (size_t)(dash - name)) : "",
                  .time = status.st_mtime};
     for (size_t i = 0; i < COUNT_OF(marks); i++)
@@ -205,6 +211,18 @@ static void read_mark(Arena *arena, Spools *spools, const char *path)
             loss.text = marks[i].text;
     table_add(arena, &spools->marks, identity_of(&status), 0);
     losses_add(arena, &spools->losses, loss);
+}
+
+void spool_explain_denial(const char *path, Error *error)
+{
+    struct stat status;
+
+    if (access(path, R_OK) != 0 && errno == EACCES && stat(path, &status) == 0)
+        error_append(
+            error,
+            "; it belongs to user %ju and has the mode %04o, and you are user %ju, so read "
+            "it as its owner or as root",
+            (uintmax_t)status.st_uid, status.st_mode & ALLPERMS, (uintmax_t)getuid());
 }
 
 bool spools_list(Arena *arena, Spools *spools, const char *root, FolderFilter filter,
@@ -224,6 +242,8 @@ bool spools_list(Arena *arena, Spools *spools, const char *root, FolderFilter fi
         found = (Words){0};
         listed = folder_list(arena, root, filter, &found, error);
     }
+    if (!listed && meeting.denied)
+        spool_explain_denial(meeting.denied, error);
     for (size_t i = 0; listed && i < found.count; i++) {
         if (spool_is_mark(found.items[i]))
             read_mark(arena, spools, found.items[i]);
@@ -250,4 +270,34 @@ bool spools_is_attended(const Spools *spools, const char *folder)
     struct stat status;
 
     return stat(folder, &status) == 0 && table_has(&spools->attended, identity_of(&status));
+}
+
+static bool has_losses(Arena *arena, const Spools *spools, const char *folder)
+{
+    const char *place = path_clean(arena, folder);
+
+    for (size_t i = 0; i < spools->losses.count; i++)
+        if (text_equal(spools->losses.items[i].place, place))
+            return true;
+    return false;
+}
+
+void spools_explain_empty(Arena *arena, const Spools *spools, const char *folder, Error *error)
+{
+    struct stat status;
+
+    if (has_losses(arena, spools, folder))
+        error_append(error, ", as its counts were lost");
+    else if (file_exists(path_join(arena, folder, SPOOL_OFF_NAME)))
+        error_append(error, ". Its file `" SPOOL_OFF_NAME "` stops all sampling; delete that");
+    else if (spools_is_attended(spools, folder))
+        error_append(error, ". A program samples into it, but no burst has fallen into its work "
+                            "yet; put it under load, and try again");
+    else if (stat(folder, &status) == 0)
+        error_append(error,
+                     ". If it is a spool, check that the program's HONE_PROFILE_DIR names it, and "
+                     "that the program may write there: it belongs to user %ju and has the mode "
+                     "%04o. A run that is too short for a burst leaves no file; raise "
+                     "HONE_SAMPLE_RATE for such runs",
+                     (uintmax_t)status.st_uid, status.st_mode & ALLPERMS);
 }

@@ -24,4 +24,9 @@ bool spools_meet_file(Arena *arena, Spools *spools, const char *path, const Prog
 bool spools_is_attended(const Spools *spools, const char *folder);
 bool spool_is_mark(const char *path);
 
+/* These add to an error: why a folder that was listed may hold no counts, and who may read a file
+ * or folder if we may not. */
+void spools_explain_empty(Arena *arena, const Spools *spools, const char *folder, Error *error);
+void spool_explain_denial(const char *path, Error *error);
+
 #endif

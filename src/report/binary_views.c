@@ -1,5 +1,6 @@
 #include "report/binary_views.h"
 
+#include "base/clock.h"
 #include "report/figures.h"
 
 #include <inttypes.h>

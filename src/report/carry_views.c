@@ -21,6 +21,9 @@ void text_of_merging(Buffer *out, const Merging *merging)
                       merging->other_builds, plural(merging->other_builds), merging->onto,
                       100 * shares->exact / total, 100 * shares->carried / total,
                       100 * shares->lost / total);
+    if (merging->idle)
+        buffer_format(out, "Passed over %zu run%s without counts.\n", merging->idle,
+                      plural(merging->idle));
     if (merging->workloads > 1 || merging->outliers)
         buffer_format(out,
                       "Found %zu workload%s, %zu outlier%s and %zu conflict%s; `hone workloads` "
@@ -37,9 +40,9 @@ json_t *json_of_merging(const Merging *merging)
     double total = total_of(shares);
 
     return json_pack(
-        "{ss sI sI sI so so so}", "method", merge_method_name(merging->method), "workloads",
-        (json_int_t)merging->workloads, "outliers", (json_int_t)merging->outliers, "conflicts",
-        (json_int_t)merging->conflicts, "onto",
+        "{ss sI sI sI sI so so so}", "method", merge_method_name(merging->method), "idle_runs",
+        (json_int_t)merging->idle, "workloads", (json_int_t)merging->workloads, "outliers",
+        (json_int_t)merging->outliers, "conflicts", (json_int_t)merging->conflicts, "onto",
         merging->onto ? json_integer(merging->onto) : json_null(), "other_builds",
         total > 0 ? json_pack("{sI sf sf sf}", "count", (json_int_t)merging->other_builds, "exact",
                               shares->exact / total, "carried", shares->carried / total, "lost",
@@ -73,10 +76,11 @@ void text_of_export(Buffer *out, const Export *result, const char *output)
 
 json_t *json_of_export(const Export *result, const char *output)
 {
-    json_t *json = json_pack("{so sI sI sf sf}", "output", json_text(output), "runs",
+    json_t *json = json_pack("{so sI sI sf sf sb}", "output", json_text(output), "runs",
                              (json_int_t)result->merging.runs, "functions",
                              (json_int_t)result->profile.functions.count, "counts",
-                             (double)profile_weight(&result->profile), "mapped", result->mapped);
+                             (double)profile_weight(&result->profile), "mapped", result->mapped,
+                             "thin", sampling_is_thin(&result->profile.sampling));
 
     json_object_update_new(json, json_of_merging(&result->merging));
     return json;

@@ -1,7 +1,6 @@
 #include "report/figures.h"
 
 #include <inttypes.h>
-#include <time.h>
 
 json_t *json_count(uint64_t count)
 {
@@ -23,15 +22,4 @@ const char *grouped(Arena *arena, uint64_t count)
     return count < 1000
                ? arena_format(arena, "%" PRIu64, count)
                : arena_format(arena, "%s,%03" PRIu64, grouped(arena, count / 1000), count % 1000);
-}
-
-const char *local_time_text(Arena *arena, int64_t seconds_since_1970)
-{
-    time_t time = (time_t)seconds_since_1970;
-    char text[32] = "";
-    struct tm parts;
-
-    if (localtime_r(&time, &parts))
-        strftime(text, sizeof text, "%Y-%m-%d %H:%M", &parts);
-    return arena_text(arena, text);
 }

@@ -13,7 +13,4 @@ double share_of(uint64_t part, uint64_t whole);
 /* "1,234,567" */
 const char *grouped(Arena *arena, uint64_t count);
 
-/* Such as "2026-03-01 14:05". */
-const char *local_time_text(Arena *arena, int64_t seconds_since_1970);
-
 #endif

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "report/call_views.h"
 #include "report/figures.h"
+#include "report/loss_views.h"
 #include "report/workload_views.h"
 
 #include <math.h>
@@ -143,10 +144,11 @@ json_t *json_of_addition(const Addition *addition)
         json_array_append_new(files, json_pack("{so so}", "path",
                                                json_text(addition->skipped.items[i].path), "reason",
                                                json_text(addition->skipped.items[i].reason)));
-    return json_pack("{so so so so so so}", "added", json_count(addition->added), "builds",
+    return json_pack("{so so so so so so so}", "added", json_count(addition->added), "builds",
                      json_count(addition->builds), "updated", json_count(addition->updated),
                      "unchanged", json_count(addition->unchanged), "skipped",
-                     json_count(addition->skipped.count), "skipped_files", files);
+                     json_count(addition->skipped.count), "skipped_files", files, "losses",
+                     json_of_losses(&addition->losses));
 }
 
 json_t *json_of_runs(const Runs *runs, const SetAsideFiles *bad)

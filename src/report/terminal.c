@@ -3,6 +3,7 @@
 #include "analysis/symbols.h"
 #include "api/handles.h"
 #include "base/characters.h"
+#include "base/clock.h"
 #include "base/path.h"
 #include "report/call_views.h"
 #include "report/figures.h"

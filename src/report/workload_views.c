@@ -120,6 +120,11 @@ void text_of_survey(Buffer *out, const SurveyView *view)
     Arena arena = {0};
 
     add_workloads(out, &arena, survey);
+    if (survey->fleet.sampled)
+        buffer_text(out, "Sampled runs weigh by the CPU time that they stand for.\n");
+    if (survey->fleet.idle)
+        buffer_format(out, "Passed over %zu run%s without counts.\n", survey->fleet.idle,
+                      plural(survey->fleet.idle));
     add_outliers(out, &arena, view);
     add_conflicts(out, &arena, view);
     if (view->placed && survey->count)
@@ -213,16 +218,17 @@ json_t *json_of_survey(const SurveyView *view)
         json_array_append_new(conflicts,
                               json_of_conflict(&arena, survey, &survey->fleet.conflicts.items[i]));
     arena_free(&arena);
-    return json_pack("{so so so so sb so}", "workloads", workloads, "outliers",
-                     json_of_outliers(survey), "conflicts", conflicts, "drift",
-                     survey->built
-                         ? json_pack("{sI sf so}", "build", (json_int_t)survey->built, "distance",
-                                     survey->drift, "runs_since", json_count(survey->runs_since))
-                         : json_null(),
-                     "rebuild", survey_advises_rebuild(view), "nearest",
-                     nearest ? json_pack("{so sf}", "workload", json_text(nearest->name),
-                                         "distance", nearest->distance)
-                             : json_null());
+    return json_pack(
+        "{so so sb so so so sb so}", "workloads", workloads, "idle_runs",
+        json_count(survey->fleet.idle), "thin", sampling_is_thin(&survey->blend.sampling),
+        "outliers", json_of_outliers(survey), "conflicts", conflicts, "drift",
+        survey->built ? json_pack("{sI sf so}", "build", (json_int_t)survey->built, "distance",
+                                  survey->drift, "runs_since", json_count(survey->runs_since))
+                      : json_null(),
+        "rebuild", survey_advises_rebuild(view), "nearest",
+        nearest ? json_pack("{so sf}", "workload", json_text(nearest->name), "distance",
+                            nearest->distance)
+                : json_null());
 }
 
 void text_of_versions(Buffer *out, const VersionPlan *plan, size_t copies)

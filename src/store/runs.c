@@ -11,22 +11,18 @@
 
 #define SELECT_RUNS                                                                                \
     "SELECT id, build, label, command, host, time, seconds, status, kind, functions, weight,"      \
-    " profile, origin, live, build_id, sampled, rate, bursts FROM runs"
+    " profile, origin, live, build_id, sampled, rate, bursts, real_rate FROM runs"
 
 bool run_filter_selects(const RunFilter *filter)
 {
     return filter->build || filter->label || filter->host || filter->since || filter->until;
 }
 
-double run_rate(const Run *run)
-{
-    return run->sampled && run->rate > 0 ? run->rate : 1;
-}
-
 static bool write_run(Store *store, Run *run, Error *error)
 {
     Query query = query_start(
-        store, "REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+        store,
+        "REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
 
     query_reference(&query, run->id);
     query_reference(&query, run->build);
@@ -46,6 +42,7 @@ static bool write_run(Store *store, Run *run, Error *error)
     query_integer(&query, run->sampled);
     query_real(&query, run->rate);
     query_integer(&query, run->bursts);
+    query_real(&query, run->real_rate);
     if (!query_execute(&query, error))
         return false;
     run->id = sqlite3_last_insert_rowid(store->database);
@@ -72,6 +69,7 @@ static void read_run(Query *query, Arena *arena, Run *run)
     run->sampled = column_integer(query);
     run->rate = column_real(query);
     run->bursts = column_integer(query);
+    run->real_rate = column_real(query);
 }
 
 static bool find_profile_of(Store *store, int64_t run, int64_t *profile, Error *error)
@@ -124,6 +122,7 @@ bool store_pack_run(Arena *arena, Run *run, Profile *profile, PackedProfile *pac
     run->sampled = profile->sampling.files;
     run->rate = (double)profile->sampling.most_rate / SPOOL_FULL_RATE;
     run->bursts = (int64_t)profile->sampling.bursts;
+    run->real_rate = sampling_real_rate(&profile->sampling);
 
     return profile_encode(arena, profile, &(ProfileTarget){0}, &files, error) &&
            store_pack_files(arena, &files, packed, error);

@@ -23,6 +23,7 @@ typedef struct {
     bool sampled;
     double rate; /* the share of the time that bursts were set to take */
     int64_t bursts;
+    double real_rate; /* the share that was counted; 1 for exact counts */
 } Run;
 
 typedef ARRAY(Run) Runs;
@@ -37,8 +38,6 @@ typedef struct {
 } RunFilter;
 
 bool run_filter_selects(const RunFilter *filter);
-/* The share of its time that was counted. */
-double run_rate(const Run *run);
 
 /* Fills in what the profile tells: from `kind` to `weight`, and the sampling. */
 bool store_pack_run(Arena *arena, Run *run, Profile *profile, PackedProfile *packed, Error *error);

@@ -51,6 +51,13 @@ static const char *const migrations[] = {
     "CREATE INDEX runs_by_build_id ON runs (build_id) WHERE build IS NULL;"
     "UPDATE runs SET origin = 'run ' || host || ' ' || time || ' ' || seconds || ' ' || id"
     "  WHERE origin IS NULL;",
+
+    "CREATE TABLE losses (origin TEXT NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL,"
+    "  place TEXT NOT NULL, host TEXT NOT NULL, build_id TEXT NOT NULL, time INTEGER NOT NULL,"
+    "  minor INTEGER NOT NULL, PRIMARY KEY (origin, kind, text, place, host, build_id))"
+    "  WITHOUT ROWID;"
+    "ALTER TABLE runs ADD real_rate REAL NOT NULL DEFAULT 1;"
+    "UPDATE runs SET real_rate = rate WHERE sampled AND rate > 0;",
 };
 
 /* SQLite's writers only poll, so a busy one would starve the rest. One that waits holds the

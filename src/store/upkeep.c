@@ -1,6 +1,7 @@
 #include "store/upkeep.h"
 
 #include "store/database.h"
+#include "store/losses.h"
 
 #define WHERE_SET_ASIDE                                                                            \
     " WHERE coalesce(?1, ?2, ?3) IS NULL AND (?4 IS NULL OR time >= ?4)"                           \
@@ -48,7 +49,7 @@ static bool remove_runs(Store *store, RunFilter filter, Error *error)
     if (!query_execute(&query, error))
         return false;
     query = query_filtered(store, "DELETE FROM set_aside" WHERE_SET_ASIDE, filter);
-    return query_execute(&query, error) &&
+    return query_execute(&query, error) && store_prune_losses(store, filter, error) &&
            database_execute(
                store,
                "DELETE FROM profiles WHERE id NOT IN (SELECT profile FROM runs)"

@@ -11,13 +11,15 @@
 #include "toolchain/complete.h"
 
 #include <string.h>
+#include <time.h>
 
 enum { MOST_REMOVALS = 4 };
 
 typedef struct {
     Store *store;
-    const char *folder;
+    const char *folder, *program;
     const Progress *progress;
+    Losses *losses;
     MapSections maps;
     Input input;
     Sum sum;
@@ -52,11 +54,29 @@ static bool add_counts(Collection *collection, const char *path, Error *error)
     return ok;
 }
 
+/* The folder is about to go, so they are the command's. They live as long as the store is open. */
+static void take_losses(Collection *collection, const Losses *marked)
+{
+    Arena *arena = &collection->store->arena;
+    Loss loss = {.place = arena_text(arena, collection->program),
+                 .host = "",
+                 .build_id = "",
+                 .time = time(NULL)};
+
+    losses_add_notices(arena, collection->losses, &collection->sum.head.notices, loss);
+    collection->sum.head.notices.count = 0;
+    for (size_t i = 0; i < marked->count; i++) {
+        loss.kind = arena_text(arena, marked->items[i].kind);
+        loss.text = marked->items[i].text;
+        losses_add(arena, collection->losses, loss);
+    }
+    losses_tell(collection->losses, collection->progress);
+}
+
 /* A collector outlives its program by a moment, and may seal its file while the folder is read. */
 static bool read_folder(Collection *collection, Arena *arena, Error *error)
 {
     Sources found = {0}, unique = {0};
-    Losses *losses = &found.spools.losses;
     Words paths = {0};
     /* The counts of a command that was interrupted are still wanted. */
     Progress patient = collection->progress ? *collection->progress : (Progress){0};
@@ -83,9 +103,7 @@ static bool read_folder(Collection *collection, Arena *arena, Error *error)
             ok = input_close(&collection->input, error) && ok;
         }
     }
-    for (size_t i = 0; i < losses->count; i++)
-        losses->items[i].place = "this run";
-    losses_tell(losses->items, losses->count, collection->progress);
+    take_losses(collection, &found.spools.losses);
     return ok;
 }
 
@@ -97,11 +115,12 @@ static void remove_folder(const char *folder)
 }
 
 bool collect_counts(Store *store, const Child *command, const Progress *progress, Profile *profile,
-                    ChildResult *ended, Error *error)
+                    Losses *losses, ChildResult *ended, Error *error)
 {
     Arena arena = {0};
     Child child = *command;
     Words settings = {0};
+    Losses unkept = {0};
     const char *folder;
 
     *ended = (ChildResult){.status = 1};
@@ -118,7 +137,11 @@ bool collect_counts(Store *store, const Child *command, const Progress *progress
                        arena_format(&arena, "HONE_PROFILE_DIR=%s", folder)));
     child.environment = settings.items;
 
-    Collection collection = {.store = store, .folder = folder, .progress = progress};
+    Collection collection = {.store = store,
+                             .folder = folder,
+                             .program = command->argv[0],
+                             .progress = progress,
+                             .losses = losses ? losses : &unkept};
     bool ok = arena_check(&arena, error) && child_run(&child, ended, error) &&
               read_folder(&collection, &arena, error) &&
               sum_finish(&collection.sum, progress, profile, error) &&

@@ -3,13 +3,14 @@
 #define HONE_TOOLCHAIN_COLLECT_H
 
 #include "base/child.h"
+#include "profile/losses.h"
 #include "store/runs.h"
 
 /* Runs the command with its counts sent to a scratch folder, and reads those of all its processes
  * into the empty `profile`, which stays empty if none wrote any. `progress` hears of damaged
- * files. */
+ * files and of losses, which are also added to `losses` unless that is NULL. */
 bool collect_counts(Store *store, const Child *command, const Progress *progress, Profile *profile,
-                    ChildResult *ended, Error *error);
+                    Losses *losses, ChildResult *ended, Error *error);
 
 /* Adds the counts to the store, as a run of the build that made `program`. Fails, saying why, if
  * there are none. `run` brings the label and the command. */

@@ -12,6 +12,7 @@
 #include "format/spool.h"
 #include "store/binaries.h"
 #include "store/builds.h"
+#include "store/losses.h"
 #include "toolchain/adopt.h"
 #include "toolchain/complete.h"
 
@@ -27,9 +28,10 @@ typedef struct {
     Run run, stored; /* the id of `stored` is 0 if the file is new */
     Bytes build_id;
     Profile profile;
+    Notices notices;
 } Arrival;
 
-static const char *stored_path(Adder *adder, Arena *arena, const char *path)
+const char *adder_stored_path(const Adder *adder, Arena *arena, const char *path)
 {
     return path_shorten(adder->store->home, path_absolute(arena, adder->directory, path));
 }
@@ -44,8 +46,8 @@ bool adder_skip(Adder *adder, const char *path, Error *error)
     *skipped = (SkippedFile){path, arena_text(adder->arena, error->message)};
     progress_tell(adder->request->progress, PROGRESS_WARNING, "skipped %s", error->message);
     return !file_exists(path) || file_is_folder(path) ||
-           store_set_aside(adder->store, stored_path(adder, adder->arena, path), skipped->reason,
-                           error);
+           store_set_aside(adder->store, adder_stored_path(adder, adder->arena, path),
+                           skipped->reason, error);
 }
 
 static bool identify_spool_file(Arrival *arrival, Bytes bytes, Error *error)
@@ -98,6 +100,10 @@ static bool decode(Adder *adder, Arrival *arrival, const ProfileFile *file, Erro
                   : profile_decode_into(file, source->path, WEIGHT_ONE, adder->request->progress,
                                         &sum, error);
 
+    /* They are kept as losses, and told once for all files. */
+    for (; sum.head.notices.count; sum.head.notices.count--)
+        notices_add(&arrival->arena, &arrival->notices,
+                    sum.head.notices.items[sum.head.notices.count - 1]);
     ok = ok && sum_finish(&sum, adder->request->progress, &arrival->profile, error);
     sum_free(&sum);
     input_free(&again);
@@ -157,13 +163,15 @@ static bool save(Adder *adder, Arrival *arrival, Error *error)
     run->label = adder->request->label ? adder->request->label
                  : run->label          ? run->label
                                        : arrival->stored.label;
-    run->command = stored_path(adder, &arrival->arena, arrival->source.path);
+    run->command = adder_stored_path(adder, &arrival->arena, arrival->source.path);
     run->host = adder->request->host ? adder->request->host
                 : arrival->stored.id ? arrival->stored.host
                                      : "";
     if (!pending_finish(&adder->pending, adder->store, error) ||
         !find_build(adder, arrival, error) || !arena_check(&arrival->arena, error) ||
-        !store_set_aside(adder->store, run->command, NULL, error))
+        !store_set_aside(adder->store, run->command, NULL, error) ||
+        (run->id && !store_forget_losses(adder->store, run->origin, error)) ||
+        !adder_keep_losses_of_file(adder, arrival->source.path, run, &arrival->notices, error))
         return false;
     pending_start(&adder->pending, &arrival->arena, run, &arrival->profile);
     return true;
@@ -200,7 +208,9 @@ static bool add_contents(Adder *adder, Arrival *arrival, const char *listed, Err
     arrival->run.weight = (double)profile_weight(&arrival->profile);
     return run_is_later(&arrival->run, &arrival->stored)
                ? save(adder, arrival, error)
-               : adder_keep_stored(adder, &arrival->stored, error);
+               : adder_keep_losses_of_file(adder, arrival->source.path, &arrival->stored,
+                                           &arrival->notices, error) &&
+                     adder_keep_stored(adder, &arrival->stored, error);
 }
 
 static bool add_file(Adder *adder, const Source *source, Error *error)
@@ -213,6 +223,7 @@ static bool add_file(Adder *adder, const Source *source, Error *error)
         ok = add_contents(adder, &arrival, source->path, error);
         ok = input_close(&adder->input, error) && ok;
     } else {
+        spool_explain_denial(source->path, error);
         ok = adder_skip(adder, source->path, error);
     }
     profile_free(&arrival.profile);
@@ -362,12 +373,13 @@ static bool list_path(Adder *adder, const char *path, Sources *sources, Error *e
 bool add_profiles(Store *store, Arena *arena, const Words *paths, const AddRequest *request,
                   Addition *addition, Error *error)
 {
+    Sources sources = {0};
     Adder adder = {.store = store,
                    .arena = arena,
                    .request = request,
                    .addition = addition,
-                   .input = {.check_start = profile_check_start}};
-    Sources sources = {0};
+                   .input = {.check_start = profile_check_start},
+                   .spools = &sources.spools};
 
     *addition = (Addition){0};
     if (!path_current(arena, &adder.directory, error) || !store_begin(store, error))
@@ -377,7 +389,7 @@ bool add_profiles(Store *store, Arena *arena, const Words *paths, const AddReque
     bool ok = true;
     for (size_t i = 0; ok && i < paths->count; i++)
         ok = list_path(&adder, paths->items[i], &sources, error);
-    losses_tell(sources.spools.losses.items, sources.spools.losses.count, request->progress);
+    ok = ok && adder_keep_losses_of_spools(&adder, error);
     ok = store_end(store, ok && add_files(&adder, &sources, error) && arena_check(arena, error),
                    error);
     input_free(&adder.input);

@@ -3,6 +3,7 @@
 #ifndef HONE_WORKFLOW_ADD_H
 #define HONE_WORKFLOW_ADD_H
 
+#include "profile/losses.h"
 #include "store/upkeep.h"
 
 typedef struct {
@@ -15,6 +16,7 @@ typedef struct {
     size_t unchanged; /* the store had them, or a later state */
     size_t builds;    /* whose maps were new */
     ARRAY(SkippedFile) skipped;
+    Losses losses; /* that were found, for the caller to tell */
 } Addition;
 
 typedef struct {

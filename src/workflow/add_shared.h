@@ -2,6 +2,7 @@
 #ifndef HONE_WORKFLOW_ADD_SHARED_H
 #define HONE_WORKFLOW_ADD_SHARED_H
 
+#include "format/spool_folder.h"
 #include "profile/sum.h"
 #include "store/binaries.h"
 #include "workflow/add.h"
@@ -41,11 +42,15 @@ typedef struct {
     Input input;
     Sum names; /* only keeps those of raw files */
     MapSections maps;
+    Spools *spools;
+    Table listed_losses; /* those of the addition */
     PendingRun pending;
     bool found_maps;
     double began; /* when the open transaction did */
 } Adder;
 
+/* As the store keeps it. */
+const char *adder_stored_path(const Adder *adder, Arena *arena, const char *path);
 /* Warns, and goes on, unless the error is not the input's fault. */
 bool adder_skip(Adder *adder, const char *path, Error *error);
 /* Between two runs: commits if the transaction has lasted a while, and opens the next. */
@@ -54,6 +59,13 @@ bool adder_pause(Adder *adder, size_t done, size_t all, Error *error);
 bool run_is_later(const Run *run, const Run *stored);
 /* For a run that the store has already. */
 bool adder_keep_stored(Adder *adder, const Run *stored, Error *error);
+
+/* These store losses and list them in the addition. The first is for the run with that origin. */
+bool adder_keep_losses(Adder *adder, const char *origin, Losses *losses, Error *error);
+bool adder_keep_losses_of_spools(Adder *adder, Error *error);
+/* `run` is the stored state of the file, and `notices` are what it had to tell. */
+bool adder_keep_losses_of_file(Adder *adder, const char *path, const Run *run,
+                               const Notices *notices, Error *error);
 
 /* The folder of the store that `path` names or holds, or NULL. */
 const char *add_find_store(Arena *arena, const char *path);

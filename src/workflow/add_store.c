@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "store/binaries.h"
 #include "store/builds.h"
+#include "store/losses.h"
 #include "store/maps.h"
 
 #include <inttypes.h>
@@ -37,6 +38,17 @@ static bool add_build(Adder *adder, Store *source, int64_t id, int64_t *own, Err
     return ok;
 }
 
+static bool copy_losses(Adder *adder, Store *source, const char *origin, Error *error)
+{
+    Arena arena = {0};
+    Losses losses = {0};
+    bool ok = store_get_losses(source, &arena, origin, &losses, error) &&
+              adder_keep_losses(adder, origin, &losses, error);
+
+    arena_free(&arena);
+    return ok;
+}
+
 static bool copy_run(Adder *adder, Store *source, Run run, int64_t build, Error *error)
 {
     Arena arena = {0};
@@ -62,7 +74,9 @@ static bool copy_run(Adder *adder, Store *source, Run run, int64_t build, Error 
         if (ok && files.count) {
             ++*(stored.id ? &adder->addition->updated : &adder->addition->added);
             ok = store_pack_files(&arena, &files, &packed, error) &&
-                 store_put_run(adder->store, &run, &packed, error);
+                 store_put_run(adder->store, &run, &packed, error) &&
+                 (!stored.id || store_forget_losses(adder->store, run.origin, error)) &&
+                 copy_losses(adder, source, run.origin, error);
         }
     }
     arena_free(&arena);
@@ -102,7 +116,8 @@ bool add_store(Adder *adder, Store *source, Error *error)
     BuildIds mapped = {0};
     Table builds = {0};
     bool ok = store_list_runs(source, &source->arena, (RunFilter){0}, &runs, error) &&
-              store_list_mapped(source, &source->arena, &mapped, error);
+              store_list_mapped(source, &source->arena, &mapped, error) &&
+              copy_losses(adder, source, OF_NO_RUN, error);
 
     /* Their runs may be in another shard. */
     for (size_t i = 0; ok && i < mapped.count; i++)

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "pause/naming.h"
+#include "store/losses.h"
 #include "store/verdict.h"
 
 #include <unistd.h>
@@ -110,6 +111,26 @@ static void note_left_out(Dossier *dossier, const char *what, const Error *probl
                                        problem->message));
 }
 
+static void add_note(void *context, ProgressKind kind, const char *text)
+{
+    Dossier *dossier = context;
+
+    if (kind == PROGRESS_WARNING)
+        dossier_note(dossier, text);
+    else
+        progress_tell(dossier->request->progress, kind, "%s", text);
+}
+
+static bool note_losses(Store *store, Dossier *dossier, Error *error)
+{
+    Losses losses = {0};
+
+    if (!store_list_losses(store, &dossier->arena, (RunFilter){0}, &losses, error))
+        return false;
+    losses_tell(&losses, &(Progress){.tell = add_note, .context = dossier});
+    return true;
+}
+
 /* A damaged verdict or study costs only its own section. */
 static bool add_store(Store *store, Dossier *dossier, Error *error)
 {
@@ -124,7 +145,7 @@ static bool add_store(Store *store, Dossier *dossier, Error *error)
         note_left_out(dossier, "study", &problem);
     return applied_build_find_newest(store, arena, &dossier->applied, error) &&
            store_list_runs(store, arena, (RunFilter){0}, &dossier->runs, error) &&
-           dossier_add_stored_profiles(store, dossier, error);
+           note_losses(store, dossier, error) && dossier_add_stored_profiles(store, dossier, error);
 }
 
 static bool check_own_store(Store *store, const char *path, Error *error)

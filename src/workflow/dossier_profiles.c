@@ -236,8 +236,14 @@ static bool add_applied(Store *store, Dossier *dossier, Error *error)
 bool dossier_add_stored_profiles(Store *store, Dossier *dossier, Error *error)
 {
     Survey *survey = &dossier->survey;
+    bool has_counts = false;
 
-    if (!dossier->runs.count)
+    for (size_t i = 0; i < dossier->runs.count; i++)
+        has_counts |= dossier->runs.items[i].weight > 0;
+    if (dossier->runs.count && !has_counts)
+        dossier_note(dossier,
+                     "the store's runs have no counts; collect for longer, and under load");
+    if (!has_counts)
         return !dossier->applied.build.id || add_applied(store, dossier, error);
     dossier->merging =
         (MergeRequest){.method = USUAL_METHOD, .progress = dossier->request->progress};

@@ -50,7 +50,7 @@ static double multiple_of(const Gatherer *gatherer, const Sitting *sitting)
     if (gatherer->fleet->request->method == MERGE_SCALED)
         return multiple / fmax(1, counts_of(sitting));
     return gatherer->fleet->request->method == MERGE_CONSENSUS
-               ? multiple * gatherer->greatest_rate / run_rate(sitting->runs)
+               ? multiple * gatherer->greatest_rate / sitting->runs->real_rate
                : multiple;
 }
 
@@ -61,7 +61,7 @@ static void choose_unit(Gatherer *gatherer)
 
     gatherer->unit = 1;
     for (size_t i = 0; i < fleet->count; i++)
-        gatherer->greatest_rate = fmax(gatherer->greatest_rate, run_rate(fleet->sittings[i].runs));
+        gatherer->greatest_rate = fmax(gatherer->greatest_rate, fleet->sittings[i].runs->real_rate);
     for (size_t i = 0; i < fleet->count; i++) {
         double multiple = multiple_of(gatherer, &fleet->sittings[i]);
 
@@ -140,7 +140,7 @@ static bool add_member(Gatherer *gatherer, size_t index, Sum *sum, Cluster *grou
     group->bursts = member->bursts && (group->bursts || group->members.count == 1)
                         ? group->bursts + member->bursts
                         : 0;
-    group->frequency += sitting->weight;
+    group->stake += sitting->stake;
     group->counts += counts_of(sitting);
     group->has_own_build = member->build == fleet->onto;
     group->is_outliers = member->outlier;
@@ -206,7 +206,7 @@ static bool carry_group(Gatherer *gatherer, Cluster *group, Error *error)
     double survival = fmax(least_survival, (1 - shares.lost / before) *
                                                (double)profile_weight(&group->profile) / carried);
     group->counts *= survival;
-    group->frequency *= survival;
+    group->stake *= survival;
     group->is_remnant = survival < 0.5;
     gatherer->unknown += !build && survival < 1 ? group->members.count : 0;
 
@@ -274,7 +274,7 @@ static bool absorb(Gatherer *gatherer, Cluster *group, Error *error)
             return FAIL_MEMORY(error);
         *listed = group->members.items[i];
     }
-    workload->frequency += group->frequency;
+    workload->stake += group->stake;
     workload->counts += group->counts;
     workload->bursts = workload->bursts && group->bursts ? workload->bursts + group->bursts : 0;
     return add_into(&workload->profile, &group->profile, !group->has_own_build,
@@ -321,14 +321,14 @@ static bool take_groups(Gatherer *gatherer, size_t groups, Error *error)
     return ok;
 }
 
-static int compare_most_frequent_first(const void *left, const void *right)
+static int compare_greatest_stake_first(const void *left, const void *right)
 {
     const Cluster *a = left, *b = right;
 
     if (a->is_outliers != b->is_outliers)
         return COMPARE(a->is_outliers, b->is_outliers);
-    return a->frequency != b->frequency ? COMPARE(b->frequency, a->frequency)
-                                        : COMPARE(b->members.items[0], a->members.items[0]);
+    return a->stake != b->stake ? COMPARE(b->stake, a->stake)
+                                : COMPARE(b->members.items[0], a->members.items[0]);
 }
 
 static void warn(const Gatherer *gatherer)
@@ -367,7 +367,7 @@ bool fleet_gather(Store *store, const MergeRequest *request, Fleet *fleet, Error
     if (!fleet->workloads.count)
         return FAIL(error, "%s", gatherer.mismatch.message);
     qsort(fleet->workloads.items, fleet->workloads.count, sizeof(Cluster),
-          compare_most_frequent_first);
+          compare_greatest_stake_first);
     warn(&gatherer);
     return true;
 }

@@ -35,19 +35,21 @@ typedef struct {
     const Progress *progress;
 } MergeRequest;
 
-/* One run of the program: a process's runs for the program and its libraries together. */
+/* One run of the program: the runs of one process tree, label and period, for the program and its
+ * libraries together. */
 typedef struct {
     const Run *runs;
     size_t count;
     double weight; /* by its label and age */
+    double stake;  /* what it brings to its workload's share of the blend */
 } Sitting;
 
 typedef struct {
     Profile profile; /* the sum of its runs, each times a whole number */
     ARRAY(size_t) members;
-    double frequency; /* the sum of their weights */
-    double counts;    /* as they were measured */
-    uint64_t bursts;  /* 0 if any run was exact */
+    double stake;    /* the sum of theirs */
+    double counts;   /* as they were measured */
+    uint64_t bursts; /* 0 if any run was exact */
     bool has_own_build, is_outliers;
     bool is_remnant; /* most of it was of code that has changed, so it shows no kind of run */
 } Cluster;
@@ -61,9 +63,11 @@ typedef struct {
     size_t count;
     double usual_size;
     bool multiplied;          /* runs went in with different weights */
-    ARRAY(Cluster) workloads; /* the most frequent first; just one unless by consensus */
+    ARRAY(Cluster) workloads; /* the greatest stake first; just one unless by consensus */
 
     size_t runs;         /* that went in */
+    size_t idle;         /* that did not, for want of counts */
+    bool sampled;        /* some that went in are sampled */
     int64_t onto;        /* 0 if the build is not known */
     size_t other_builds; /* whose runs are among them */
     CarryShares shares;  /* of those runs, where they had maps */

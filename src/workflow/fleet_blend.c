@@ -9,17 +9,18 @@ static const double share_of_outliers = 1e-4;
 /* The weights of a sum have nine places, and the voters get just what it used. */
 static bool choose_factors(Fleet *fleet, Weight *weights, Error *error)
 {
-    double counts = 0, frequency = 0;
+    double counts = 0, stakes = 0;
 
     for (size_t i = 0; i < fleet->workloads.count; i++) {
         counts += fleet->workloads.items[i].is_outliers ? 0 : fleet->workloads.items[i].counts;
-        frequency +=
-            fleet->workloads.items[i].is_outliers ? 0 : fleet->workloads.items[i].frequency;
+        stakes += fleet->workloads.items[i].is_outliers ? 0 : fleet->workloads.items[i].stake;
     }
     for (size_t i = 0; i < fleet->workloads.count; i++) {
         const Cluster *workload = &fleet->workloads.items[i];
         double weight = (double)profile_weight(&workload->profile);
-        double share = workload->is_outliers ? share_of_outliers : workload->frequency / frequency;
+        double share = workload->is_outliers ? share_of_outliers
+                       : stakes > 0          ? workload->stake / stakes
+                                             : 1;
         bool as_measured = fleet->workloads.count == 1 && !fleet->multiplied;
         double factor = as_measured || weight == 0 ? 1 : share * counts / weight;
 

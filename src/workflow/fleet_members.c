@@ -14,7 +14,8 @@ static int compare_processes(const Run *a, const Run *b)
 
     int order =
         strncmp(a->origin, b->origin, strlen(start) + strcspn(a->origin + strlen(start), " "));
-    return order ? order : strcmp(strrchr(a->origin, ' '), strrchr(b->origin, ' '));
+    order = order ? order : strcmp(strrchr(a->origin, ' '), strrchr(b->origin, ' '));
+    return order ? order : text_compare(a->label, b->label);
 }
 
 static int compare_runs(const void *left, const void *right)
@@ -69,14 +70,16 @@ static bool add_run(Store *store, Fleet *fleet, const Run *run, int64_t newest, 
         sketch =
             sketch.count ? sketch_join(&fleet->arena, &member->sketch, &sketch) : member->sketch;
     } else {
-        fleet->sittings[index] = (Sitting){run, 0, weigh(fleet->request, run, newest)};
-        *member = (Member){.bursts = run->sampled && run->rate < 1 ? (uint64_t)run->bursts : 0,
-                           .build = run->build,
-                           .label = run->label};
+        fleet->sittings[index] =
+            (Sitting){.runs = run, .weight = weigh(fleet->request, run, newest)};
+        *member = (Member){.sampled = run->sampled, .build = run->build, .label = run->label};
     }
     fleet->sittings[index].count++;
     member->sketch = sketch;
-    member->size += run->weight / run_rate(run);
+    member->size += run->weight / run->real_rate;
+    /* Counts show that there was a burst, though the runtime may not have taken it for work. */
+    if (run->sampled && run->rate < 1)
+        member->bursts = (uint64_t)fmax((double)member->bursts, fmax(1, (double)run->bursts));
     return true;
 }
 
@@ -97,6 +100,60 @@ static bool list_sittings(Store *store, Fleet *fleet, Runs *runs, Error *error)
     for (size_t i = 0; ok && i < runs->count; i++)
         ok = add_run(store, fleet, &runs->items[i], newest, error);
     return ok;
+}
+
+/* A sum keeps them, as their zeros may say that code is cold. */
+static bool leave_out_idle(Fleet *fleet, Error *error)
+{
+    size_t kept = 0;
+
+    if (fleet->request->method != MERGE_CONSENSUS)
+        return true;
+    for (size_t i = 0; i < fleet->count; i++) {
+        if (fleet->members[i].size > 0) {
+            fleet->members[kept] = fleet->members[i];
+            fleet->sittings[kept++] = fleet->sittings[i];
+        } else {
+            fleet->idle += fleet->sittings[i].count;
+        }
+    }
+    fleet->count = kept;
+    return kept || FAIL(error,
+                        "%s no counts; the program was idle or ended before a burst, so collect "
+                        "for longer and under load",
+                        fleet->idle == 1 ? "the only run has" : "the runs have");
+}
+
+/* A sampled run's stake is the counts that it stands for. Training runs share theirs equally, since
+ * their lengths are arbitrary; and as they cost the fleet nothing, together they weigh no more than
+ * the fewest bursts that can be trusted. */
+static void set_stakes(Fleet *fleet)
+{
+    double trained = 0, training_runs = 0, in_bursts = 0, bursts = 0;
+
+    for (size_t i = 0; i < fleet->count; i++) {
+        const Member *member = &fleet->members[i];
+
+        fleet->sampled |= member->sampled;
+        trained += member->sampled ? 0 : member->size;
+        training_runs += !member->sampled;
+        in_bursts += member->bursts ? member->size : 0;
+        bursts += (double)member->bursts;
+    }
+
+    double allowed = bursts > 0 && fleet->request->method == MERGE_CONSENSUS
+                         ? fmin(trained, FEWEST_BURSTS * in_bursts / bursts)
+                         : trained;
+    for (size_t i = 0; i < fleet->count; i++) {
+        Sitting *sitting = &fleet->sittings[i];
+
+        if (fleet->members[i].sampled) {
+            sitting->stake = sitting->weight * fleet->members[i].size;
+        } else {
+            sitting->stake = sitting->weight * (fleet->sampled ? allowed / training_runs : 1);
+            sitting->weight *= allowed < trained ? allowed / trained : 1;
+        }
+    }
 }
 
 static bool divide(Fleet *fleet, size_t *groups)
@@ -181,6 +238,8 @@ bool fleet_list_members(Store *store, Fleet *fleet, size_t *groups, Error *error
     warn_of_unused_weights(fleet->request, &runs);
     leave_out_other_kinds(fleet, &runs);
     *groups = 0;
-    return list_sittings(store, fleet, &runs, error) &&
-           ((divide(fleet, groups) && !fleet->arena.exhausted) || FAIL_MEMORY(error));
+    if (!list_sittings(store, fleet, &runs, error) || !leave_out_idle(fleet, error))
+        return false;
+    set_stakes(fleet);
+    return (divide(fleet, groups) && !fleet->arena.exhausted) || FAIL_MEMORY(error);
 }

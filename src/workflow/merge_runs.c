@@ -7,6 +7,7 @@ static Merging describe(const Fleet *fleet)
 {
     Merging merging = {.method = fleet->request->method,
                        .runs = fleet->runs,
+                       .idle = fleet->idle,
                        .conflicts = fleet->conflicts.count,
                        .onto = fleet->onto,
                        .other_builds = fleet->other_builds,
@@ -51,6 +52,7 @@ static bool add_input(Store *scratch, const WeightedPath *input, bool skip_bad,
                            &(AddRequest){.copy_number = BUFFER_COUNT(weights, double),
                                          .progress = skip_bad ? progress : NULL},
                            &addition, error);
+    losses_tell(&addition.losses, progress);
     for (size_t i = 0; i < addition.added; i++)
         buffer_add(weights, &input->weight, sizeof input->weight);
     *skipped += addition.skipped.count;

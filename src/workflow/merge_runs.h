@@ -7,7 +7,7 @@
 
 typedef struct {
     MergeMethod method;
-    size_t runs, workloads, outliers, conflicts;
+    size_t runs, idle, workloads, outliers, conflicts;
     int64_t onto;
     size_t other_builds;
     CarryShares shares;

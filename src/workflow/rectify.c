@@ -101,7 +101,8 @@ bool rectify_stored_sum(Store *store, const Progress *progress, Profile *sum, Re
         progress_tell(
             progress, PROGRESS_NOTE,
             "the %" PRIu64 " bursts are not repaired, as the store has "
-            "no profile that their binary was built from; `hone rectify` takes any earlier one",
+            "no profile that their binary was built from, which is usual in a first round; "
+            "`hone rectify` takes any earlier one",
             sum->sampling.bursts);
         return true;
     }

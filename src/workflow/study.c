@@ -105,7 +105,8 @@ static bool take_bursts_at(Experiment *experiment, double rate, const char *name
         Profile one = {0};
 
         command.environment = settings;
-        ok = collect_counts(workshop->store, &command, workshop->progress, &one, &ended, error) &&
+        ok = collect_counts(workshop->store, &command, workshop->progress, &one, NULL, &ended,
+                            error) &&
              trials_require_success(&workshop->trials, i, &command, &ended, "sampled", error) &&
              (one.kind == PROFILE_EMPTY || sum_add_profile(&sum, &one, name, WEIGHT_ONE, error));
         profile_free(&one);

@@ -114,7 +114,7 @@ static bool run_uninstrumented(const Trials *trials, const Child *child, ChildRe
                                Error *error)
 {
     Profile counts = {0};
-    bool ok = collect_counts(trials->store, child, NULL, &counts, ended, error);
+    bool ok = collect_counts(trials->store, child, NULL, &counts, NULL, ended, error);
 
     if (ok && counts.kind != PROFILE_EMPTY)
         ok = FAIL(error,

@@ -45,7 +45,7 @@ static bool find_marks(Survey *survey)
         for (size_t i = 0; i < survey->count; i++) {
             const Function *own = voter_function(&fleet->voters[i], &survey->blend, function);
 
-            shares[i] = own ? (double)function_weight(own) / weights[i] : 0;
+            shares[i] = own && weights[i] > 0 ? (double)function_weight(own) / weights[i] : 0;
             mean += survey->portraits[i].share * shares[i];
         }
         for (size_t i = 0; i < survey->count; i++) {
@@ -59,9 +59,10 @@ static bool find_marks(Survey *survey)
     return true;
 }
 
+/* By the stakes of its runs. */
 static const char *commonest_label(Fleet *fleet, const Cluster *workload)
 {
-    size_t *counts = arena_alloc(&fleet->arena, workload->members.count, sizeof *counts), most = 0;
+    double *counts = arena_alloc(&fleet->arena, workload->members.count, sizeof *counts), most = 0;
     const char *commonest = NULL;
     Table firsts = {0};
 
@@ -71,7 +72,7 @@ static const char *commonest_label(Fleet *fleet, const Cluster *workload)
         if (!label || !table_add_once(&fleet->arena, &firsts, digest_name(label), i) ||
             !table_find(&firsts, digest_name(label), &first))
             continue;
-        counts[first]++;
+        counts[first] += fleet->sittings[workload->members.items[i]].stake;
         if (counts[first] > most || (counts[first] == most && text_compare(label, commonest) < 0)) {
             most = counts[first];
             commonest = label;
@@ -149,19 +150,19 @@ bool survey_find_drift(Store *store, Survey *survey, Error *error)
 static bool blend_and_portray(Survey *survey, Error *error)
 {
     Fleet *fleet = &survey->fleet;
-    double frequency = 0;
+    double stakes = 0;
 
     if (!fleet_blend(fleet, &survey->blend, error))
         return false;
     for (; survey->count < fleet->workloads.count &&
            !fleet->workloads.items[survey->count].is_outliers;
          survey->count++)
-        frequency += fleet->workloads.items[survey->count].frequency;
+        stakes += fleet->workloads.items[survey->count].stake;
     survey->portraits = arena_alloc(&fleet->arena, survey->count, sizeof(Portrait));
     if (!survey->portraits)
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < survey->count; i++)
-        survey->portraits[i].share = fleet->workloads.items[i].frequency / frequency;
+        survey->portraits[i].share = stakes > 0 ? fleet->workloads.items[i].stake / stakes : 1;
     return find_marks(survey) || FAIL_MEMORY(error);
 }
 
@@ -186,9 +187,8 @@ bool survey_of_profiles(Store *store, const ReadProfile *profiles, size_t count,
 
         if (!workload)
             return FAIL_MEMORY(error);
-        *workload = (Cluster){.frequency = 1,
-                              .counts = (double)profile_weight(profiles[i].profile),
-                              .has_own_build = !i};
+        *workload = (Cluster){
+            .stake = 1, .counts = (double)profile_weight(profiles[i].profile), .has_own_build = !i};
         if (!sum_copy_profile(profiles[i].profile, &workload->profile, error) ||
             !carry_to_fleet(store, fleet, (ReadProfile){&workload->profile, profiles[i].path},
                             error))

@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    double share; /* of all runs, by their weights */
+    double share; /* of the blend */
     Mark marks[MARKS_NAMED];
     size_t mark_count;
     double distance; /* from the profile given to survey_place() */

@@ -143,7 +143,8 @@ bool workshop_count(Workshop *workshop, size_t index, Sum *sum, Error *error)
     progress_tell(workshop->progress, PROGRESS_STEP, "Training: %s", text);
 
     bool ok =
-        collect_counts(workshop->store, &command, workshop->progress, &counts, &ended, error) &&
+        collect_counts(workshop->store, &command, workshop->progress, &counts, NULL, &ended,
+                       error) &&
         trials_require_success(&workshop->trials, index, &command, &ended, "instrumented", error) &&
         require_server_counts(workshop, &ended, error) &&
         (collect_save(workshop->store, "/bin/sh", &ended, &counts, &run, error) ||
