@@ -5,7 +5,7 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import HONE, run
+from common import run
 from programs import Program
 
 
@@ -22,13 +22,7 @@ class Built:
 
 
 def needs_linking(built: Built, layouts: int, name: str = "layout") -> bool:
-    """Whether a layout is missing, or has an older sampling runtime than Hone now has."""
-    last = built.tree / f"{name}-{layouts - 1}"
-    if not last.exists():
-        return True
-    helpers = Path(HONE).resolve().parent.parent / "libexec" / "hone"
-    changed = max(path.stat().st_mtime for path in helpers.iterdir())
-    return "--sample" in built.prefix and last.stat().st_mtime < changed
+    return not (built.tree / f"{name}-{layouts - 1}").exists()
 
 
 def link_layouts(

@@ -83,9 +83,12 @@ class Server(ABC):
             with start(job, cores, log).killed_after() as tree:
                 server = cls(folder, port, tree)
                 server.wait_until(server.is_ready, f"{binary} did not start")
-                yield server
-                if tree.keeper.returncode is None:
-                    server.stop()
+                try:
+                    yield server
+                finally:
+                    # Even after a failure, as a PostgreSQL that is killed leaves shared memory.
+                    if tree.keeper.returncode is None:
+                        server.stop()
 
     def fail(self, what: str) -> None:
         sys.exit(f"{what}:\n{(self.folder / 'log').read_text(errors='replace')[-4000:]}")
@@ -116,7 +119,7 @@ class Postgres(Server):
     stop_signal = signal.SIGINT
 
     data = PREFIX.parent / "data"
-    # Nine lookups for each update, which together take about as long as it does.
+    # Nine lookups for each transaction that writes, which has seven statements.
     mix = "-c 2 -b select-only@9 -b tpcb-like@1"
 
     @classmethod
