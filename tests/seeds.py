@@ -4,10 +4,10 @@ import json
 import shutil
 import zlib
 
+from hosts import await_collectors, has_plugin
 from kinds import collect
 from raw_profile import Function, Target
-from hosts import await_collectors
-from spool_file import BRANCH, THREADED, Sampled, compacted, map_contents, map_piece, sampled_file
+from spool_file import BRANCH, THREADED, Sampled, map_contents, map_piece, sampled_file
 from support import GCCS, ROOT
 
 READERS = "raw indexed text gcda gcno hmap spool map elf recording bundle".split()
@@ -63,12 +63,14 @@ def write_sampled_seeds(folder):
 
 
 def write_exact_seeds(folder):
-    for cc in filter(shutil.which, ("clang-14", "clang-19", "gcc-11", "gcc-12")):
-        folder.hone(f"build --instrument -- {cc} -O2 tally.c -o tally")
-        folder.sh(f"HONE_PROFILE_DIR=runs/{cc} ./tally idle")
-        await_collectors(folder / "runs" / cc)
-        for path in (folder / "runs" / cc).glob("*"):
-            (folder / "spool" / cc).write_bytes(compacted(path.read_bytes()))
+    compilers = filter(shutil.which, ("clang-14", "clang-19", "gcc-11", "gcc-12"))
+    builds = [("instrument", cc) for cc in compilers]
+    for mode, cc in builds + [("sample", "clang-19")] * has_plugin("clang-19"):
+        folder.hone(f"build --{mode} -- {cc} -O2 tally.c -o tally")
+        folder.sh(f"HONE_SAMPLE=always HONE_PROFILE_DIR=runs/{mode}-{cc} ./tally idle")
+        await_collectors(folder / "runs" / f"{mode}-{cc}")
+        for path in (folder / "runs" / f"{mode}-{cc}").glob("*"):
+            shutil.copy(path, folder / "spool" / f"{mode}-{cc}")
 
 
 def unpacked(data, start):

@@ -4,7 +4,8 @@ import json
 import re
 
 import pytest
-from spool_file import BAD_SETTING, BRANCH, FULL_RATE, THREADED, Sampled, sampled_file
+from hosts import files, install
+from spool_file import BAD_SETTING, BRANCH, FULL_RATE, THREADED, Sampled, name_id, sampled_file
 
 PERCENT = FULL_RATE // 100
 
@@ -112,3 +113,13 @@ def test_damage_is_placed(here):
     (here / "wild.hraw").write_bytes(whole)
     assert "cut.hraw: at offset" in here.hone("show cut.hraw", status=1).stderr
     assert "left out wild" in here.hone("show wild.hraw").stderr
+
+
+def test_a_damaged_name_is_not_believed(here):
+    install(here, "sample").sh("HONE_PROFILE_DIR=spool ./host work")
+    [path] = files(here)
+    whole, rare = path.read_bytes(), name_id("host.c;rare").to_bytes(8, "little")
+    (here / "swapped.hraw").write_bytes(whole.replace(rare, bytes(reversed(rare))))
+    assert "wanted the name of the id" in here.hone("show swapped.hraw", status=1).stderr
+    (here / "cut.hraw").write_bytes(whole[:-9])
+    assert "the names" in here.hone("show cut.hraw", status=1).stderr

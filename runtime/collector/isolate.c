@@ -52,7 +52,7 @@ void isolate_from_host(const Founder *founder)
     bool image_first = founder->start < founder->stack_start;
 
     SYSTEM(setsid);
-    SYSTEM(prctl, PR_SET_NAME, "hone-collector");
+    SYSTEM(prctl, PR_SET_NAME, COLLECTOR_NAME);
     SYSTEM(prctl, PR_SET_TIMERSLACK, 1);
     SYSTEM(chdir, "/");
     SYSTEM(umask, 022);

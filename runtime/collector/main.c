@@ -59,7 +59,7 @@ static void look(Collector *collector, Loop *loop, int64_t now)
         spool_open(collector, collector->spool.folder < 0);
     collector->bursts.switched_off = spool_is_switched_off(collector);
     members_notice_hits(collector);
-    members_sweep(collector, true);
+    members_sweep(collector, false);
     for (const Series *series = collector->series; series; series = series->next)
         collector->has_news |=
             series->lanes && (!series->file_size || series->header.kind != SPOOL_SAMPLED);

@@ -5,6 +5,8 @@
 
 #include <stdint.h>
 
+#define COLLECTOR_NAME "hone-collector"
+
 /* While a file of this name is in the folder, nothing is sampled. */
 #define SPOOL_OFF_NAME "off"
 

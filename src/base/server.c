@@ -2,12 +2,15 @@
  * server's processes move to, they are all stopped, even if Hone is killed. */
 #include "base/server.h"
 
+#include "abi/spool_folder.h"
 #include "base/clock.h"
 #include "base/file.h"
 
 #include <errno.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -75,9 +78,20 @@ static void signal_once(pid_t group, int number, Groups *told)
     kill(-group, number);
 }
 
-/* A child that is not yet reaped keeps its group's id from being used again. */
-static void signal_groups(pid_t leader, int number, Groups *told)
+static bool is_collector(pid_t pid)
 {
+    char path[sizeof "/proc/2147483647/comm"], name[sizeof COLLECTOR_NAME + 1] = "";
+
+    snprintf(path, sizeof path, "/proc/%d/comm", (int)pid);
+    file_peek(path, name, sizeof name - 1);
+    return strcmp(name, COLLECTOR_NAME "\n") == 0;
+}
+
+/* A child that is not yet reaped keeps its group's id from being used again. The collector of the
+ * server's counts ends by itself once it has saved them, so it gets twice the time. */
+static void signal_groups(pid_t leader, double seconds, Groups *told)
+{
+    int number = seconds > STOP_SECONDS ? SIGKILL : SIGTERM;
     char children[CHILDREN_BYTES] = "", *end;
 
     if (waitid(P_PGID, (id_t)leader, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0)
@@ -90,7 +104,7 @@ static void signal_groups(pid_t leader, int number, Groups *told)
             return;
 
         pid_t group = getpgid(child);
-        if (group > 1)
+        if (group > 1 && (seconds > 2 * STOP_SECONDS || !is_collector(child)))
             signal_once(group, number, told);
     }
 }
@@ -115,9 +129,9 @@ static int keep(void *context)
             continue;
         keeper->exited = !reap(keeper, leader);
 
-        double deadline = clock_seconds() + STOP_SECONDS;
+        double began = clock_seconds();
         while (reap(keeper, leader)) {
-            signal_groups(leader, clock_seconds() > deadline ? SIGKILL : SIGTERM, &told);
+            signal_groups(leader, clock_seconds() - began, &told);
             rest(poll_seconds);
         }
     }
