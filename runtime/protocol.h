@@ -51,10 +51,11 @@ typedef struct {
     _Atomic uint64_t values_listed; /* GCC: how many entries are taken */
     _Atomic uint64_t bursts;        /* that the host began, in manual mode */
     _Atomic uint64_t resets;
-    _Atomic uint8_t forked;
-    _Atomic uint8_t crowded; /* more than one process has counted here */
-    _Atomic uint8_t calm;    /* its process ended without ever having had threads */
-    _Atomic uint8_t ending;  /* the host sets it and waits; the collector seals and clears it */
+    _Atomic uint8_t forked;      /* noted only where all is counted */
+    _Atomic uint8_t turned_away; /* a library of its process could not join */
+    _Atomic uint8_t crowded;     /* more than one process has counted here */
+    _Atomic uint8_t calm;        /* its process ended without ever having had threads */
+    _Atomic uint8_t ending;      /* the host sets it and waits; the collector seals and clears it */
     _Alignas(64) SharedValue values[];
 } Lane;
 

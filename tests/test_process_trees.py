@@ -75,6 +75,12 @@ def test_a_daemon_outlives_the_process_that_started_it(host):
     assert [path.suffix for path in files(host)] == [".hraw"]
 
 
+def test_the_tree_goes_on_while_only_plain_descendants_are_left(host):
+    host.script("later", "sleep 0.5; exec ./host work meet")
+    with Running(host, "./host work detach again=./later"):
+        assert calls(host, "spool") == 20
+
+
 def test_a_descendant_with_other_settings_has_its_own_collector(host):
     host.sh("./host work 'shell=HONE_PROFILE_DIR=other ./host work again=./host work' work work")
     assert (calls(host, "spool"), calls(host, "other")) == (30, 20)

@@ -142,6 +142,7 @@ def test_bursts_need_no_system_call(bursts):
 def test_what_is_loaded_into_a_sandbox_stays_out(host, later):
     host.sh(f"./host work forbid={SYS_SOCKET} {later}")
     assert 10 <= calls(host, "spool") < 20
+    assert ("sandbox" in host.hone("show spool").stderr) == later.startswith("visit")
 
 
 def test_a_library_stays_out_of_a_plain_programs_sandbox(host):
@@ -151,7 +152,7 @@ def test_a_library_stays_out_of_a_plain_programs_sandbox(host):
 
 def test_a_filter_that_the_tree_began_with_is_no_obstacle(host):
     host.sh(f"$CC {FLAGS} host.c -o plain")
-    host.sh("./plain forbid=999 \"shell=./host work again=./host work\"")
+    host.sh('./plain forbid=999 "shell=./host work again=./host work"')
     assert calls(host, "spool") == 20
 
 

@@ -43,8 +43,11 @@ Build *builds_find(Collector *collector, const Request *request, long *files, An
     while (build && !is_same_build(&build->facts, &request->facts))
         build = build->next;
     *answer = is_own || request->description_size ? ANSWER_FAILED : ANSWER_DESCRIBE;
-    if (build || *answer == ANSWER_DESCRIBE || !(build = system_allocate(NULL, sizeof *build)))
+    if (build || *answer == ANSWER_DESCRIBE)
         return build;
+    build = system_allocate(NULL, sizeof *build);
+    if (!build)
+        return NULL;
     *build = (Build){collector->builds, request->facts, founder->description, founder->stamp,
                      .image_file = files[SENT_IMAGE_FILE]};
     files[SENT_IMAGE_FILE] = -1;

@@ -89,8 +89,6 @@ bool bursts_start(Collector *collector)
     clear_at_death(bursts->word);
     ask_for_short_slices();
     bursts->random = system_random();
-    bursts->next_start = time_after_gap(collector->settings, system_clock(CLOCK_MONOTONIC),
-                                        collector->settings->burst_ns, rest_of_gap(bursts));
     return true;
 }
 
@@ -141,11 +139,17 @@ static void end_burst(Collector *collector, int64_t now)
 int64_t bursts_step(Collector *collector, int64_t now)
 {
     Bursts *bursts = &collector->bursts;
+    bool idle = bursts->switched_off || !collector->sampled_count;
 
-    if (bursts->on && (now >= bursts->end || bursts->switched_off))
+    if (bursts->on && (now >= bursts->end || idle))
         end_burst(collector, now);
-    if (bursts->switched_off || !collector->samples)
+    if (idle) {
+        bursts->next_start = 0;
         return NEVER;
+    }
+    if (!bursts->next_start)
+        bursts->next_start = time_after_gap(collector->settings, now, collector->settings->burst_ns,
+                                            rest_of_gap(bursts));
     if (!bursts->on && (now >= bursts->next_start || collector->settings->manual))
         begin_burst(collector);
     return bursts->on ? bursts->end : bursts->next_start;

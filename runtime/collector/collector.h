@@ -63,7 +63,7 @@ typedef struct Member {
     const volatile Lane *first; /* the first page of its first lane, as it is now */
     uintptr_t *labels;
     uint64_t hits;
-    bool waits_at_exit;
+    bool waits_at_exit, loss_is_marked;
     size_t source_count;
     Source sources[EXACT_LANES];
 } Member;
@@ -71,7 +71,8 @@ typedef struct Member {
 typedef struct {
     long page;
     volatile uint32_t *word; /* at its start */
-    int64_t next_start, start, end;
+    int64_t next_start;      /* 0 while there is nothing to sample */
+    int64_t start, end;
     int64_t total; /* the length of all that have ended */
     uint64_t number, random;
     bool on, switched_off;
@@ -90,19 +91,24 @@ typedef struct {
 } Spool;
 
 typedef struct {
+    int64_t began;
+    long watched; /* a descriptor that tells when a process of the tree ends; may be negative */
+    bool founder_lives;
+} Tree;
+
+typedef struct {
     const Founder *founder;
     const Settings *settings;
     uint64_t id, secret, period, serial;
     long pid, founder_user;
-    bool founder_lives, tree_forked;
-    bool samples;  /* some member has had bursts to follow */
     bool has_news; /* a burst fell into work since the counts were saved */
     Build *builds;
     Series *series;
     Member *members;
-    size_t member_count, sweep_at;
+    size_t member_count, sampled_count, sweep_at;
     Bursts bursts;
     Spool spool;
+    Tree tree;
 } Collector;
 
 static inline bool is_always_on(const Collector *collector)
@@ -121,6 +127,13 @@ static inline bool is_exact(const Collector *collector, const ImageFacts *facts)
 void isolate_from_host(const Founder *founder);
 /* Keeps only what it takes to write in the folder, which may be negative. */
 void isolate_drop_privileges(long folder);
+
+/* tree.c */
+
+void tree_start(Collector *collector);
+void tree_note_end_of_watched(Collector *collector);
+/* Seals all when no member is left. */
+bool tree_has_ended(Collector *collector, int64_t now);
 
 /* bursts.c */
 

@@ -1,7 +1,6 @@
 /* The collector's loop: what it does when, and when it ends. */
 #include "collector.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
@@ -16,12 +15,9 @@ static const int64_t least_between_saves = SECOND, most_between_saves = 60 * SEC
 static const int64_t longest_sleep = 180 * MILLISECOND, longest_exact_wait = 10 * MILLISECOND;
 /* Nothing else is done during a burst that ends within this. */
 static const int64_t short_burst = 2 * MILLISECOND;
-/* Between exec and its runtime's start, a process maps nothing of the tree's. */
-static const int64_t time_to_exec = 100 * MILLISECOND;
 
 typedef struct {
-    long founder_end; /* a descriptor that tells of it; none before Linux 5.3 */
-    int64_t next_look, next_period, next_save, end;
+    int64_t next_look, next_period, next_save;
     bool host_is_ending;
 } Loop;
 
@@ -90,33 +86,11 @@ static int64_t release_ending_hosts(Collector *collector, Loop *loop)
     return sleep;
 }
 
-/* Once the founder is gone, the tree has ended when its last member has. */
-static void watch_for_end(Collector *collector, Loop *loop, int64_t now)
-{
-    if (loop->founder_end < 0 && SYSTEM(kill, collector->founder->pid, 0) == -ESRCH)
-        collector->founder_lives = false;
-    if (collector->founder_lives)
-        return;
-    members_sweep(collector, false);
-    if (collector->members) {
-        loop->end = NEVER;
-    } else if (loop->end == NEVER || collector->series) {
-        series_save_all(collector, SAVE_LAST);
-        spool_unlock(collector, collector->spool.lock);
-        loop->end = loop->end != NEVER       ? loop->end
-                    : collector->tree_forked ? now + time_to_exec
-                                             : now;
-    }
-}
-
 /* Returns when the next is due. */
 static int64_t do_chores(Collector *collector, Loop *loop, int64_t now)
 {
     int64_t sleep = release_ending_hosts(collector, loop);
 
-    watch_for_end(collector, loop, now);
-    if (loop->end != NEVER)
-        return loop->end;
     if (now >= loop->next_look)
         look(collector, loop, now);
     if (now >= loop->next_period) {
@@ -136,10 +110,10 @@ static int64_t do_chores(Collector *collector, Loop *loop, int64_t now)
     return earlier(earlier(now + sleep, loop->next_period), loop->next_look + longest_sleep / 2);
 }
 
-static void wait_until(Collector *collector, Loop *loop, int64_t wake, bool listens)
+static void wait_until(Collector *collector, int64_t wake, bool listens)
 {
     struct pollfd events[] = {{(int)collector->founder->listener, POLLIN, 0},
-                              {collector->founder_lives ? (int)loop->founder_end : -1, POLLIN, 0}};
+                              {(int)collector->tree.watched, POLLIN, 0}};
     int64_t left = wake - system_clock(CLOCK_MONOTONIC);
     struct timespec time = {left > 0 ? left / SECOND : 0, left > 0 ? left % SECOND : 0};
 
@@ -147,7 +121,7 @@ static void wait_until(Collector *collector, Loop *loop, int64_t wake, bool list
     if (events[0].revents)
         requests_serve(collector);
     if (events[1].revents)
-        collector->founder_lives = false;
+        tree_note_end_of_watched(collector);
 }
 
 void collector_main(const Founder *founder)
@@ -159,7 +133,6 @@ void collector_main(const Founder *founder)
                            .secret = system_random() | 1,
                            .pid = SYSTEM(getpid),
                            .founder_user = SYSTEM(geteuid),
-                           .founder_lives = true,
                            .spool.folder = -1};
 
     isolate_from_host(founder);
@@ -169,22 +142,21 @@ void collector_main(const Founder *founder)
     collector.bursts.switched_off = spool_is_switched_off(&collector);
     if (!bursts_start(&collector))
         return;
+    tree_start(&collector);
 
     int64_t now = system_clock(CLOCK_MONOTONIC);
-    Loop loop = {.founder_end = SYSTEM(pidfd_open, founder->pid),
-                 .next_look = now + first_save,
+    Loop loop = {.next_look = now + first_save,
                  .next_period = settings->period_ns ? now + settings->period_ns : NEVER,
-                 .next_save = is_in_container() ? now : now + first_save,
-                 .end = NEVER};
+                 .next_save = is_in_container() ? now : now + first_save};
     for (;; now = system_clock(CLOCK_MONOTONIC)) {
         int64_t wake = bursts_step(&collector, now);
         bool is_busy = collector.bursts.on && wake - now < short_burst;
 
+        if (!is_busy && tree_has_ended(&collector, now))
+            break;
         if (!is_busy)
             wake = earlier(wake, do_chores(&collector, &loop, now));
-        if (now >= loop.end)
-            break;
-        wait_until(&collector, &loop, wake, !is_busy);
+        wait_until(&collector, wake, !is_busy);
     }
     *collector.bursts.word = 0;
 }

@@ -113,7 +113,7 @@ Answer members_admit(Collector *collector, const Request *request, long *files, 
     bursts_set_labels(collector, member);
     collector->members = member;
     collector->member_count++;
-    collector->samples |= facts->kind == SPOOL_SAMPLED;
+    collector->sampled_count += facts->kind == SPOOL_SAMPLED;
     if (!collector->spool.lock)
         spool_lock(collector);
     return ANSWER_DONE;
@@ -151,6 +151,9 @@ void members_harvest(Collector *collector, Member *member)
             folder_mark_loss(collector->spool.folder, &member->facts, SPOOL_LOSS_START);
             break;
         }
+    if (member->first->turned_away && !member->loss_is_marked)
+        folder_mark_loss(collector->spool.folder, &member->facts, SPOOL_LOSS_START);
+    member->loss_is_marked = member->first->turned_away;
     notice_hits(collector, member);
     /* Sampled code counts only after a check has hit. */
     for (size_t i = 0; i < member->source_count; i++)
@@ -174,7 +177,7 @@ void members_sweep(Collector *collector, bool all)
             continue;
         }
         members_harvest(collector, member);
-        collector->tree_forked |= member->first->forked;
+        collector->sampled_count -= member->facts.kind == SPOOL_SAMPLED;
         *place = member->next;
         collector->member_count--;
         free_member(collector, member);

@@ -21,7 +21,7 @@ static bool descends_from_tree(const Collector *collector, long pid)
     for (int depth = 0; pid > 0 && depth < MOST_ANCESTORS; depth++) {
         ProcessStatus status = proc_status(pid);
 
-        if ((collector->founder_lives && pid == collector->founder->pid) ||
+        if ((collector->tree.founder_lives && pid == collector->founder->pid) ||
             (status.known && is_trusted_user(collector, (long)status.user) &&
              proc_token(pid) == collector->founder->token))
             return true;

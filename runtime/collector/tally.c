@@ -17,8 +17,9 @@ static bool grow(Tally *tally)
     Tally larger = {.count = tally->count,
                     .capacity = tally->capacity ? 4 * tally->capacity : LEAST_CAPACITY};
 
-    if (tally->capacity >= MOST_CAPACITY ||
-        !(larger.entries = system_allocate(NULL, larger.capacity * sizeof(SpoolValue))))
+    if (tally->capacity < MOST_CAPACITY)
+        larger.entries = system_allocate(NULL, larger.capacity * sizeof(SpoolValue));
+    if (!larger.entries)
         return false;
     for (const SpoolValue *entry = tally->entries; entry < tally->entries + tally->capacity;
          entry++)

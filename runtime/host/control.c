@@ -69,9 +69,13 @@ static bool carry_out(Image *image, const Order *order)
 
     switch (member->stopped ? 0 : order->request) {
     case HONE_SAMPLE_SUSPEND:
-        return member->suspensions++ || memory_hold_bursts(image, true);
+        member->suspensions++;
+        return member->suspensions > 1 || memory_hold_bursts(image, true);
     case HONE_SAMPLE_RESUME:
-        return !member->suspensions || --member->suspensions || memory_hold_bursts(image, false);
+        if (!member->suspensions)
+            return true;
+        member->suspensions--;
+        return member->suspensions || memory_hold_bursts(image, false);
     case HONE_SAMPLE_LABEL:
         return relabel(image, order->label);
     case HONE_SAMPLE_STOP:

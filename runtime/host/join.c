@@ -99,7 +99,7 @@ static bool connect(bool usable, uint64_t filters)
 /* These write only what changes, since a write costs a forked process a page fault. */
 static void before_fork(void)
 {
-    if (!this_image.lane->forked)
+    if (this_image.member.terms.rate == SPOOL_FULL_RATE && !this_image.lane->forked)
         this_image.lane->forked = true;
 }
 
@@ -120,8 +120,13 @@ static bool join(bool usable)
 
     if (!member->token)
         member->token = token_inherited();
-    if (token_is_outgrown(member->token, filters))
+    if (token_is_outgrown(member->token, filters)) {
+        const Image *other = image_look_around();
+
+        if (other)
+            other->lane->turned_away = true;
         return false;
+    }
     this_image.anchor = anchor;
 
     Signals signals = system_block_signals();

@@ -7,7 +7,7 @@
 
 enum { PAGE = 4096, TRAP_FLAG = 0x100, MOST_STEPS = 60000 };
 
-extern volatile char burst __asm__("__hone_burst");
+extern volatile char burst __asm__("__hone_burst_2");
 
 static volatile unsigned steps;
 
