@@ -6,7 +6,7 @@ FUZZ_FLAGS ?=
 PYTEST_FLAGS ?=
 TESTS ?= tests
 # What `make check` runs: the formats, the runtime, and one loop each for Clang, GCC and sampling.
-QUICK_TESTS = $(patsubst %,tests/test_%.py,bad_input command_line merge runtime show_diff spool workloads) \
+QUICK_TESTS = $(patsubst %,tests/test_%.py,bad_input command_line merge process_trees runtime show_diff spool workloads) \
     tests/test_optimize.py::test_the_example_builds_behaves_and_can_be_built_again \
     tests/test_sample_builds.py::test_the_production_loop
 # The interpreter that Debian's python3-* packages belong to.

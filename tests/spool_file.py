@@ -81,16 +81,6 @@ def sampled_file(
     return assembled(header, [*parts, description, stamp])
 
 
-def compacted(data):
-    """The same counts without version 1's free entries and padding, small enough to fuzz."""
-    if HEADER.unpack_from(data)[1] > 1:
-        return data
-    header = list(HEADER.unpack_from(data))
-    values, *rest = (data[at : at + size] for at, size in zip(header[14:22:2], header[15:22:2]))
-    used = [values[at : at + 24] for at in range(0, len(values), 24) if any(values[at : at + 8])]
-    return assembled(header, [b"".join(used), *rest])
-
-
 def map_contents(functions):
     plain = numbers(1, 3) + b"a.c" + numbers(len(functions))
     for function in functions:
