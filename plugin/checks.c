@@ -124,6 +124,8 @@ void checks_add_gate(Arena *arena, const Subject *subject)
     Value call = checks_hand_over(arena, function, subject->copy);
 
     add_attribute(call, "noinline");
+    if (jumps_needed_in_gate(arena, subject))
+        LLVMSetTailCallKind(call, LLVMTailCallKindMustTail);
     if (subject->check == CHECK_PHANTOM)
         add_text_attribute(function, phantom_attribute,
                            arena_format(arena, "%" PRIu64, subject->mapped.id >> 2 | 1));
@@ -183,10 +185,22 @@ bool checks_drop_inlined(Value function)
     return decide_phantoms(function, false);
 }
 
+bool checks_has_phantom(Value function)
+{
+    Value byte = LLVMGetNamedGlobal(LLVMGetGlobalParent(function), BURST_SYMBOL);
+
+    return byte && own_mark(function, byte);
+}
+
+void checks_settle_function(Value function)
+{
+    decide_phantoms(function, true);
+}
+
 bool checks_settle(LLVMModuleRef module)
 {
     EACH_FUNCTION (function, module)
-        decide_phantoms(function, true);
+        checks_settle_function(function);
     return LLVMGetNamedGlobal(module, BURST_SYMBOL);
 }
 

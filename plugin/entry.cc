@@ -5,6 +5,7 @@
 
 #include "abi/carry.h"
 
+#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
@@ -35,7 +36,8 @@ cl::opt<std::string>
                    cl::desc("Predict and follow indirect calls, within `hone build`"));
 cl::opt<bool> classes_option("hone-classes", cl::desc("Count the receivers of virtual calls"));
 cl::opt<bool> type_tests_option("hone-own-type-tests", cl::desc("Type tests only name messages"));
-cl::opt<bool> lines_option("hone-own-lines", cl::desc("Debug information only serves the map"));
+cl::opt<bool> lines_option("hone-own-lines",
+                           cl::desc("Places that are only tracked serve the map"));
 cl::opt<bool> prune_option("hone-prune",
                            cl::desc("Prune counters even with -hone-map, and report"));
 
@@ -105,6 +107,14 @@ struct Compile {
         analyses->clear(*copy, copy->getName());
     }
 
+    bool has_vector_library(Module &module) const
+    {
+        return !module.empty() && analyses->getResult<FunctionAnalysisManagerModuleProxy>(module)
+                                      .getManager()
+                                      .getResult<TargetLibraryAnalysis>(*module.begin())
+                                      .isFunctionVectorizable("sinf");
+    }
+
     void before(StringRef pass, const Any &unit)
     {
         if (!versioned && !versions_option.empty() && pass == "PGOInstrumentationUse") {
@@ -123,7 +133,7 @@ struct Compile {
 
         Module &module = module_of(unit);
         done = true;
-        sampler = sampler_copy(wrap(&module));
+        sampler = sampler_copy(wrap(&module), has_vector_library(module));
         if (!sampler)
             return;
         analyses->invalidate(module, PreservedAnalyses::none());
@@ -189,21 +199,22 @@ void register_callbacks(PassBuilder &builder)
 
     builder.registerPipelineStartEPCallback(AddPasses<label>());
     builder.registerPipelineEarlySimplificationEPCallback(
-        AddPasses<checks_reopen, targets_unlist>());
+        AddPasses<checks_reopen, targets_unlist, stack_link>());
     builder.registerCGSCCOptimizerLateEPCallback([](CGSCCPassManager &passes, OptimizationLevel) {
         passes.addPass(createCGSCCToFunctionPassAdaptor(DropInlined()));
     });
-    builder.registerOptimizerEarlyEPCallback(AddPasses<checks_settle>());
+    builder.registerOptimizerEarlyEPCallback(AddPasses<checks_settle, copies_bind>());
     builder.registerOptimizerLastEPCallback(
-        AddPasses<prune, updates_lower, targets_list, outcomes_finish>());
+        AddPasses<prune, updates_lower, targets_list, outcomes_finish, jumps_order,
+                  stand_ins_define>());
 
     /* Full LTO has points of its own, and none right after its inliner. */
     builder.registerFullLinkTimeOptimizationEarlyEPCallback(
-        AddPasses<checks_reopen, targets_unlist>());
+        AddPasses<checks_reopen, targets_unlist, stack_link>());
     builder.registerPeepholeEPCallback(
         [](FunctionPassManager &passes, OptimizationLevel) { passes.addPass(DropInlined()); });
     builder.registerFullLinkTimeOptimizationLastEPCallback(
-        AddPasses<checks_settle, targets_list, outcomes_finish>());
+        AddPasses<checks_settle, copies_bind, targets_list, outcomes_finish, jumps_order>());
 }
 
 } // namespace

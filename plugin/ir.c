@@ -23,6 +23,14 @@ bool targets_x86_64_linux(LLVMModuleRef module)
            !text_ends_with(LLVMGetTarget(module), "x32");
 }
 
+/* Clang sets this flag, one way or the other, when it writes a summary. */
+bool is_for_lto(LLVMModuleRef module)
+{
+    static const char flag[] = "EnableSplitLTOUnit";
+
+    return LLVMGetModuleFlag(module, flag, strlen(flag));
+}
+
 const char *name_of(Value value)
 {
     size_t length;
@@ -101,8 +109,17 @@ bool is_real_call(Value instruction)
 {
     Value callee = callee_of(instruction);
 
-    return callee ? !LLVMGetIntrinsicID(callee)
-                  : is_call(instruction) && !LLVMIsAInlineAsm(LLVMGetCalledValue(instruction));
+    return callee ? !LLVMGetIntrinsicID(callee) : is_call(instruction) && !is_assembly(instruction);
+}
+
+bool is_assembly(Value instruction)
+{
+    return is_call(instruction) && LLVMIsAInlineAsm(LLVMGetCalledValue(instruction));
+}
+
+void set_callee(Value call, Value function)
+{
+    LLVMSetOperand(call, (unsigned)LLVMGetNumOperands(call) - 1, function);
 }
 
 bool is_static_alloca(Value instruction)
@@ -135,6 +152,49 @@ Blocks predecessors_of(Arena *arena, Block block)
         }
     }
     return found;
+}
+
+static size_t cost_of(Value instruction)
+{
+    enum { CALL_PENALTY = 5 };
+
+    if (is_real_call(instruction))
+        return 1 + CALL_PENALTY + LLVMGetNumArgOperands(instruction);
+    if (LLVMIsABranchInst(instruction))
+        return (size_t)LLVMIsConditional(instruction);
+    return !LLVMIsAPHINode(instruction) && !LLVMIsACastInst(instruction) &&
+           !LLVMIsAGetElementPtrInst(instruction) && !LLVMIsAAllocaInst(instruction) &&
+           !calls_any(instruction, LIST("llvm.lifetime.*", "llvm.dbg.*", "llvm.assume",
+                                        "llvm.experimental.noalias.*"));
+}
+
+size_t inlining_cost(Value function)
+{
+    size_t cost = 0;
+
+    EACH_BLOCK (block, function)
+        EACH_INSTRUCTION (instruction, block)
+            cost += cost_of(instruction);
+    return cost;
+}
+
+static void note_loop(void *context, Block block, Block header, Block outer)
+{
+    (void)block, (void)header, (void)outer;
+    *(bool *)context = true;
+}
+
+bool has_loop(Value function)
+{
+    bool found = false;
+
+    shim_visit_loops(function, note_loop, &found);
+    return found;
+}
+
+bool is_short(Value function)
+{
+    return inlining_cost(function) <= SHORT_COST && !has_loop(function);
 }
 
 static unsigned attribute_kind(const char *name)

@@ -39,6 +39,7 @@ void index_add(Arena *arena, Table *table, const void *object, size_t index);
 bool index_find(const Table *table, const void *object, size_t *index);
 
 bool targets_x86_64_linux(LLVMModuleRef module);
+bool is_for_lto(LLVMModuleRef module);
 const char *name_of(Value value);
 LLVMContextRef context_of(Value value);
 Value function_of(Value instruction);
@@ -60,10 +61,23 @@ Value callee_of(Value instruction);
 bool calls_any(Value instruction, const char *const *patterns);
 /* Not of an intrinsic, nor of assembly. */
 bool is_real_call(Value instruction);
+bool is_assembly(Value instruction);
+void set_callee(Value call, Value function);
 bool is_static_alloca(Value instruction);
 Value first_after_phis(Block block);
 /* Each only once. */
 Blocks predecessors_of(Arena *arena, Block block);
+
+/* Roughly what LLVM's inliner charges for the function, in instructions. */
+size_t inlining_cost(Value function);
+/* A little over what it pays at most calls, at hot ones, and at the only call of a local function.
+ */
+enum { SHORT_COST = 75, HOT_COST = 650, SOLE_CALL_COST = 3100 };
+/* What it surely pays at most calls. */
+enum { SURE_COST = 45 };
+bool has_loop(Value function);
+/* Whether it costs at most SHORT_COST, and has no loop. */
+bool is_short(Value function);
 
 /* These take a function or a call. */
 bool has_attribute(Value holder, const char *name);

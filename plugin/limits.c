@@ -1,77 +1,30 @@
 /* What cannot be copied, and what can only be copied within its own function. */
 #include "sampler.h"
 
-#include <ctype.h>
-
-static bool is_name_character(char character)
+LeftReason limits_find_unique(Arena *arena, const Macros *macros, Value function)
 {
-    return isalnum((unsigned char)character) || character == '_' || character == '.';
-}
+    LeftReason reason = LEFT_NOT;
 
-static const char *skip_blanks_back(const char *text, const char *at)
-{
-    while (at > text && (at[-1] == ' ' || at[-1] == '\t'))
-        at--;
-    return at;
-}
+    EACH_BLOCK (block, function) {
+        EACH_INSTRUCTION (call, block) {
+            Value callee = callee_of(call);
 
-/* Compilers may copy any assembly, yet where they happen not to, people get away with names. */
-static bool defines_a_name(const char *assembly)
-{
-    for (const char *colon = assembly; (colon = strchr(colon, ':')); colon++) {
-        const char *end = skip_blanks_back(assembly, colon), *start = end;
-
-        while (start > assembly && is_name_character(start[-1]))
-            start--;
-
-        const char *before = skip_blanks_back(assembly, start);
-        if (start < end && !isdigit((unsigned char)*start) &&
-            (before == assembly || strchr("\n;:/", before[-1])))
-            return true;
+            if (is_assembly(call) ? assembly_awaits_constant(arena, call)
+                                  : callee && text_attribute(arena, callee, "dontcall-error"))
+                return LEFT_NEEDS_CONSTANTS;
+            if (is_assembly(call) && !assembly_may_repeat(arena, macros, call))
+                reason = LEFT_ASSEMBLY;
+        }
     }
-    return text_matches(assembly, LIST("*.macro*", "*.equiv*", "*.glob*", "*.comm*", "*.symver*"));
+    return reason;
 }
 
-/* Inputs and indirect outputs take the call's arguments in order. */
-static bool awaits_a_constant(Value call, const char *constraints)
+static bool forbids_duplicates(Value instruction)
 {
-    unsigned argument = 0;
+    Value callee = callee_of(instruction);
 
-    for (const char *at = constraints; *at && argument < LLVMGetNumArgOperands(call);) {
-        size_t length = strcspn(at, ",");
-
-        if (strspn(at, "inseZIJKLMNOW") == length &&
-            !LLVMIsConstant(LLVMGetOperand(call, argument)))
-            return true;
-        argument += *at == '=' ? at[1] == '*' : *at != '~' && *at != '!';
-        at += length + (at[length] == ',');
-    }
-    return false;
-}
-
-static LeftReason limit_of_assembly(Arena *arena, Value call)
-{
-    size_t length;
-    const char *text = LLVMGetInlineAsmAsmString(LLVMGetCalledValue(call), &length);
-
-    if (defines_a_name(arena_text_n(arena, text, length)))
-        return LEFT_ASSEMBLY;
-    text = LLVMGetInlineAsmConstraintString(LLVMGetCalledValue(call), &length);
-    return awaits_a_constant(call, arena_text_n(arena, text, length)) ? LEFT_NEEDS_CONSTANTS
-                                                                      : LEFT_NOT;
-}
-
-static LeftReason limit_of_call(Arena *arena, Value call)
-{
-    Value callee = callee_of(call);
-
-    if (LLVMIsAInlineAsm(LLVMGetCalledValue(call)))
-        return limit_of_assembly(arena, call);
-    if (callee && text_attribute(arena, callee, "dontcall-error"))
-        return LEFT_NEEDS_CONSTANTS;
-    if (has_attribute(call, "noduplicate") || (callee && has_attribute(callee, "noduplicate")))
-        return LEFT_NO_DUPLICATE;
-    return LEFT_NOT;
+    return is_call(instruction) && (has_attribute(instruction, "noduplicate") ||
+                                    (callee && has_attribute(callee, "noduplicate")));
 }
 
 static bool can_pass_on_arguments(Value function)
@@ -120,10 +73,8 @@ static LeftReason find_limit(Arena *arena, Subject *subject)
         return LEFT_CONVENTION;
     EACH_BLOCK (block, subject->copy) {
         EACH_INSTRUCTION (instruction, block) {
-            LeftReason reason = is_call(instruction) ? limit_of_call(arena, instruction) : LEFT_NOT;
-
-            if (reason)
-                return reason;
+            if (forbids_duplicates(instruction))
+                return LEFT_NO_DUPLICATE;
             if (LLVMIsAIndirectBrInst(instruction)) {
                 if (subject->dispatch || !can_share_dispatch(arena, instruction))
                     return LEFT_LABELS;
@@ -146,4 +97,7 @@ void limits_find(Arena *arena, Subject *subject)
     subject->merged |= subject->dispatch || subject->labels.count ||
                        LLVMIsFunctionVarArg(LLVMGlobalGetValueType(subject->function)) ||
                        has_attribute(subject->function, "returns_twice");
+    if (!subject->mapped.left && jumps_keep_stack_arguments(subject->function) &&
+        (subject->merged || has_loop(subject->function) || !jumps_can_be_forced(subject->function)))
+        subject->mapped.left = LEFT_TAIL_CALL;
 }

@@ -50,7 +50,7 @@ void outcomes_after_promotion(LLVMModuleRef module, bool in_link);
  *
  * The first gives NULL for a module that is sampled already, and the last frees the state. */
 typedef struct Sampler Sampler;
-Sampler *sampler_copy(LLVMModuleRef module);
+Sampler *sampler_copy(LLVMModuleRef module, bool has_vector_library);
 void sampler_read(Sampler *sampler);
 void sampler_connect(Sampler *sampler, const char *profile_path);
 
@@ -59,15 +59,20 @@ void sampler_connect(Sampler *sampler, const char *profile_path);
 /* When a link optimizes again, these undo checks_settle() and targets_list(). */
 bool checks_reopen(LLVMModuleRef module);
 bool targets_unlist(LLVMModuleRef module);
+/* Then, before it inlines. */
+bool stack_link(LLVMModuleRef module);
 /* After each round of inlining. */
 bool checks_drop_inlined(LLVMValueRef function);
 /* After the last. */
 bool checks_settle(LLVMModuleRef module);
+bool copies_bind(LLVMModuleRef module);
 /* After all optimization. */
 bool prune_module(LLVMModuleRef module, bool reports);
 bool updates_lower(LLVMModuleRef module);
 bool outcomes_finish(LLVMModuleRef module);
 bool targets_list(LLVMModuleRef module);
+bool jumps_order(LLVMModuleRef module);
+bool stand_ins_define(LLVMModuleRef module);
 
 #ifdef __cplusplus
 }

@@ -71,7 +71,7 @@ static double work_of_call(Sampler *sampler, Value call)
      * within one function can LLVM still turn the recursion into a loop, on which a program's stack
      * may depend. */
     if (callee->state == PLANNING) {
-        callee->merged = true;
+        callee->merged = callee->recursive = true;
         return unseen_work;
     }
     plan_subject(sampler, callee);
@@ -219,8 +219,9 @@ static void plan_subject(Sampler *sampler, Subject *subject)
     /* The definition that is linked comes from elsewhere, and may have no check. */
     if (subject->dispatch || !is_defined_elsewhere(subject->function)) {
         choose_switches(sampler, &shape);
-        subject->heavy |=
-            subject->work >= heavy_work && !has_attribute(subject->function, "alwaysinline");
+        /* A short function spends its time in callees, which have checks of their own. */
+        subject->heavy = subject->work >= heavy_work && !is_short(subject->function) &&
+                         !has_attribute(subject->function, "alwaysinline");
     }
     subject->hot = !is_rare(sampler, (double)subject->mapped.earlier_weight);
     subject->merged |= subject->mapped.switches.count > 0;
@@ -228,28 +229,36 @@ static void plan_subject(Sampler *sampler, Subject *subject)
     arena_free(&arena);
 }
 
-static bool has_unsampled_caller(const Sampler *sampler, Value function)
+/* No check governs such a call. Where the caller was left for its arithmetic, one that stayed after
+ * inlining would keep it from being optimized as it was meant to be. */
+static EntryCheck check_for_unsampled_callers(const Sampler *sampler, Value function)
 {
+    EntryCheck check = CHECK_NONE;
+
     EACH_USE (use, function) {
         Value user = LLVMIsAInstruction(LLVMGetUser(use));
 
-        if (user && !sampled_subject(sampler, function_of(user)) &&
-            !text_starts_with(name_of(function_of(user)), SLOW_PREFIX))
-            return true;
+        if (!user || sampled_subject(sampler, function_of(user)) || is_copy(function_of(user)))
+            continue;
+
+        const Subject *caller = find_subject(sampler, function_of(user));
+        if (!caller || caller->mapped.left != LEFT_FLOATS)
+            return CHECK_REAL;
+        check = CHECK_PHANTOM;
     }
-    return false;
+    return check;
 }
 
 static EntryCheck choose_entry_check(const Sampler *sampler, const Subject *subject)
 {
     Value function = subject->function;
+    EntryCheck least = check_for_unsampled_callers(sampler, function);
 
-    if (subject->merged || subject->heavy || has_unsampled_caller(sampler, function))
+    if (subject->merged || subject->heavy || least == CHECK_REAL)
         return CHECK_REAL;
     if (is_defined_elsewhere(function))
         return CHECK_NONE;
-    return !has_local_linkage(function) || shim_is_address_taken(function) ? CHECK_PHANTOM
-                                                                           : CHECK_NONE;
+    return !has_local_linkage(function) || shim_is_address_taken(function) ? CHECK_PHANTOM : least;
 }
 
 void plan_checks(Sampler *sampler)

@@ -28,7 +28,7 @@ static void note_twins(Arena *arena, Subject *subject)
     }
 }
 
-Sampler *sampler_copy(LLVMModuleRef module)
+Sampler *sampler_copy(LLVMModuleRef module, bool has_vector_library)
 {
     if (LLVMGetNamedMetadata(module, done_mark, strlen(done_mark)))
         return NULL;
@@ -40,6 +40,9 @@ Sampler *sampler_copy(LLVMModuleRef module)
     Sampler *sampler = allocated(calloc(1, sizeof *sampler));
     Arena *arena = &sampler->arena;
     sampler->module = module;
+    sampler->macros = assembly_find_macros(arena, module);
+    sampler->may_fuse = floats_may_fuse(module);
+    sampler->has_vector_library = has_vector_library;
     sampler->last_global = LLVMGetLastGlobal(module);
     LLVMGetOrInsertNamedMetadata(module, done_mark, strlen(done_mark));
     EACH_FUNCTION (function, module)
@@ -66,6 +69,7 @@ static void read_subject(Sampler *sampler, Subject *subject)
     if (graph_read(arena, subject->copy, &subject->graph, &subject->mapped)) {
         subject->mapped.name = arena_text(arena, name);
         subject->mapped.id = digest_name(name);
+        shim_fix_costly_odds(subject->copy);
     } else {
         LLVMDeleteFunction(subject->copy);
         subject->copy = NULL;
@@ -95,13 +99,20 @@ void sampler_read(Sampler *sampler)
     }
 }
 
-Subject *sampled_subject(const Sampler *sampler, Value function)
+Subject *find_subject(const Sampler *sampler, Value function)
 {
     size_t index;
 
-    if (!function || !index_find(&sampler->subject_index, function, &index))
-        return NULL;
-    return sampler->subjects.items[index].mapped.left ? NULL : &sampler->subjects.items[index];
+    return function && index_find(&sampler->subject_index, function, &index)
+               ? &sampler->subjects.items[index]
+               : NULL;
+}
+
+Subject *sampled_subject(const Sampler *sampler, Value function)
+{
+    Subject *subject = find_subject(sampler, function);
+
+    return subject && !subject->mapped.left ? subject : NULL;
 }
 
 static void find_earlier_counts(Arena *arena, ShimProfile *profile, Subject *subject)
@@ -128,14 +139,17 @@ static void transform(Sampler *sampler)
     for (Subject *subject = first; subject < end; subject++) {
         counters_create(sampler, subject);
         targets_name(arena, subject);
+        if (!subject->sealed)
+            floats_pin(subject);
     }
     for (Subject *subject = first; subject < end; subject++)
         if (!subject->mapped.left && !subject->merged && is_shared_definition(subject->function))
             identity_find(sampler, subject);
     for (Subject *subject = first; subject < end; subject++) {
         if (!subject->mapped.left) {
-            copies_redirect_calls(sampler, subject);
             counters_attach(subject);
+            jumps_count_before(sampler, subject);
+            copies_redirect_calls(sampler, subject);
         }
     }
     for (Subject *subject = first; subject < end; subject++) {
@@ -147,6 +161,7 @@ static void transform(Sampler *sampler)
             copies_finish(arena, subject);
             if (subject->check)
                 checks_add_gate(arena, subject);
+            stack_offer_copy(subject);
         }
     }
     counters_reserve_values(sampler);
@@ -178,11 +193,14 @@ void sampler_connect(Sampler *sampler, const char *profile_path)
                          profile_path));
     for (size_t i = 0; i < sampler->subjects.count; i++) {
         limits_find(&sampler->arena, &sampler->subjects.items[i]);
-        if (profile)
-            find_earlier_counts(&sampler->arena, profile, &sampler->subjects.items[i]);
+        shim_fix_costly_odds(sampler->subjects.items[i].function);
     }
+    seals_apply(sampler);
+    for (size_t i = 0; profile && i < sampler->subjects.count; i++)
+        find_earlier_counts(&sampler->arena, profile, &sampler->subjects.items[i]);
     shim_profile_close(profile);
     plan_checks(sampler);
+    stack_plan(sampler);
     transform(sampler);
     write_map(sampler);
     verify_module(&sampler->arena, sampler->module);

@@ -237,6 +237,7 @@ static void label_function(Value function, Borrowed borrowed)
 
 void sends_label(LLVMModuleRef module, Borrowed borrowed)
 {
+    borrowed.lines &= shim_only_tracks_places(module);
     EACH_FUNCTION (function, module)
         if (!LLVMIsDeclaration(function))
             label_function(function, borrowed);

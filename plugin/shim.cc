@@ -6,9 +6,12 @@
 #include <llvm/Analysis/IndirectCallVisitor.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ProfileSummaryInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Instructions.h>
+#include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
 #include <llvm/ProfileData/InstrProfReader.h>
 #include <llvm/Support/VirtualFileSystem.h>
@@ -204,9 +207,23 @@ void shim_strip_debug_info(LLVMValueRef function)
     stripDebugInfo(*unwrap<Function>(function));
 }
 
+bool shim_only_tracks_places(LLVMModuleRef module)
+{
+    /* This range skips the units that emit nothing. */
+    return unwrap(module)->debug_compile_units().empty();
+}
+
 bool shim_has_counts(LLVMValueRef function)
 {
     return unwrap<Function>(function)->hasProfileData();
+}
+
+void shim_import_together(LLVMValueRef function, LLVMValueRef other)
+{
+    DenseSet<GlobalValue::GUID> imports = {unwrap<Function>(other)->getGUID()};
+
+    if (auto count = unwrap<Function>(function)->getEntryCount())
+        unwrap<Function>(function)->setEntryCount(*count, &imports);
 }
 
 void shim_add_constructor(LLVMValueRef function)
@@ -217,6 +234,13 @@ void shim_add_constructor(LLVMValueRef function)
 bool shim_is_address_taken(LLVMValueRef function)
 {
     return unwrap<Function>(function)->hasAddressTaken();
+}
+
+bool shim_may_inline(LLVMValueRef function)
+{
+    Function &body = *unwrap<Function>(function);
+
+    return !body.isDeclaration() && body.hasExternalLinkage() && !body.isInterposable();
 }
 
 bool shim_binds_locally(LLVMValueRef function)
@@ -240,7 +264,66 @@ bool shim_asks_for_vectors(LLVMBasicBlockRef latch)
 {
     MDNode *hints = unwrap(latch)->getTerminator()->getMetadata(LLVMContext::MD_loop);
 
-    return hints && findOptionMDForLoopID(hints, "llvm.loop.vectorize.enable");
+    return hints && (findOptionMDForLoopID(hints, "llvm.loop.vectorize.enable") ||
+                     findOptionMDForLoopID(hints, "llvm.loop.vectorize.width"));
+}
+
+void shim_visit_vector_loops(LLVMValueRef function,
+                             void (*visit)(void *context, LLVMBasicBlockRef block,
+                                           LLVMBasicBlockRef header),
+                             void *context)
+{
+    Function &body = *unwrap<Function>(function);
+
+    if (none_of(body, [](BasicBlock &block) { return shim_asks_for_vectors(wrap(&block)); }))
+        return;
+
+    DominatorTree dominators(body);
+    LoopInfo loops(dominators);
+    for (Loop *loop : loops.getLoopsInPreorder())
+        if (getBooleanLoopAttribute(loop, "llvm.loop.vectorize.enable") ||
+            getIntLoopAttribute(loop, "llvm.loop.vectorize.width") > 1)
+            for (BasicBlock *block : loop->blocks())
+                visit(context, wrap(block), wrap(loop->getHeader()));
+}
+
+/* Told of no loops, LLVM skips the costly guess, and still sees what leaves the outermost. */
+void shim_fix_costly_odds(LLVMValueRef function)
+{
+    const unsigned large_phi = 200;
+    Function &body = *unwrap<Function>(function);
+
+    if (none_of(body, [](BasicBlock &block) { return block.hasNPredecessorsOrMore(large_phi); }))
+        return;
+
+    DominatorTree dominators(body);
+    LoopInfo loops(dominators), no_loops;
+    BranchProbabilityInfo odds(body, no_loops);
+    for (BasicBlock &block : body) {
+        Instruction *end = block.getTerminator();
+        const Loop *loop = loops.getLoopFor(&block);
+        auto leaves_for_outer_loop = [&](BasicBlock *next) {
+            return !loop->contains(next) && loops.getLoopFor(next);
+        };
+
+        if (loop && isa<BranchInst>(end) && end->getNumSuccessors() == 2 &&
+            !end->hasMetadata(LLVMContext::MD_prof) &&
+            none_of(successors(&block), leaves_for_outer_loop))
+            end->setMetadata(
+                LLVMContext::MD_prof,
+                MDBuilder(body.getContext())
+                    .createBranchWeights(odds.getEdgeProbability(&block, 0U).getNumerator(),
+                                         odds.getEdgeProbability(&block, 1U).getNumerator()));
+    }
+}
+
+bool shim_may_point_to_variable(LLVMValueRef value)
+{
+    SmallVector<const Value *> objects;
+
+    if (unwrap(value)->getType()->isPointerTy())
+        getUnderlyingObjects(unwrap(value), objects);
+    return any_of(objects, [](const Value *object) { return isa<AllocaInst>(object); });
 }
 
 LLVMBasicBlockRef shim_split_block(LLVMValueRef instruction)
@@ -286,6 +369,13 @@ void shim_join_values(LLVMValueRef one, LLVMValueRef other)
         updater.RewriteUse(*use);
     if (!added.empty())
         updater.UpdateDebugValues(values[0]);
+}
+
+void shim_invert_branch(LLVMValueRef branch)
+{
+    IRBuilder<> builder(unwrap<BranchInst>(branch));
+
+    InvertBranch(unwrap<BranchInst>(branch), builder);
 }
 
 void shim_fold_branches(LLVMValueRef function)

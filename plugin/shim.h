@@ -56,11 +56,17 @@ LLVMValueRef shim_clone(LLVMValueRef function);
 /* Moves all blocks to the end of another function. */
 void shim_move_body(LLVMValueRef from, LLVMValueRef to);
 void shim_strip_debug_info(LLVMValueRef function);
+/* Whether none of its debug information is to reach the object. */
+bool shim_only_tracks_places(LLVMModuleRef module);
 /* Whether LLVM has given it a count from the profile. */
 bool shim_has_counts(LLVMValueRef function);
+/* Has ThinLTO import the second wherever it imports the first, if that has a count. */
+void shim_import_together(LLVMValueRef function, LLVMValueRef other);
 /* It runs before those that have no priority. */
 void shim_add_constructor(LLVMValueRef function);
 bool shim_is_address_taken(LLVMValueRef function);
+/* Whether LLVM takes this definition, and no other of the link, for what the name means. */
+bool shim_may_inline(LLVMValueRef function);
 /* Whether calls by this name are sure to reach this definition. */
 bool shim_binds_locally(LLVMValueRef function);
 
@@ -71,6 +77,16 @@ void shim_visit_loops(LLVMValueRef function, ShimLoopVisitor *visit, void *conte
 
 /* Whether the block ends a loop that has a pragma to that effect. */
 bool shim_asks_for_vectors(LLVMBasicBlockRef latch);
+/* Tells of each block of such a loop. */
+void shim_visit_vector_loops(LLVMValueRef function,
+                             void (*visit)(void *context, LLVMBasicBlockRef block,
+                                           LLVMBasicBlockRef header),
+                             void *context);
+/* Gives LLVM's guesses as weights to the branches of a loop that has a very large phi. Many passes
+ * would guess again, each in time that grows with the cube of the phi's size. */
+void shim_fix_costly_odds(LLVMValueRef function);
+/* Whether the value is, or is chosen from, an address within the function's own frame. */
+bool shim_may_point_to_variable(LLVMValueRef value);
 
 /* Returns the new block, which starts with the instruction. */
 LLVMBasicBlockRef shim_split_block(LLVMValueRef instruction);
@@ -80,6 +96,8 @@ void shim_redirect_phis(LLVMBasicBlockRef block, LLVMBasicBlockRef from, LLVMBas
 void shim_move_to_end(LLVMValueRef instruction, LLVMBasicBlockRef block);
 /* Makes each use of either value see the one that was computed last. */
 void shim_join_values(LLVMValueRef one, LLVMValueRef other);
+/* Swaps its arms, and negates its condition. */
+void shim_invert_branch(LLVMValueRef branch);
 /* Follows branches on constants, and removes what that leaves unreachable. */
 void shim_fold_branches(LLVMValueRef function);
 

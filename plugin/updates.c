@@ -3,6 +3,9 @@
 #include "abi/sampled.h"
 #include "passes.h"
 
+#include <llvm-c/Comdat.h>
+#include <stdio.h>
+
 static const char *const names[] = {"__hone_update", "__hone_update_atomic", COUNT_TARGET_SYMBOL,
                                     COUNT_SIZE_SYMBOL};
 
@@ -80,6 +83,40 @@ static void lower(Value call, UpdateKind kind)
     LLVMInstructionEraseFromParent(call);
 }
 
+/* A call that saves the registers itself adds nothing to its caller's frame. */
+static bool save_registers(LLVMModuleRef module, UpdateKind kind)
+{
+    enum { ASYNCHRONOUS = 2 };
+    LLVMContextRef context = LLVMGetModuleContext(module);
+    Value function = LLVMGetNamedFunction(module, names[kind]);
+    char name[64];
+
+    snprintf(name, sizeof name, "%s.saving", names[kind]);
+    if (!function || LLVMGetNamedFunction(module, name))
+        return false;
+
+    Value saver = LLVMAddFunction(module, name, LLVMGlobalGetValueType(function));
+    EACH_USE (use, function)
+        LLVMSetInstructionCallConv(LLVMGetUser(use), LLVMPreserveMostCallConv);
+    LLVMReplaceAllUsesWith(function, saver);
+    LLVMSetFunctionCallConv(saver, LLVMPreserveMostCallConv);
+    share_between_files(saver, LLVMGetOrInsertComdat(module, name));
+    for (const char *const *attribute =
+             LIST("noinline", "nounwind", "disable_sanitizer_instrumentation");
+         *attribute; attribute++)
+        add_attribute(saver, *attribute);
+    LLVMAddAttributeAtIndex(
+        saver, (unsigned)LLVMAttributeFunctionIndex,
+        LLVMCreateEnumAttribute(
+            context, LLVMGetEnumAttributeKindForName("uwtable", strlen("uwtable")), ASYNCHRONOUS));
+
+    LLVMBuilderRef builder = build_at_end(LLVMAppendBasicBlockInContext(context, saver, ""));
+    build_call(builder, function, (Value[]){LLVMGetParam(saver, 0), LLVMGetParam(saver, 1)});
+    LLVMBuildRetVoid(builder);
+    LLVMDisposeBuilder(builder);
+    return true;
+}
+
 bool updates_lower(LLVMModuleRef module)
 {
     bool any = false;
@@ -93,5 +130,7 @@ bool updates_lower(LLVMModuleRef module)
         if (function)
             LLVMDeleteFunction(function);
     }
+    for (UpdateKind kind = UPDATE_TARGET; kind <= UPDATE_SIZE; kind++)
+        any |= save_registers(module, kind);
     return any;
 }

@@ -18,19 +18,22 @@ struct Versioner {
     Arena arena;
     LLVMModuleRef module;
     Words names;
+    Macros macros;
     ARRAY(Original) originals;
     Table index;
 };
 
 /* What the sampler could copy only within the function itself cannot be handed over. */
-static bool can_hand_over(Arena *arena, Value function)
+static bool can_hand_over(Versioner *versioner, Value function)
 {
+    Arena *arena = &versioner->arena;
     Subject subject = {.function = function, .copy = function};
 
     if (!is_counted_by_llvm(function) || is_defined_elsewhere(function))
         return false;
     limits_find(arena, &subject);
-    return !subject.mapped.left && !subject.merged;
+    return !subject.mapped.left && !subject.merged &&
+           !limits_find_unique(arena, &versioner->macros, function);
 }
 
 static Value copy_as(Value function, const char *name)
@@ -55,7 +58,7 @@ static void copy_function(Versioner *versioner, ShimProfile *profile, Value func
         const char *name =
             arena_format(arena, VERSION_FORMAT, i + 1, strchr(bare, ';') ? "" : ";", bare);
 
-        if (!shim_profile_has(profile, name) || !can_hand_over(arena, function))
+        if (!shim_profile_has(profile, name) || !can_hand_over(versioner, function))
             continue;
         copies = copies ? copies : NEW(arena, Value, versioner->names.count);
         copies[i] = copy_as(function, name);
@@ -74,6 +77,7 @@ Versioner *versions_copy(LLVMModuleRef module, const char *names, const char *pr
     Values functions = {0};
 
     versioner->module = module;
+    versioner->macros = assembly_find_macros(&versioner->arena, module);
     for (size_t length; *names; names += length + (names[length] == '\n')) {
         length = strcspn(names, "\n");
         words_add(&versioner->arena, &versioner->names,
@@ -206,8 +210,7 @@ static void keep_calls_in_version(const Versioner *versioner, Value copy, size_t
             if (callee && index_find(&versioner->index, callee, &index) &&
                 versioner->originals.items[index].copies[version] &&
                 (shim_binds_locally(callee) || is_shared_definition(callee)))
-                LLVMSetOperand(call, (unsigned)LLVMGetNumOperands(call) - 1,
-                               versioner->originals.items[index].copies[version]);
+                set_callee(call, versioner->originals.items[index].copies[version]);
         }
     }
 }

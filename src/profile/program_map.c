@@ -4,7 +4,7 @@ const char *left_reason_text(LeftReason reason)
 {
     switch (reason) {
     case LEFT_ASSEMBLY:
-        return "has assembly that defines a name";
+        return "has or inlines assembly that must appear only once";
     case LEFT_NEEDS_CONSTANTS:
         return "compiles only where values turn out constant";
     case LEFT_COROUTINE:
@@ -13,6 +13,10 @@ const char *left_reason_text(LeftReason reason)
         return "has a calling convention that cannot be passed on";
     case LEFT_LABELS:
         return "has a computed goto of an unusual form";
+    case LEFT_FLOATS:
+        return "has or inlines floating-point arithmetic that the optimizer may change";
+    case LEFT_TAIL_CALL:
+        return "would lose a tail call that has arguments on the stack";
     default:
         return "must not be copied";
     }

@@ -48,6 +48,8 @@ typedef enum {
     LEFT_NO_DUPLICATE = 4,
     LEFT_CONVENTION = 5,
     LEFT_LABELS = 6,
+    LEFT_FLOATS = 7,
+    LEFT_TAIL_CALL = 8,
 } LeftReason;
 
 typedef ARRAY(uint32_t) BlockList;

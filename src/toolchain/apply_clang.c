@@ -227,6 +227,23 @@ bool clang_open_listing(Job *job, Error *error)
     return exchange_open_listing(error);
 }
 
+/* Two passes would keep a loop's counts in registers until it ends, and a server's never does. */
+static void keep_counts_in_memory(Job *job)
+{
+    const Invocation *invocation = &job->invocation;
+
+    /* Clang 14 refuses an option that is given twice. */
+    if (invocation->sources.count && !job_has_argument(job, LIST("*-do-counter-promotion*")))
+        words_add_all(job->arena, &job->flags, LIST("-mllvm", "-do-counter-promotion=false"));
+    if (job_has_argument(job, LIST("*-disable-licm-promotion*")))
+        return;
+    if (invocation->sources.count)
+        words_add_all(job->arena, &job->flags, LIST("-mllvm", "-disable-licm-promotion"));
+    if (invocation->action == ACTION_LINK && (invocation->lto || job->exchange.lto) &&
+        job_targets_x86_64(job))
+        words_add(job->arena, &job->flags, "-Wl,-plugin-opt=-disable-licm-promotion");
+}
+
 static bool add_instrumentation(Job *job, Error *error)
 {
     Arena *arena = job->arena;
@@ -235,6 +252,7 @@ static bool add_instrumentation(Job *job, Error *error)
     words_add_all(arena, &job->flags,
                   job->exchange.coverage ? LIST("-fprofile-instr-generate", "-fcoverage-mapping")
                                          : LIST("-fprofile-generate"));
+    keep_counts_in_memory(job);
     /* libtool lists the C library itself, ahead of the runtime that needs this from it. */
     if (job->invocation.action == ACTION_LINK && job->invocation.lists_libc)
         words_add(arena, &job->flags, "-Wl,-u,atexit");

@@ -26,6 +26,10 @@ static void add_mode_flags(Job *job)
                       ? LIST("-fprofile-generate")
                       : LIST("-fprofile-use", "-fprofile-correction", "-fprofile-partial-training",
                              "-Wno-missing-profile", "-Wno-coverage-mismatch"));
+    /* A loop's counts would stay in registers until it ends, and a server's never does. */
+    if (job->exchange.mode == MODE_INSTRUMENT)
+        words_add(job->arena, &job->flags,
+                  job->compiler.major >= 12 ? "-fno-move-loop-stores" : "-fno-tree-loop-im");
     /* It lets the linker put the counters on pages of their own, for the runtime. */
     if (job->exchange.mode == MODE_INSTRUMENT && job_targets_x86_64(job))
         words_add(job->arena, &job->flags, "-fdata-sections");

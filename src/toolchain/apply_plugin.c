@@ -95,7 +95,7 @@ bool plugin_add_link_flags(Job *job)
     return true;
 }
 
-static bool has_argument(const Job *job, const char *const *patterns)
+bool job_has_argument(const Job *job, const char *const *patterns)
 {
     for (size_t i = 0; i < job->invocation.arguments.count; i++)
         if (text_matches(job->invocation.arguments.items[i], patterns))
@@ -108,8 +108,8 @@ void plugin_ask_for_sends(Job *job, Words *options)
 {
     Arena *arena = job->arena;
     bool maps = job->exchange.mode == MODE_INSTRUMENT || job->exchange.sample;
-    bool is_cxx =
-        strstr(path_name(job->compiler.program), "++") || has_argument(job, LIST("c++", "-xc++"));
+    bool is_cxx = strstr(path_name(job->compiler.program), "++") ||
+                  job_has_argument(job, LIST("c++", "-xc++"));
 
     if (!job->invocation.sources.count || examine_own(job) != PLUGIN_WORKS)
         return;
@@ -118,18 +118,19 @@ void plugin_ask_for_sends(Job *job, Words *options)
     if (is_cxx && maps)
         words_add(arena, options, "-hone-classes");
     if (is_cxx &&
-        !has_argument(job, LIST("-fwhole-program-vtables", "-fvirtual-function-elimination",
-                                "-fdevirtualize-speculatively", "-fsanitize=*cfi*"))) {
+        !job_has_argument(job, LIST("-fwhole-program-vtables", "-fvirtual-function-elimination",
+                                    "-fdevirtualize-speculatively", "-fsanitize=*cfi*"))) {
         words_add_all(arena, &job->flags, LIST("-Xclang", "-fwhole-program-vtables"));
         words_add(arena, options, "-hone-own-type-tests");
     }
     if (maps && !is_cxx)
         words_add(arena, &job->flags, "-fno-discard-value-names");
-    if (maps &&
-        !has_argument(job, LIST("-g*", "--debug*", "--config*", "*-debug-info-kind=*", "-R*",
-                                "-f*optimization-record*", "-fdebug-info-for-profiling",
-                                "-fsanitize*", "-fstack-usage"))) {
-        words_add_all(arena, &job->flags, LIST("-Xclang", "-debug-info-kind=line-tables-only"));
+    /* Naming a format for remarks makes none. It has Clang track places in the source, and unlike
+     * a -g it yields to one that the project gives, wherever that comes from. */
+    if (maps && !job_has_argument(job, LIST("-R*", "-f*optimization-record*", "-opt-record-*",
+                                            "-fdebug-info-for-profiling", "-fsanitize*",
+                                            "-fstack-usage"))) {
+        words_add_all(arena, &job->flags, LIST("-Xclang", "-opt-record-format", "-Xclang", "yaml"));
         words_add(arena, options, "-hone-own-lines");
     }
 }

@@ -44,6 +44,7 @@ typedef struct {
 
 /* Whether the command makes code for Linux on x86-64, as Hone's own objects are. */
 bool job_targets_x86_64(const Job *job);
+bool job_has_argument(const Job *job, const char *const *patterns);
 
 /* Sets `unsampled` and `refused`, and leaves the reason for `hone build` to tell. */
 bool plugin_admit_sampling(Job *job, Error *error);

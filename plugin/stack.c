@@ -1,0 +1,239 @@
+/* The stack. Copies are compiled for size and inline little, which costs a few frames at the top of
+ * the stack and no more, except in two cases. For those, a copy inlines at least what LLVM would.
+ *
+ * - A callee that may lead back to its caller would cost a frame at each level of a recursion.
+ * - A callee that is lent the caller's variables keeps them in memory. The caller's last call is
+ *   then no jump, and a chain of such calls overflows the stack.
+ *
+ * Both versions in one body are more than LLVM cares to inline, so there fast callers are told too.
+ */
+#include "sampler.h"
+
+#include <llvm-c/Target.h>
+
+/* More would outweigh the frame that inlining saves. */
+enum { MOST_VARIABLE_BYTES = 256 };
+
+bool stack_may_recur(const Sampler *sampler, Value call)
+{
+    Value function = callee_of(call);
+    const Subject *callee = sampled_subject(sampler, function);
+
+    if (callee)
+        return callee->frame.may_recur;
+    /* LLVM gives the last two to what it knows of the C library. */
+    return !function ||
+           !(has_attribute(function, "noreturn") || has_attribute(function, "nofree") ||
+             has_attribute(function, "allockind"));
+}
+
+static uint64_t variable_bytes(Value function)
+{
+    LLVMTargetDataRef layout = LLVMGetModuleDataLayout(LLVMGetGlobalParent(function));
+    uint64_t bytes = 0;
+
+    EACH_BLOCK (block, function) {
+        EACH_INSTRUCTION (variable, block) {
+            if (is_static_alloca(variable))
+                bytes += LLVMABISizeOfType(layout, LLVMGetAllocatedType(variable)) *
+                         LLVMConstIntGetZExtValue(LLVMGetOperand(variable, 0));
+            else if (LLVMIsAAllocaInst(variable))
+                return UINT64_MAX;
+        }
+    }
+    return bytes;
+}
+
+static bool have_same_target(Value one, Value other)
+{
+    for (const char *const *name = LIST("target-cpu", "target-features"); *name; name++) {
+        unsigned whole = (unsigned)LLVMAttributeFunctionIndex, length = (unsigned)strlen(*name);
+
+        if (LLVMGetStringAttributeAtIndex(one, whole, *name, length) !=
+            LLVMGetStringAttributeAtIndex(other, whole, *name, length))
+            return false;
+    }
+    return true;
+}
+
+bool stack_allows_inlining(Value caller, Value callee)
+{
+    return !has_attribute(callee, "noinline") && !has_attribute(caller, "optnone") &&
+           have_same_target(caller, callee) && variable_bytes(callee) <= MOST_VARIABLE_BYTES;
+}
+
+/* LLVM inlines a function that another library may replace, but we do so only if it would. */
+static bool is_bound(const Subject *callee, Value call)
+{
+    return copies_know_callee(callee, call) ||
+           (shim_may_inline(callee->function) && callee->frame.cost <= SURE_COST &&
+            LLVMGetCalledFunctionType(call) == LLVMGlobalGetValueType(callee->function) &&
+            !has_attribute(function_of(call), "optsize"));
+}
+
+/* NULL unless the call may be inlined. */
+static Subject *inlinable_callee(const Sampler *sampler, Value call)
+{
+    Subject *callee = sampled_subject(sampler, callee_of(call));
+
+    return callee && !callee->recursive && callee->frame.cost <= SOLE_CALL_COST &&
+                   is_bound(callee, call) && !has_attribute(call, "noinline") &&
+                   stack_allows_inlining(function_of(call), callee->function)
+               ? callee
+               : NULL;
+}
+
+static bool is_into_other_file(Value call)
+{
+    return is_real_call(call) && callee_of(call) && LLVMIsDeclaration(callee_of(call)) &&
+           !has_attribute(call, "noinline");
+}
+
+static bool is_cheap(const Subject *callee, bool is_hot)
+{
+    return callee->frame.cost <= (is_hot && !callee->merged ? HOT_COST : SHORT_COST) &&
+           (callee->merged || !callee->heavy);
+}
+
+static bool is_affordable(const Subject *callee)
+{
+    return callee->frame.flat_cost <=
+           (has_local_linkage(callee->function) && callee->frame.callers == 1 ? SOLE_CALL_COST
+                                                                              : HOT_COST);
+}
+
+bool stack_passes_pointer(Value call)
+{
+    for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
+        if (LLVMGetTypeKind(LLVMTypeOf(LLVMGetOperand(call, i))) == LLVMPointerTypeKind &&
+            !LLVMIsConstant(LLVMGetOperand(call, i)))
+            return true;
+    return false;
+}
+
+static bool passes_variable(Value call)
+{
+    for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
+        if (shim_may_point_to_variable(LLVMGetOperand(call, i)))
+            return true;
+    return false;
+}
+
+static void force_inlining(const Twins *call, Subject *callee)
+{
+    /* A gate would hand the variables on to a copy. */
+    callee->merged |= callee->heavy;
+    add_attribute(call->slow, "alwaysinline");
+    if (callee->merged || !copies_know_callee(callee, call->fast))
+        add_attribute(call->fast, "alwaysinline");
+}
+
+typedef struct {
+    Arena arena;
+    uint64_t least;
+    Table blocks;
+} HotBlocks;
+
+static void note_if_hot(void *context, Block block, uint64_t count, bool in_loop)
+{
+    HotBlocks *hot = context;
+
+    (void)in_loop;
+    if (count && count >= hot->least)
+        index_add(&hot->arena, &hot->blocks, block, 0);
+}
+
+/* Callees come first. Every cycle has a function that is `recursive`, and is never inlined. */
+static void follow_recursion(Sampler *sampler, Subject *subject, uint64_t hot_count)
+{
+    Frame *frame = &subject->frame;
+    HotBlocks hot = {.least = hot_count};
+    size_t index;
+
+    if (frame->cost)
+        return;
+    frame->cost = frame->flat_cost = inlining_cost(subject->function);
+    if (subject->earlier)
+        shim_visit_counts(subject->function, note_if_hot, &hot);
+    for (size_t i = 0; i < subject->twins.count; i++) {
+        const Twins *call = &subject->twins.items[i];
+
+        if (!is_real_call(call->fast))
+            continue;
+
+        Subject *callee = sampled_subject(sampler, callee_of(call->fast));
+        if (callee && !callee->recursive)
+            follow_recursion(sampler, callee, hot_count);
+        frame->may_recur |= stack_may_recur(sampler, call->fast);
+        if (is_into_other_file(call->fast))
+            shim_set_tag(call->slow, STACK_TAG, STACK_SLOW);
+        if (!callee || !inlinable_callee(sampler, call->fast))
+            continue;
+
+        bool cheap =
+            is_cheap(callee, index_find(&hot.blocks, LLVMGetInstructionParent(call->fast), &index));
+        frame->cost += cheap ? callee->frame.cost : 0;
+        if (cheap || (stack_passes_pointer(call->fast) && is_affordable(callee)))
+            frame->flat_cost += callee->frame.flat_cost;
+        if (cheap && callee->frame.may_recur)
+            force_inlining(call, callee);
+    }
+    arena_free(&hot.arena);
+}
+
+/* A function that borrows variables may pass them on by any pointer. */
+static void follow_variables(Sampler *sampler, Subject *subject, bool borrows)
+{
+    if (subject->frame.borrows)
+        return;
+    subject->frame.borrows = borrows;
+    for (size_t i = 0; i < subject->twins.count; i++) {
+        const Twins *call = &subject->twins.items[i];
+        Subject *callee = inlinable_callee(sampler, call->fast);
+        bool lends = is_real_call(call->fast) &&
+                     (borrows ? stack_passes_pointer(call->fast) : passes_variable(call->fast));
+
+        if (lends && is_into_other_file(call->fast)) {
+            shim_set_tag(call->fast, STACK_TAG, STACK_LENDS);
+            shim_set_tag(call->slow, STACK_TAG, STACK_SLOW STACK_LENDS);
+        }
+        if (!callee || !is_affordable(callee))
+            continue;
+        if (lends) {
+            force_inlining(call, callee);
+            follow_variables(sampler, callee, true);
+        } else if (callee->frame.may_recur &&
+                   LLVMGetNumArgOperands(call->fast) > ARGUMENT_REGISTERS) {
+            /* Arguments on the stack rule out a jump too. */
+            force_inlining(call, callee);
+        }
+    }
+}
+
+void stack_plan(Sampler *sampler)
+{
+    Subject *first = sampler->subjects.items, *end = first + sampler->subjects.count;
+    uint64_t hot_count = shim_hot_count(sampler->module);
+
+    for (Subject *subject = first; subject < end; subject++) {
+        subject->frame.may_recur = subject->recursive;
+        EACH_USE (use, subject->function) {
+            Value user = LLVMIsAInstruction(LLVMGetUser(use));
+
+            subject->frame.callers += !user || find_subject(sampler, function_of(user));
+        }
+    }
+    for (Subject *subject = first; subject < end; subject++)
+        if (!subject->mapped.left)
+            follow_recursion(sampler, subject, hot_count);
+    for (Subject *subject = first; subject < end; subject++)
+        if (!subject->mapped.left && jumps_are_made(sampler, &sampler->arena, subject->function))
+            follow_variables(sampler, subject, false);
+}
+
+/* ThinLTO would not fetch the copy along with the function, as the call of it is cold. */
+void stack_offer_copy(const Subject *subject)
+{
+    if (!has_local_linkage(subject->function) && subject->frame.cost <= SHORT_COST)
+        shim_import_together(subject->function, subject->copy);
+}
