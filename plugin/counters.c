@@ -73,7 +73,9 @@ void counters_create(Sampler *sampler, Subject *subject)
                      COUNTERS_SECTION);
 
     Value record = add_record(arena, subject);
-    if (is_shared_definition(subject->function) || is_defined_elsewhere(subject->function)) {
+    /* ThinLTO inlines no code into other files that names a private variable in a section. */
+    if (is_shared_definition(subject->function) || is_defined_elsewhere(subject->function) ||
+        is_for_lto(sampler->module)) {
         share_between_files(subject->counters, LLVMGetOrInsertComdat(sampler->module, name));
         share_between_files(record, LLVMGetComdat(subject->counters));
     }
