@@ -178,6 +178,14 @@ size_t inlining_cost(Value function)
     return cost;
 }
 
+size_t sure_cost(Value function)
+{
+    enum { USUAL = 50, FOR_ONE_BLOCK = 72 };
+
+    return (LLVMCountBasicBlocks(function) == 1 ? FOR_ONE_BLOCK : USUAL) +
+           LLVMCountParams(function);
+}
+
 static void note_loop(void *context, Block block, Block header, Block outer)
 {
     (void)block, (void)header, (void)outer;

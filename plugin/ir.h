@@ -73,8 +73,8 @@ size_t inlining_cost(Value function);
 /* A little over what it pays at most calls, at hot ones, and at the only call of a local function.
  */
 enum { SHORT_COST = 75, HOT_COST = 650, SOLE_CALL_COST = 3100 };
-/* What it surely pays at most calls. */
-enum { SURE_COST = 45 };
+/* What it surely pays for this function at most calls. */
+size_t sure_cost(Value function);
 bool has_loop(Value function);
 /* Whether it costs at most SHORT_COST, and has no loop. */
 bool is_short(Value function);

@@ -75,6 +75,7 @@ struct Sampler {
     Value last_global; /* before LLVM added its own */
     uint64_t weight;   /* of the whole profile */
     Values kept;       /* for shim_keep() */
+    Table hot_blocks;  /* of the fast code */
     Macros macros;
     bool may_fuse, has_vector_library;
 };

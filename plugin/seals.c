@@ -83,7 +83,7 @@ static void seal_call_by_call(const Subject *subject)
         Value call = LLVMIsAInstruction(LLVMGetUser(use));
 
         if (call && callee_of(call) == subject->function && seals_cover(function_of(call)) &&
-            inlining_cost(subject->function) <= SURE_COST &&
+            inlining_cost(subject->function) <= sure_cost(subject->function) &&
             stack_allows_inlining(function_of(call), subject->function))
             add_attribute(call, "alwaysinline");
     }

@@ -62,13 +62,22 @@ bool stack_allows_inlining(Value caller, Value callee)
            have_same_target(caller, callee) && variable_bytes(callee) <= MOST_VARIABLE_BYTES;
 }
 
-/* LLVM inlines a function that another library may replace, but we do so only if it would. */
-static bool is_bound(const Subject *callee, Value call)
+static bool is_hot(const Sampler *sampler, Value call)
 {
+    size_t index;
+
+    return index_find(&sampler->hot_blocks, LLVMGetInstructionParent(call), &index);
+}
+
+/* A function that another library may replace is inlined only where LLVM surely would. */
+static bool is_bound(const Sampler *sampler, const Subject *callee, Value call)
+{
+    Value function = callee->function;
+
     return copies_know_callee(callee, call) ||
-           (shim_may_inline(callee->function) && callee->frame.cost <= SURE_COST &&
-            LLVMGetCalledFunctionType(call) == LLVMGlobalGetValueType(callee->function) &&
-            !has_attribute(function_of(call), "optsize"));
+           (shim_may_inline(function) && !has_attribute(function_of(call), "optsize") &&
+            LLVMGetCalledFunctionType(call) == LLVMGlobalGetValueType(function) &&
+            callee->frame.cost <= (is_hot(sampler, call) ? HOT_COST / 2 : sure_cost(function)));
 }
 
 /* NULL unless the call may be inlined. */
@@ -77,7 +86,7 @@ static Subject *inlinable_callee(const Sampler *sampler, Value call)
     Subject *callee = sampled_subject(sampler, callee_of(call));
 
     return callee && !callee->recursive && callee->frame.cost <= SOLE_CALL_COST &&
-                   is_bound(callee, call) && !has_attribute(call, "noinline") &&
+                   is_bound(sampler, callee, call) && !has_attribute(call, "noinline") &&
                    stack_allows_inlining(function_of(call), callee->function)
                ? callee
                : NULL;
@@ -89,9 +98,9 @@ static bool is_into_other_file(Value call)
            !has_attribute(call, "noinline");
 }
 
-static bool is_cheap(const Subject *callee, bool is_hot)
+static bool is_cheap(const Subject *callee, bool at_hot_call)
 {
-    return callee->frame.cost <= (is_hot && !callee->merged ? HOT_COST : SHORT_COST) &&
+    return callee->frame.cost <= (at_hot_call && !callee->merged ? HOT_COST : SHORT_COST) &&
            (callee->merged || !callee->heavy);
 }
 
@@ -129,32 +138,27 @@ static void force_inlining(const Twins *call, Subject *callee)
 }
 
 typedef struct {
-    Arena arena;
+    Sampler *sampler;
     uint64_t least;
-    Table blocks;
-} HotBlocks;
+} Heat;
 
 static void note_if_hot(void *context, Block block, uint64_t count, bool in_loop)
 {
-    HotBlocks *hot = context;
+    const Heat *heat = context;
 
     (void)in_loop;
-    if (count && count >= hot->least)
-        index_add(&hot->arena, &hot->blocks, block, 0);
+    if (count && count >= heat->least)
+        index_add(&heat->sampler->arena, &heat->sampler->hot_blocks, block, 0);
 }
 
 /* Callees come first. Every cycle has a function that is `recursive`, and is never inlined. */
-static void follow_recursion(Sampler *sampler, Subject *subject, uint64_t hot_count)
+static void follow_recursion(Sampler *sampler, Subject *subject)
 {
     Frame *frame = &subject->frame;
-    HotBlocks hot = {.least = hot_count};
-    size_t index;
 
     if (frame->cost)
         return;
     frame->cost = frame->flat_cost = inlining_cost(subject->function);
-    if (subject->earlier)
-        shim_visit_counts(subject->function, note_if_hot, &hot);
     for (size_t i = 0; i < subject->twins.count; i++) {
         const Twins *call = &subject->twins.items[i];
 
@@ -163,22 +167,20 @@ static void follow_recursion(Sampler *sampler, Subject *subject, uint64_t hot_co
 
         Subject *callee = sampled_subject(sampler, callee_of(call->fast));
         if (callee && !callee->recursive)
-            follow_recursion(sampler, callee, hot_count);
+            follow_recursion(sampler, callee);
         frame->may_recur |= stack_may_recur(sampler, call->fast);
         if (is_into_other_file(call->fast))
             shim_set_tag(call->slow, STACK_TAG, STACK_SLOW);
         if (!callee || !inlinable_callee(sampler, call->fast))
             continue;
 
-        bool cheap =
-            is_cheap(callee, index_find(&hot.blocks, LLVMGetInstructionParent(call->fast), &index));
+        bool cheap = is_cheap(callee, is_hot(sampler, call->fast));
         frame->cost += cheap ? callee->frame.cost : 0;
         if (cheap || (stack_passes_pointer(call->fast) && is_affordable(callee)))
             frame->flat_cost += callee->frame.flat_cost;
         if (cheap && callee->frame.may_recur)
             force_inlining(call, callee);
     }
-    arena_free(&hot.arena);
 }
 
 /* A function that borrows variables may pass them on by any pointer. */
@@ -213,10 +215,12 @@ static void follow_variables(Sampler *sampler, Subject *subject, bool borrows)
 void stack_plan(Sampler *sampler)
 {
     Subject *first = sampler->subjects.items, *end = first + sampler->subjects.count;
-    uint64_t hot_count = shim_hot_count(sampler->module);
+    Heat heat = {sampler, shim_hot_count(sampler->module)};
 
     for (Subject *subject = first; subject < end; subject++) {
         subject->frame.may_recur = subject->recursive;
+        if (subject->earlier)
+            shim_visit_counts(subject->function, note_if_hot, &heat);
         EACH_USE (use, subject->function) {
             Value user = LLVMIsAInstruction(LLVMGetUser(use));
 
@@ -225,7 +229,7 @@ void stack_plan(Sampler *sampler)
     }
     for (Subject *subject = first; subject < end; subject++)
         if (!subject->mapped.left)
-            follow_recursion(sampler, subject, hot_count);
+            follow_recursion(sampler, subject);
     for (Subject *subject = first; subject < end; subject++)
         if (!subject->mapped.left && jumps_are_made(sampler, &sampler->arena, subject->function))
             follow_variables(sampler, subject, false);

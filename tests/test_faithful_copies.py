@@ -8,7 +8,6 @@ import pytest
 from sampled import read_functions
 from support import HONE, need_plugin
 
-both_clangs = pytest.mark.parametrize("cc", ["clang-19", "clang-22"])
 THIN, FULL = "-flto=thin -fuse-ld=lld", "-flto -fuse-ld=lld"
 
 
@@ -62,6 +61,37 @@ def test_a_burst_changes_no_floating_point_result(hard, flags, left):
     assert sums[0] == sums[1]
 
 
+def test_a_replaced_function_that_was_inlined_stays_so_in_a_burst(hard):
+    (hard / "library.c").write_text(
+        "volatile int noise;\n"
+        "int answer(void) { " + "noise = 1; " * 36 + "return 1; }\n"
+        "int ask(void) { return answer() + noise * 100; }\n"
+    )
+    (hard / "main.c").write_text(
+        "int ask(void);\nint answer(void) { return 2; }\nint main(void) { return ask(); }\n"
+    )
+    hard.sh("$CC -O2 -fPIC -shared library.c -o library.so && $CC main.c ./library.so -o main")
+    hard.sh("./main", status=101)
+    hard.hone("build --sample -- $CC -O2 -fPIC -shared library.c -o library.so")
+    hard.sh("HONE_PROFILE_DIR=spool HONE_SAMPLE=always ./main", status=101)
+    assert counted(hard) == {"ask", "answer"}
+
+
+def test_a_loop_before_a_jump_with_arguments_on_the_stack_is_left(hard):
+    (hard / "wide.c").write_text(
+        "typedef long Step(long, long, long, long, long, long, long);\n"
+        "Step *volatile next;\n"
+        "volatile int noise;\n"
+        "long step(long left, long b, long c, long d, long e, long f, long g) {\n"
+        "    while (noise) b += noise;\n"
+        "    return left ? next(left - 1, b, c, d, e, f, g) : g;\n"
+        "}\n"
+        "int main(void) { next = step; return next(10000000, 0, 0, 0, 0, 0, 0); }\n"
+    )
+    assert build(hard, "$CC -O2 wide.c") == {"step"}
+    assert run(hard, "always") == run(hard, "off") == hard.sh("./plain").stdout
+
+
 def test_calls_that_a_vector_library_may_replace_are_left(hard):
     (hard / "wave.c").write_text(
         "#include <math.h>\n"
@@ -89,15 +119,27 @@ def stack_used(output):
     ],
 )
 def test_a_burst_keeps_tail_calls_and_needs_little_more_stack(hard, flags):
+    command = f"$CC {flags} depths.c depths_apart.c -pthread"
     for options in ("", "--use always.profdata"):
-        assert build(hard, f"$CC {flags} depths.c depths_apart.c -pthread", options) == set()
+        assert build(hard, command, options) == set()
+        if options:
+            hard.hone(f"build {options} -- {command} -o plain")
         plain = stack_used(hard.sh("./plain").stdout)
-        assert sum(size < 2000 for _, size in plain.values()) >= 7, "the plain build has no jumps"
+        assert sum(size < 2000 for _, size in plain.values()) >= 6, "the plain build has no jumps"
         for setting in ("off", "always"):
             for shape, (result, size) in stack_used(run(hard, setting)).items():
                 assert result == plain[shape][0]
                 assert size <= 1.25 * plain[shape][1] + 2000, (shape, setting, options)
-        assert {"read_byte", "far_number", "far_step", "inner", "ping", "pong"} <= counted(hard)
+        assert {
+            "read_byte",
+            "read_number",
+            "go_on",
+            "far_number",
+            "far_step",
+            "inner",
+            "ping",
+            "pong",
+        } <= counted(hard)
 
 
 def section(folder, program, name):

@@ -14,7 +14,7 @@ static unsigned char code[256];
 
 long read_byte(Reader *reader)
 {
-    PAD(1), PAD(2), PAD(3), PAD(4);
+    PAD(1), PAD(2), PAD(3), PAD(4), PAD(5), PAD(6);
     ++*reader->bytes;
     return *reader->at++;
 }
@@ -34,8 +34,9 @@ long read_number(Reader *reader)
 {
     long number = 0, byte;
 
+    PAD(1), PAD(2), PAD(3);
     do
-        number += byte = read_byte(reader);
+        number += byte = *reader->at++, ++*reader->bytes, PAD(4);
     while (byte & 128);
     return number;
 }
@@ -53,7 +54,7 @@ static long borrow_in_loop(long left, long value)
 
 long go_on(long left, const long *value)
 {
-    PAD(1), PAD(2), PAD(3), PAD(4);
+    PAD(1), PAD(2), PAD(3), PAD(4), PAD(5), PAD(6);
     return next(left - 1, *value);
 }
 
@@ -131,7 +132,7 @@ static long borrow_far(long left, long value)
 
 long inner(long left, long value)
 {
-    PAD(1), PAD(2), PAD(3);
+    PAD(1), PAD(2), PAD(3), PAD(4);
 
     long result = next(left - 1, value);
     return result & 1 ? result / 3 : result + 7;
@@ -139,7 +140,7 @@ long inner(long left, long value)
 
 long middle(long left, long value)
 {
-    PAD(1);
+    PAD(1), PAD(2);
 
     long result = inner(left, value + 1);
     return result & 4 ? result / 5 : result + noise;
