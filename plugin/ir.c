@@ -200,6 +200,15 @@ bool has_loop(Value function)
     return found;
 }
 
+bool makes_calls(Value function, Value except)
+{
+    EACH_BLOCK (block, function)
+        EACH_INSTRUCTION (call, block)
+            if (is_real_call(call) && call != except)
+                return true;
+    return false;
+}
+
 bool is_short(Value function)
 {
     return inlining_cost(function) <= SHORT_COST && !has_loop(function);

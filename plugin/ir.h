@@ -76,6 +76,8 @@ enum { SHORT_COST = 75, HOT_COST = 650, SOLE_CALL_COST = 3100 };
 /* What it surely pays for this function at most calls. */
 size_t sure_cost(Value function);
 bool has_loop(Value function);
+/* `except` may be NULL. */
+bool makes_calls(Value function, Value except);
 /* Whether it costs at most SHORT_COST, and has no loop. */
 bool is_short(Value function);
 

@@ -23,6 +23,7 @@ typedef struct {
     double work, visits;
     size_t branches;
     bool exists, calls, walks, has_pragma, has_inner, checked;
+    bool passed; /* its block, by check_other_cycles() */
 } Loop;
 
 typedef struct {
@@ -118,17 +119,23 @@ static void add_block(Sampler *sampler, Shape *shape, uint32_t number)
     }
 }
 
+static bool is_in_loop(const Shape *shape, uint32_t number, uint32_t header)
+{
+    uint32_t around = shape->loop_of[number];
+
+    while (around && around != header)
+        around = shape->loops[around].outer;
+    return around;
+}
+
 static void count_visits(Shape *shape)
 {
     const MappedFunction *mapped = &shape->subject->mapped;
 
     for (size_t i = 0; shape->edges && i < mapped->edges.count; i++) {
         const MappedEdge *edge = &mapped->edges.items[i];
-        uint32_t around = shape->loop_of[edge->from];
 
-        while (around && around != edge->to)
-            around = shape->loops[around].outer;
-        if (!around && shape->edges[i] > 0)
+        if (!is_in_loop(shape, edge->from, edge->to) && shape->edges[i] > 0)
             shape->loops[edge->to].visits += (double)shape->edges[i];
     }
 }
@@ -176,6 +183,35 @@ static void check_with_outer_loops(Shape *shape, uint32_t header)
         shape->loops[header].checked = true;
 }
 
+/* A cycle with several entries is no loop to LLVM. In reverse postorder it has an edge that leads
+ * back, and not to the head of a loop around it. */
+static void check_other_cycles(void *context, Block block)
+{
+    Shape *shape = context;
+    const Graph *graph = &shape->subject->graph;
+    Value end = LLVMGetBasicBlockTerminator(block);
+    uint32_t from = graph_number(graph, block);
+
+    shape->loops[from].passed = true;
+    for (unsigned i = 0; i < LLVMGetNumSuccessors(end); i++) {
+        uint32_t to = graph_number(graph, LLVMGetSuccessor(end, i));
+
+        if (shape->loops[to].passed && !is_in_loop(shape, from, to)) {
+            shape->loops[to].checked = true;
+            check_with_outer_loops(shape, shape->loop_of[to]);
+        }
+    }
+}
+
+/* Such cycles are often tight, so they check only where a call may far outlast a burst. */
+static bool wants_checks_in_other_cycles(const Sampler *sampler, const Subject *subject)
+{
+    enum { BURSTS = 30 };
+
+    return !subject->dispatch && (is_rare(sampler, (double)subject->mapped.earlier_weight) ||
+                                  subject->work >= BURSTS * burst_work);
+}
+
 static bool can_switch_at(Block header)
 {
     return !shim_label_address(header) && !LLVMIsALandingPadInst(first_after_phis(header));
@@ -191,9 +227,11 @@ static void choose_switches(Sampler *sampler, Shape *shape)
         APPEND(&sampler->arena, &subject->mapped.switches) = dispatch;
         check_with_outer_loops(shape, shape->loop_of[dispatch]);
     }
-    if (!shape->loops[0].has_inner || has_attribute(subject->function, "alwaysinline") ||
-        !limits_allow_switches(subject->copy))
+    if (has_attribute(subject->function, "alwaysinline") || !limits_allow_switches(subject->copy) ||
+        jumps_keep_stack_arguments(subject->function))
         return;
+    if (wants_checks_in_other_cycles(sampler, subject))
+        shim_visit_in_order(subject->copy, check_other_cycles, shape);
     for (uint32_t header = BLOCK_FIRST; header < subject->mapped.block_count; header++)
         if (shape->loops[header].exists && wants_check(sampler, shape, header))
             check_with_outer_loops(shape, header);
@@ -229,8 +267,8 @@ static void plan_subject(Sampler *sampler, Subject *subject)
     arena_free(&arena);
 }
 
-/* No check governs such a call. Where the caller was left for its arithmetic, one that stayed after
- * inlining would keep it from being optimized as it was meant to be. */
+/* No check governs such a call. But in a caller that was left for its arithmetic, one that stayed
+ * after inlining a short leaf could keep a loop from being vectorized. */
 static EntryCheck check_for_unsampled_callers(const Sampler *sampler, Value function)
 {
     EntryCheck check = CHECK_NONE;
@@ -242,7 +280,8 @@ static EntryCheck check_for_unsampled_callers(const Sampler *sampler, Value func
             continue;
 
         const Subject *caller = find_subject(sampler, function_of(user));
-        if (!caller || caller->mapped.left != LEFT_FLOATS)
+        if (!caller || caller->mapped.left != LEFT_FLOATS || !is_short(function) ||
+            makes_calls(function, NULL))
             return CHECK_REAL;
         check = CHECK_PHANTOM;
     }

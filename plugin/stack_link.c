@@ -36,15 +36,6 @@ static Value find_hand_over(Value function)
     return NULL;
 }
 
-static bool makes_calls(Value function, Value except)
-{
-    EACH_BLOCK (block, function)
-        EACH_INSTRUCTION (call, block)
-            if (is_real_call(call) && call != except)
-                return true;
-    return false;
-}
-
 static void follow(Value call, bool is_slow, bool lends, unsigned depth);
 
 static void follow_variables(Value function, unsigned depth)

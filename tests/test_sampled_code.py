@@ -167,6 +167,23 @@ def test_a_single_long_call_is_sampled(hard):
     assert seldom / often == pytest.approx(1 / 3, rel=0.05)
 
 
+def test_a_loop_with_two_entries_is_sampled(hard):
+    (hard / "knot.c").write_text(
+        "int main(int count, char **words) {\n"
+        "    volatile unsigned state = 1;\n"
+        "    long i = 0;\n"
+        "    if (count > 1) goto odd;\n"
+        "even: if (i++ % 4) state += 3;\n"
+        "odd: state ^= state >> 2;\n"
+        "    if (i < 50000000) goto even;\n"
+        "}\n"
+    )
+    build_sampled(hard, "$CC -O2 knot.c")
+    hard.sh("HONE_PROFILE_DIR=spool HONE_SAMPLE_RATE=0.2 ./sampled")
+    [main] = hard.json("show --function main spool")["matches"]
+    assert 0 < max(main["counters"]) < 30000000
+
+
 def test_bursts_keep_to_a_function_that_replaces_another(hard):
     (hard / "library.c").write_text(
         "__attribute__((noinline)) int answer(void) { return 1; }\n"
