@@ -70,9 +70,9 @@ Blocks predecessors_of(Arena *arena, Block block);
 
 /* Roughly what LLVM's inliner charges for the function, in instructions. */
 size_t inlining_cost(Value function);
-/* A little over what it pays at most calls, at hot ones, and at the only call of a local function.
- */
-enum { SHORT_COST = 75, HOT_COST = 650, SOLE_CALL_COST = 3100 };
+/* A little over what it pays at cold calls, at most, at hot ones, and at the only call of a local
+ * function. */
+enum { COLD_COST = 18, SHORT_COST = 75, HOT_COST = 650, SOLE_CALL_COST = 3100 };
 /* What it surely pays for this function at most calls. */
 size_t sure_cost(Value function);
 bool has_loop(Value function);

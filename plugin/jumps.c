@@ -39,6 +39,16 @@ static void find_last_calls(Arena *arena, Block block, Values *calls)
             find_last_calls(arena, sources.items[i], calls);
 }
 
+static Values find_tail_calls(Arena *arena, Value function)
+{
+    Values calls = {0};
+
+    EACH_BLOCK (block, function)
+        if (LLVMIsAReturnInst(LLVMGetBasicBlockTerminator(block)))
+            find_last_calls(arena, block, &calls);
+    return calls;
+}
+
 static bool ends_in_tail_call(const Sampler *sampler, Arena *arena, Block block)
 {
     Values calls = {0};
@@ -50,13 +60,35 @@ static bool ends_in_tail_call(const Sampler *sampler, Arena *arena, Block block)
     return false;
 }
 
-bool jumps_are_made(const Sampler *sampler, Arena *arena, Value function)
+static Jumps kind_of(const Sampler *sampler, Value call)
 {
-    EACH_BLOCK (block, function)
-        if (LLVMIsAReturnInst(LLVMGetBasicBlockTerminator(block)) &&
-            ends_in_tail_call(sampler, arena, block))
-            return true;
-    return false;
+    Value function = callee_of(call);
+    const Subject *callee = sampled_subject(sampler, function);
+
+    if (!stack_may_recur(sampler, call))
+        return JUMPS_NONE;
+    if (callee)
+        return callee->recursive || callee->frame.jumps == JUMPS_IN_CHAIN ? JUMPS_IN_CHAIN
+                                                                          : JUMPS_ANY;
+    return !function ||
+                   LLVMGlobalGetValueType(function) == LLVMGlobalGetValueType(function_of(call))
+               ? JUMPS_IN_CHAIN
+               : JUMPS_ANY;
+}
+
+Jumps jumps_find(const Sampler *sampler, Value function)
+{
+    Arena arena = {0};
+    Values calls = find_tail_calls(&arena, function);
+    Jumps jumps = JUMPS_NONE;
+
+    for (size_t i = 0; i < calls.count; i++) {
+        Jumps kind = kind_of(sampler, calls.items[i]);
+
+        jumps = kind > jumps ? kind : jumps;
+    }
+    arena_free(&arena);
+    return jumps;
 }
 
 static bool can_split_edges(const Blocks *sources)
@@ -137,14 +169,12 @@ static bool passes_on_stack_arguments(Value call)
 bool jumps_keep_stack_arguments(Value function)
 {
     Arena arena = {0};
-    Values calls = {0};
     bool keeps = false;
 
     if (LLVMCountParams(function) <= ARGUMENT_REGISTERS && !has_parameter(function, "byval"))
         return false;
-    EACH_BLOCK (block, function)
-        if (LLVMIsAReturnInst(LLVMGetBasicBlockTerminator(block)))
-            find_last_calls(&arena, block, &calls);
+
+    Values calls = find_tail_calls(&arena, function);
     for (size_t i = 0; i < calls.count; i++)
         keeps |= LLVMGetTailCallKind(calls.items[i]) != LLVMTailCallKindMustTail &&
                  passes_on_stack_arguments(calls.items[i]);

@@ -27,10 +27,19 @@ typedef enum {
     CHECK_REAL,
 } EntryCheck;
 
+/* A function's tail calls. */
+typedef enum {
+    JUMPS_NONE, /* or none that could lead back to it */
+    JUMPS_ANY,
+    JUMPS_IN_CHAIN, /* through a pointer, in a cycle, or to another file's function of its own type
+                     */
+} Jumps;
+
 /* What stack.c knows of a function. */
 typedef struct {
     bool may_recur; /* it may lead back to its callers */
-    bool borrows;   /* it is inlined where it gets a caller's variables */
+    Jumps jumps;
+    Jumps borrows_from; /* those of the callers whose variables it gets */
     size_t callers;
     size_t cost;      /* with the callees that LLVM would inline; 0 until it is known */
     size_t flat_cost; /* with those too that it may pass variables to */
@@ -75,7 +84,7 @@ struct Sampler {
     Value last_global; /* before LLVM added its own */
     uint64_t weight;   /* of the whole profile */
     Values kept;       /* for shim_keep() */
-    Table hot_blocks;  /* of the fast code */
+    Table heats;       /* of the fast blocks that have counts */
     Macros macros;
     bool may_fuse, has_vector_library;
 };
@@ -125,8 +134,8 @@ bool stack_passes_pointer(Value call);
 
 /* jumps.c */
 enum { ARGUMENT_REGISTERS = 6 };
-/* Whether it has a tail call that may be a link in a chain. */
-bool jumps_are_made(const Sampler *sampler, Arena *arena, Value function);
+/* Its callees' frames must be known. */
+Jumps jumps_find(const Sampler *sampler, Value function);
 /* Whether one passes arguments on the stack. Two versions in one body could not both do that. */
 bool jumps_keep_stack_arguments(Value function);
 bool jumps_can_be_forced(Value function);

@@ -14,6 +14,8 @@
 /* More would outweigh the frame that inlining saves. */
 enum { MOST_VARIABLE_BYTES = 256 };
 
+typedef enum { HEAT_USUAL, HEAT_COLD, HEAT_HOT } Heat;
+
 bool stack_may_recur(const Sampler *sampler, Value call)
 {
     Value function = callee_of(call);
@@ -62,11 +64,12 @@ bool stack_allows_inlining(Value caller, Value callee)
            have_same_target(caller, callee) && variable_bytes(callee) <= MOST_VARIABLE_BYTES;
 }
 
-static bool is_hot(const Sampler *sampler, Value call)
+static Heat heat_of(const Sampler *sampler, Value call)
 {
-    size_t index;
+    size_t heat = HEAT_USUAL;
 
-    return index_find(&sampler->hot_blocks, LLVMGetInstructionParent(call), &index);
+    index_find(&sampler->heats, LLVMGetInstructionParent(call), &heat);
+    return (Heat)heat;
 }
 
 /* A function that another library may replace is inlined only where LLVM surely would. */
@@ -77,7 +80,8 @@ static bool is_bound(const Sampler *sampler, const Subject *callee, Value call)
     return copies_know_callee(callee, call) ||
            (shim_may_inline(function) && !has_attribute(function_of(call), "optsize") &&
             LLVMGetCalledFunctionType(call) == LLVMGlobalGetValueType(function) &&
-            callee->frame.cost <= (is_hot(sampler, call) ? HOT_COST / 2 : sure_cost(function)));
+            callee->frame.cost <=
+                (heat_of(sampler, call) == HEAT_HOT ? HOT_COST / 2 : sure_cost(function)));
 }
 
 /* NULL unless the call may be inlined. */
@@ -98,12 +102,17 @@ static bool is_into_other_file(Value call)
            !has_attribute(call, "noinline");
 }
 
-static bool is_cheap(const Subject *callee, bool at_hot_call)
+/* Whether LLVM would inline it without sampling. */
+static bool is_cheap(const Subject *callee, Heat heat)
 {
-    return callee->frame.cost <= (at_hot_call && !callee->merged ? HOT_COST : SHORT_COST) &&
-           (callee->merged || !callee->heavy);
+    size_t most = heat == HEAT_COLD                     ? COLD_COST
+                  : heat == HEAT_HOT && !callee->merged ? HOT_COST
+                                                        : SHORT_COST;
+
+    return callee->frame.cost <= most && (callee->merged || !callee->heavy);
 }
 
+/* Whether it conceivably would. */
 static bool is_affordable(const Subject *callee)
 {
     return callee->frame.flat_cost <=
@@ -128,27 +137,28 @@ static bool passes_variable(Value call)
     return false;
 }
 
-static void force_inlining(const Twins *call, Subject *callee)
+static void force_inlining(const Twins *call, Subject *callee, bool in_both)
 {
     /* A gate would hand the variables on to a copy. */
     callee->merged |= callee->heavy;
     add_attribute(call->slow, "alwaysinline");
-    if (callee->merged || !copies_know_callee(callee, call->fast))
+    if ((in_both && callee->merged) || !copies_know_callee(callee, call->fast))
         add_attribute(call->fast, "alwaysinline");
 }
 
 typedef struct {
     Sampler *sampler;
-    uint64_t least;
-} Heat;
+    uint64_t hot_count;
+} Thermometer;
 
-static void note_if_hot(void *context, Block block, uint64_t count, bool in_loop)
+static void note_heat(void *context, Block block, uint64_t count, bool in_loop)
 {
-    const Heat *heat = context;
+    const Thermometer *thermometer = context;
+    Sampler *sampler = thermometer->sampler;
 
     (void)in_loop;
-    if (count && count >= heat->least)
-        index_add(&heat->sampler->arena, &heat->sampler->hot_blocks, block, 0);
+    if (!count || count >= thermometer->hot_count)
+        index_add(&sampler->arena, &sampler->heats, block, count ? HEAT_HOT : HEAT_COLD);
 }
 
 /* Callees come first. Every cycle has a function that is `recursive`, and is never inlined. */
@@ -174,40 +184,45 @@ static void follow_recursion(Sampler *sampler, Subject *subject)
         if (!callee || !inlinable_callee(sampler, call->fast))
             continue;
 
-        bool cheap = is_cheap(callee, is_hot(sampler, call->fast));
+        bool cheap = is_cheap(callee, heat_of(sampler, call->fast));
         frame->cost += cheap ? callee->frame.cost : 0;
         if (cheap || (stack_passes_pointer(call->fast) && is_affordable(callee)))
             frame->flat_cost += callee->frame.flat_cost;
+        /* With counts, LLVM inlines both versions where that pays. */
         if (cheap && callee->frame.may_recur)
-            force_inlining(call, callee);
+            force_inlining(call, callee, !subject->earlier);
     }
+    frame->jumps = jumps_find(sampler, subject->function);
 }
 
-/* A function that borrows variables may pass them on by any pointer. */
-static void follow_variables(Sampler *sampler, Subject *subject, bool borrows)
+/* A function that borrows variables may pass them on by any pointer. In a chain, failing to inline
+ * is fatal, so no estimate is trusted far. */
+static void follow_variables(Sampler *sampler, Subject *subject, Jumps jumps, bool borrows)
 {
-    if (subject->frame.borrows)
+    if (subject->frame.borrows_from >= jumps)
         return;
-    subject->frame.borrows = borrows;
+    if (borrows)
+        subject->frame.borrows_from = jumps;
     for (size_t i = 0; i < subject->twins.count; i++) {
         const Twins *call = &subject->twins.items[i];
         Subject *callee = inlinable_callee(sampler, call->fast);
         bool lends = is_real_call(call->fast) &&
                      (borrows ? stack_passes_pointer(call->fast) : passes_variable(call->fast));
 
-        if (lends && is_into_other_file(call->fast)) {
+        if (lends && is_into_other_file(call->fast) && jumps == JUMPS_IN_CHAIN) {
             shim_set_tag(call->fast, STACK_TAG, STACK_LENDS);
             shim_set_tag(call->slow, STACK_TAG, STACK_SLOW STACK_LENDS);
         }
-        if (!callee || !is_affordable(callee))
+        if (!callee || !is_affordable(callee) ||
+            (jumps != JUMPS_IN_CHAIN && !is_cheap(callee, heat_of(sampler, call->fast))))
             continue;
         if (lends) {
-            force_inlining(call, callee);
-            follow_variables(sampler, callee, true);
+            force_inlining(call, callee, true);
+            follow_variables(sampler, callee, jumps, true);
         } else if (callee->frame.may_recur &&
                    LLVMGetNumArgOperands(call->fast) > ARGUMENT_REGISTERS) {
             /* Arguments on the stack rule out a jump too. */
-            force_inlining(call, callee);
+            force_inlining(call, callee, true);
         }
     }
 }
@@ -215,12 +230,12 @@ static void follow_variables(Sampler *sampler, Subject *subject, bool borrows)
 void stack_plan(Sampler *sampler)
 {
     Subject *first = sampler->subjects.items, *end = first + sampler->subjects.count;
-    Heat heat = {sampler, shim_hot_count(sampler->module)};
+    Thermometer thermometer = {sampler, shim_hot_count(sampler->module)};
 
     for (Subject *subject = first; subject < end; subject++) {
         subject->frame.may_recur = subject->recursive;
         if (subject->earlier)
-            shim_visit_counts(subject->function, note_if_hot, &heat);
+            shim_visit_counts(subject->function, note_heat, &thermometer);
         EACH_USE (use, subject->function) {
             Value user = LLVMIsAInstruction(LLVMGetUser(use));
 
@@ -231,8 +246,8 @@ void stack_plan(Sampler *sampler)
         if (!subject->mapped.left)
             follow_recursion(sampler, subject);
     for (Subject *subject = first; subject < end; subject++)
-        if (!subject->mapped.left && jumps_are_made(sampler, &sampler->arena, subject->function))
-            follow_variables(sampler, subject, false);
+        if (!subject->mapped.left)
+            follow_variables(sampler, subject, subject->frame.jumps, false);
 }
 
 /* ThinLTO would not fetch the copy along with the function, as the call of it is cold. */
