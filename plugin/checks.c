@@ -13,6 +13,10 @@
 static const char phantom_attribute[] = "hone-phantom-check";
 static const char phantom_name[] = "llvm.is.constant";
 
+/* To one, which is far below the real rate, so that nothing is given up for the slow path's sake.
+ */
+enum { FAST_WEIGHT = 1 << 30 };
+
 /* Both are true outside a burst. */
 static Value build_real(LLVMBuilderRef builder, Value byte)
 {
@@ -52,8 +56,7 @@ void checks_branch(Block block, EntryCheck check, Block fast, Block slow)
     Value quiet =
         check == CHECK_PHANTOM ? build_phantom(builder, function, byte) : build_real(builder, byte);
 
-    /* Far below the real rate, so that nothing is given up for the slow path's sake. */
-    set_branch_weights(LLVMBuildCondBr(builder, quiet, fast, slow), (uint64_t[]){1 << 30, 1});
+    set_branch_weights(LLVMBuildCondBr(builder, quiet, fast, slow), (uint64_t[]){FAST_WEIGHT, 1});
     LLVMDisposeBuilder(builder);
     counters_count_hit(slow);
 }
@@ -204,22 +207,63 @@ bool checks_settle(LLVMModuleRef module)
     return LLVMGetNamedGlobal(module, BURST_SYMBOL);
 }
 
-/* A check in the entry can only be the function's own. One that has moved stays real. */
-static void reopen(Value function, Value byte)
+/* A check in the entry can only be the function's own. NULL if it has moved. */
+static Value find_entry_test(Value function, Value byte)
 {
     EACH_INSTRUCTION (test, LLVMGetEntryBasicBlock(function)) {
         Value load = LLVMIsAICmpInst(test) ? LLVMIsALoadInst(LLVMGetOperand(test, 0)) : NULL;
 
-        if (load && LLVMGetOperand(load, 0) == byte && !LLVMGetNextUse(LLVMGetFirstUse(load)) &&
-            LLVMGetICmpPredicate(test) == LLVMIntEQ && LLVMIsNull(LLVMGetOperand(test, 1))) {
-            LLVMBuilderRef builder = build_before(load);
-
-            replace(test, build_phantom(builder, function, byte));
-            LLVMInstructionEraseFromParent(load);
-            LLVMDisposeBuilder(builder);
-            return;
-        }
+        if (load && LLVMGetOperand(load, 0) == byte && has_one_use(load) &&
+            LLVMGetICmpPredicate(test) == LLVMIntEQ && LLVMIsNull(LLVMGetOperand(test, 1)))
+            return test;
     }
+    return NULL;
+}
+
+/* A link's optimizer would turn a comparison with a known zero back. */
+static Value build_hidden_zero(LLVMBuilderRef builder, LLVMTypeRef type)
+{
+    static const char constraints[] = "=q,0";
+    LLVMTypeRef signature = LLVMFunctionType(type, &type, 1, false);
+    Value nothing = LLVMGetInlineAsm(signature, "", 0, constraints, strlen(constraints), false,
+                                     false, LLVMInlineAsmDialectATT, false);
+
+    return LLVMBuildCall2(builder, signature, nothing, (Value[]){LLVMConstNull(type)}, 1, "");
+}
+
+bool checks_turn_around(Value function)
+{
+    Value test =
+        find_entry_test(function, LLVMGetNamedGlobal(LLVMGetGlobalParent(function), BURST_SYMBOL));
+    Value branch = test && has_one_use(test) ? LLVMGetUser(LLVMGetFirstUse(test)) : NULL;
+
+    if (!branch || !LLVMIsABranchInst(branch))
+        return false;
+
+    LLVMBuilderRef builder = build_before(test);
+    Block fast = LLVMGetSuccessor(branch, 0);
+    Value load = LLVMGetOperand(test, 0), zero = build_hidden_zero(builder, LLVMTypeOf(load));
+    replace(test, LLVMBuildICmp(builder, LLVMIntUGT, load, zero, ""));
+    LLVMDisposeBuilder(builder);
+    LLVMSetSuccessor(branch, 0, LLVMGetSuccessor(branch, 1));
+    LLVMSetSuccessor(branch, 1, fast);
+    set_branch_weights(branch, (uint64_t[]){1, FAST_WEIGHT});
+    return true;
+}
+
+/* One that has moved stays real. */
+static void reopen(Value function, Value byte)
+{
+    Value test = find_entry_test(function, byte);
+
+    if (!test)
+        return;
+
+    Value load = LLVMGetOperand(test, 0);
+    LLVMBuilderRef builder = build_before(load);
+    replace(test, build_phantom(builder, function, byte));
+    LLVMInstructionEraseFromParent(load);
+    LLVMDisposeBuilder(builder);
 }
 
 bool checks_reopen(LLVMModuleRef module)

@@ -214,7 +214,7 @@ void register_callbacks(PassBuilder &builder)
     builder.registerPeepholeEPCallback(
         [](FunctionPassManager &passes, OptimizationLevel) { passes.addPass(DropInlined()); });
     builder.registerFullLinkTimeOptimizationLastEPCallback(
-        AddPasses<checks_settle, copies_bind, targets_list, outcomes_finish, jumps_order>());
+        AddPasses<checks_settle, copies_bind, targets_list, outcomes_finish>());
 }
 
 } // namespace

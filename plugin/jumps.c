@@ -5,7 +5,7 @@
 
 static bool is_quiet(Value instruction)
 {
-    return !LLVMIsAStoreInst(instruction) &&
+    return !LLVMIsAStoreInst(instruction) && !LLVMIsALoadInst(instruction) &&
            !(is_real_call(instruction) && !is_update(instruction));
 }
 
@@ -64,16 +64,15 @@ static Jumps kind_of(const Sampler *sampler, Value call)
 {
     Value function = callee_of(call);
     const Subject *callee = sampled_subject(sampler, function);
+    LLVMTypeRef own_type = LLVMGlobalGetValueType(function_of(call));
+    bool returns_value = LLVMGetTypeKind(LLVMGetReturnType(own_type)) != LLVMVoidTypeKind;
 
-    if (!stack_may_recur(sampler, call))
+    if (!stack_may_recur(sampler, call) || (returns_value && !LLVMGetFirstUse(call)))
         return JUMPS_NONE;
     if (callee)
         return callee->recursive || callee->frame.jumps == JUMPS_IN_CHAIN ? JUMPS_IN_CHAIN
                                                                           : JUMPS_ANY;
-    return !function ||
-                   LLVMGlobalGetValueType(function) == LLVMGlobalGetValueType(function_of(call))
-               ? JUMPS_IN_CHAIN
-               : JUMPS_ANY;
+    return !function || LLVMGlobalGetValueType(function) == own_type ? JUMPS_IN_CHAIN : JUMPS_ANY;
 }
 
 Jumps jumps_find(const Sampler *sampler, Value function)
@@ -198,27 +197,26 @@ bool jumps_can_be_forced(Value function)
     return !has_parameter(function, "byval");
 }
 
+static bool has_jump_with_stack_arguments(Value function)
+{
+    EACH_BLOCK (block, function)
+        EACH_INSTRUCTION (call, block)
+            if (LLVMIsACallInst(call) && LLVMGetTailCallKind(call) == LLVMTailCallKindTail &&
+                is_real_call(call) && LLVMGetNumArgOperands(call) > ARGUMENT_REGISTERS)
+                return true;
+    return false;
+}
+
 /* Once the code generator has made one jump in a function, it makes no other with arguments on the
- * stack unless it is forced to. It takes the second arm of a branch first, so that is the fast one.
- */
+ * stack unless it is forced to, as a gate's is. It takes the second arm of a branch first, so that
+ * has to be the fast one. */
 bool jumps_order(LLVMModuleRef module)
 {
     bool any = false;
 
-    EACH_FUNCTION (function, module) {
-        if (LLVMCountParams(function) <= ARGUMENT_REGISTERS)
-            continue;
-        EACH_BLOCK (block, function) {
-            Value end = LLVMGetBasicBlockTerminator(block);
-            Value last = LLVMIsABranchInst(end) && LLVMIsConditional(end)
-                             ? last_effect(LLVMGetSuccessor(end, 1))
-                             : NULL;
-
-            if (last && is_copy(callee_of(last)) && !is_copy(function)) {
-                shim_invert_branch(end);
-                any = true;
-            }
-        }
-    }
+    EACH_FUNCTION (function, module)
+        if (!LLVMIsDeclaration(function) && LLVMCountParams(function) > ARGUMENT_REGISTERS &&
+            has_jump_with_stack_arguments(function))
+            any |= checks_turn_around(function);
     return any;
 }

@@ -178,6 +178,8 @@ Block checks_open_entry(Arena *arena, Value function);
 Value checks_hand_over(Arena *arena, Value function, Value copy);
 /* Has the function call its copy during a burst. */
 void checks_add_gate(Arena *arena, const Subject *subject);
+/* Makes the slow arm of the check at its entry the first, if it can. */
+bool checks_turn_around(Value function);
 bool checks_has_phantom(Value function);
 /* Makes its own phantom real. */
 void checks_settle_function(Value function);

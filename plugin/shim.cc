@@ -9,7 +9,6 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Dominators.h>
-#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
@@ -369,13 +368,6 @@ void shim_join_values(LLVMValueRef one, LLVMValueRef other)
         updater.RewriteUse(*use);
     if (!added.empty())
         updater.UpdateDebugValues(values[0]);
-}
-
-void shim_invert_branch(LLVMValueRef branch)
-{
-    IRBuilder<> builder(unwrap<BranchInst>(branch));
-
-    InvertBranch(unwrap<BranchInst>(branch), builder);
 }
 
 void shim_fold_branches(LLVMValueRef function)

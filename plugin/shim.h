@@ -96,8 +96,6 @@ void shim_redirect_phis(LLVMBasicBlockRef block, LLVMBasicBlockRef from, LLVMBas
 void shim_move_to_end(LLVMValueRef instruction, LLVMBasicBlockRef block);
 /* Makes each use of either value see the one that was computed last. */
 void shim_join_values(LLVMValueRef one, LLVMValueRef other);
-/* Swaps its arms, and negates its condition. */
-void shim_invert_branch(LLVMValueRef branch);
 /* Follows branches on constants, and removes what that leaves unreachable. */
 void shim_fold_branches(LLVMValueRef function);
 

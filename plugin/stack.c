@@ -1,7 +1,8 @@
 /* The stack. Copies are compiled for size and inline little, which costs a few frames at the top of
  * the stack and no more, except in two cases. For those, a copy inlines at least what LLVM would.
  *
- * - A callee that may lead back to its caller would cost a frame at each level of a recursion.
+ * - Small functions that may lead back to their callers would each cost a frame at every level of
+ *   a recursion.
  * - A callee that is lent the caller's variables keeps them in memory. The caller's last call is
  *   then no jump, and a chain of such calls overflows the stack.
  *
@@ -13,6 +14,9 @@
 
 /* More would outweigh the frame that inlining saves. */
 enum { MOST_VARIABLE_BYTES = 256 };
+
+/* A larger function has a frame beside which one more counts little. */
+enum { SMALL_COST = 2 * SHORT_COST };
 
 typedef enum { HEAT_USUAL, HEAT_COLD, HEAT_HOT } Heat;
 
@@ -169,6 +173,8 @@ static void follow_recursion(Sampler *sampler, Subject *subject)
     if (frame->cost)
         return;
     frame->cost = frame->flat_cost = inlining_cost(subject->function);
+
+    bool is_small = frame->cost <= SMALL_COST;
     for (size_t i = 0; i < subject->twins.count; i++) {
         const Twins *call = &subject->twins.items[i];
 
@@ -189,7 +195,7 @@ static void follow_recursion(Sampler *sampler, Subject *subject)
         if (cheap || (stack_passes_pointer(call->fast) && is_affordable(callee)))
             frame->flat_cost += callee->frame.flat_cost;
         /* With counts, LLVM inlines both versions where that pays. */
-        if (cheap && callee->frame.may_recur)
+        if (cheap && is_small && callee->frame.cost <= SMALL_COST && callee->frame.may_recur)
             force_inlining(call, callee, !subject->earlier);
     }
     frame->jumps = jumps_find(sampler, subject->function);

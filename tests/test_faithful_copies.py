@@ -142,6 +142,12 @@ def test_a_burst_keeps_tail_calls_and_needs_little_more_stack(hard, flags):
         } <= counted(hard)
 
 
+def test_a_jump_with_arguments_on_the_stack_survives_a_link_without_the_plugin(hard):
+    hard.hone("build --sample -- $CC -O2 -flto -c depths.c depths_apart.c")
+    hard.sh(f"$CC -O2 {FULL} depths.o depths_apart.o -pthread -o sampled")
+    assert stack_used(run(hard, "off"))["many_arguments"][1] < 2000
+
+
 def section(folder, program, name):
     folder.sh(f"objcopy -O binary -j {name} {program} {program}.bin")
     data = folder.bytes(f"{program}.bin")
