@@ -17,12 +17,12 @@ static void create_folders(const char *folder)
     }
 }
 
-long folder_open(const char *path, bool create)
+long folder_open(const char *path)
 {
     const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
     long folder = SYSTEM(openat, AT_FDCWD, path, flags);
 
-    if (folder != -ENOENT || !create)
+    if (folder != -ENOENT)
         return folder;
     create_folders(path);
     return SYSTEM(openat, AT_FDCWD, path, flags);

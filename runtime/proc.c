@@ -31,12 +31,18 @@ ProcessStatus proc_status(long pid)
 
     read_file(pid, "/status", text);
 
-    /* Before Linux 5.9 there is only the mode. */
+    /* Before Linux 5.9 there is only the mode. A long list of groups can push both out of reach,
+     * and Cpus_allowed comes after them. */
     uint64_t filters = number_after(text, "\nSeccomp_filters:");
-    return (ProcessStatus){.known = text_find(text, "\nUid:") != NULL,
-                           .parent = number_after(text, "\nPPid:"),
+    size_t name_size = 0;
+    while (text[name_size] && text[name_size] != '\n')
+        name_size++;
+    return (ProcessStatus){.parent = number_after(text, "\nPPid:"),
                            .user = number_after(text, "\nUid:"),
-                           .filters = filters ? filters : number_after(text, "\nSeccomp:") != 0};
+                           .filters = filters ? filters : number_after(text, "\nSeccomp:") != 0,
+                           .name = bytes_digest(0, text, name_size),
+                           .has_user = text_find(text, "\nUid:"),
+                           .has_filters = text_find(text, "\nCpus_allowed:")};
 }
 
 uint64_t proc_token(long pid)

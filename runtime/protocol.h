@@ -35,6 +35,14 @@ typedef struct {
     char folder[PATH_MAX]; /* absolute */
 } Settings;
 
+/* Never 0. The settings' unused bytes must be zeros. */
+static inline uint64_t settings_digest(const Settings *settings)
+{
+    size_t size = offsetof(Settings, folder) + text_length(settings->folder);
+
+    return bytes_digest(0, settings, size) | 1;
+}
+
 /* Counts */
 
 /* An entry of the table of values. */
@@ -102,10 +110,10 @@ typedef struct {
     uint64_t secret; /* from an earlier reply, or 0 */
     ImageFacts facts;
     uint64_t description_size, stamp_size; /* 0 until the collector asks */
-    uint8_t has_label, has_settings;       /* without them, the collector's own apply */
+    uint64_t settings_digest;              /* 0 if any will do */
+    uint8_t has_label;                     /* without one, the founder's applies */
     uint8_t waits_at_exit;
     char label[SPOOL_LABEL_BYTES];
-    Settings settings;
 } Request;
 
 typedef enum {
@@ -134,15 +142,17 @@ bool message_receive(long socket, int64_t patience, void *bytes, size_t size, lo
 
 /* proc.c: what /proc tells of a process, where 0 is this one. Each is 0 if it cannot be read. */
 typedef struct {
-    uint64_t known, parent, user, filters;
+    uint64_t parent, user, filters;
+    uint64_t name; /* a digest */
+    bool has_user, has_filters;
 } ProcessStatus;
 
 ProcessStatus proc_status(long pid);
 /* Its soft RLIMIT_LOCKS, which carries the token. */
 uint64_t proc_token(long pid);
 
-/* folder.c: a descriptor of the spool, or a negative number. */
-long folder_open(const char *path, bool create);
+/* folder.c: a descriptor of the spool, which it makes if need be, or a negative number. */
+long folder_open(const char *path);
 enum { FILE_NAME_BYTES = 128 };
 /* Begins a file's name, which has FILE_NAME_BYTES, with the build. */
 void folder_name_build(char *name, const ImageFacts *facts);
@@ -154,6 +164,7 @@ void folder_mark_loss(long folder, const ImageFacts *facts, const char *reason);
  * collector's stack. */
 typedef struct {
     const Request *request;
+    const Settings *settings;
     uint64_t token;
     long listener, pid;
     uintptr_t start, end, stack_start, stack_end;

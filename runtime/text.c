@@ -1,5 +1,7 @@
 #include "text.h"
 
+#include "system.h"
+
 static const char digits[] = "0123456789abcdef";
 
 bool bytes_equal(const void *bytes, const void *others, size_t size)
@@ -8,6 +10,13 @@ bool bytes_equal(const void *bytes, const void *others, size_t size)
         if (((const char *)bytes)[i] != ((const char *)others)[i])
             return false;
     return true;
+}
+
+uint64_t bytes_digest(uint64_t start, const void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        start = scramble(start + 1 + ((const uint8_t *)bytes)[i]);
+    return start;
 }
 
 size_t text_length(const char *text)

@@ -10,6 +10,7 @@
 void *memcpy(void *restrict to, const void *restrict from, size_t size);
 void *memset(void *to, int byte, size_t size);
 bool bytes_equal(const void *bytes, const void *others, size_t size);
+uint64_t bytes_digest(uint64_t start, const void *bytes, size_t size);
 
 size_t text_length(const char *text);
 /* What follows `prefix`, or NULL if the text does not start with it. */

@@ -151,8 +151,39 @@ def test_a_containers_first_process_has_no_child_and_loses_nothing(host, mode):
 
 @both_modes
 def test_exact_counts_are_saved_before_a_containers_launcher_ends(host, mode):
-    in_container(host, "sh -c './host work; true'")
+    in_container(host, "sh -c 'sh -c \"./host work; true\"; true'")
     assert calls(host, "spool") == 10
+
+
+@both_modes
+def test_a_first_process_saves_its_childrens_counts_and_survives_a_sudden_end(host, mode):
+    in_container(host, "./host child work end 'shell=./host work' work")
+    assert calls(host, "spool") == 30
+    in_container(host, "./host work poll=500 exit")
+    assert calls(host, "spool") == 40
+
+
+def test_a_collector_that_is_out_of_descriptors_says_so(host):
+    many = "for i in $(seq 40); do env -i ./host poll=1500 & done; wait"
+    host.sh(f"ulimit -n 30; ./host work 'shell={many}'")
+    assert "could not take it in" in host.hone("show spool").stderr and calls(host, "spool") == 10
+
+
+@pytest.mark.parametrize("mode", ["instrument"])
+def test_a_childs_reset_spares_the_counts_of_others(host, mode):
+    (host / "resets.c").write_text(
+        "#include <stdlib.h>\n#include <sys/wait.h>\n#include <unistd.h>\n"
+        "void __llvm_profile_reset_counters(void);\n"
+        "volatile int sink;\n"
+        "__attribute__((noinline)) void rare(void) { sink++; }\n"
+        "int main(void) {\n"
+        "    for (int i = 0; i < 100; i++, wait(0))\n"
+        "        if (!fork()) __llvm_profile_reset_counters(), rare(), exit(0);\n"
+        "}\n"
+    )
+    build(host, "instrument", "$CC -O2 resets.c")
+    host.sh("./a.out")
+    assert calls(host, "spool") == 100
 
 
 def test_it_does_not_become_the_first_process_of_the_hosts_namespace(host):

@@ -145,9 +145,24 @@ def test_what_is_loaded_into_a_sandbox_stays_out(host, later):
     assert ("sandbox" in host.hone("show spool").stderr) == later.startswith("visit")
 
 
-def test_a_library_stays_out_of_a_plain_programs_sandbox(host):
-    host.sh(f"$CC {FLAGS} host.c -o plain && ./plain forbid={SYS_SOCKET} visit=./plug.so")
-    assert not (host / "spool").exists()
+@pytest.mark.parametrize("between", ["", "fork", "detach"])
+def test_a_library_stays_out_of_a_plain_programs_sandbox(host, between):
+    host.sh(f"$CC {FLAGS} host.c -o plain")
+    result = host.sh(f"./plain forbid={SYS_SOCKET} {between} visit=./plug.so show=Name")
+    assert shown(result) == ["plain"] and not (host / "spool").exists()
+
+
+@as_root
+def test_a_library_stays_out_where_it_cannot_see_its_filters(host):
+    host.sh(
+        f"mkdir jail && cp plug.so jail && ./host chroot=jail forbid={SYS_SOCKET} visit=/plug.so"
+    )
+    assert "sandbox" in host.hone("show spool").stderr
+
+
+def test_the_functions_fit_on_a_small_signal_stack(host):
+    host.sh("./host work handler work")
+    assert headers(host)[-1]["label"] == "late" and calls(host, "spool") == 20
 
 
 def test_a_filter_that_the_tree_began_with_is_no_obstacle(host):
@@ -182,6 +197,17 @@ def test_it_follows_a_spool_that_is_replaced(host):
         host.sh("mv spool old && mkdir spool")
         await_that(lambda: list((host / "spool").glob("*.hlive")), "a file in the new spool")
     assert calls(host, "spool") == 20
+
+
+@both_modes
+def test_a_spool_that_is_deleted_is_made_again(host, mode):
+    host.sh("./host work 'shell=rm -r spool' work")
+    assert calls(host, "spool") == 20
+
+
+@both_modes
+def test_exact_counts_are_sealed_when_the_program_ends(host, mode):
+    host.sh("for i in 1 2 3 4 5; do ./host work; set -- spool/*.hraw; [ $# = $i ] || exit; done")
 
 
 def test_a_file_named_off_stops_sampling_without_a_restart(host):

@@ -45,10 +45,10 @@ typedef struct Series {
     int64_t accounted, sampled_before; /* the clock and the time in bursts, when last accounted */
     uint64_t last_burst;               /* the last that it has counted */
     size_t file_size;                  /* of its live file, or 0 */
-    bool raced;                        /* a member that is gone may have lost updates */
-    bool changed;                      /* since that was written */
-    bool may_be_empty;                 /* its zeros are exact, and no file has told of them yet */
-    bool is_finished;                  /* it is sealed, and has no lanes left */
+    bool raced, racing; /* a member that is gone, or one that is not, may have lost updates */
+    bool changed;       /* since that was written */
+    bool may_be_empty;  /* its zeros are exact, and no file has told of them yet */
+    bool is_finished;   /* it is sealed, and has no lanes left */
 } Series;
 
 typedef struct {
@@ -99,7 +99,7 @@ typedef struct {
 typedef struct {
     const Founder *founder;
     const Settings *settings;
-    uint64_t id, secret, period, serial;
+    uint64_t id, secret, period, serial, most_files;
     long pid, founder_user;
     bool has_news; /* a burst fell into work since the counts were saved */
     Build *builds;
@@ -123,8 +123,9 @@ static inline bool is_exact(const Collector *collector, const ImageFacts *facts)
 
 /* isolate.c */
 
-/* Lets go of the host's session, descriptors and memory. */
-void isolate_from_host(const Founder *founder);
+/* Lets go of the host's session, descriptors and memory. Returns how many descriptors it may have.
+ */
+uint64_t isolate_from_host(const Founder *founder);
 /* Keeps only what it takes to write in the folder, which may be negative. */
 void isolate_drop_privileges(long folder);
 
@@ -167,6 +168,8 @@ void members_sweep(Collector *collector, bool all);
 
 /* harvest.c: adds what a lane has gained to its series. */
 void harvest_lane(const Member *member, size_t lane);
+/* Whether, as of that, threads or processes may have lost updates to each other there. */
+bool harvest_may_have_raced(const Member *member, size_t lane);
 
 /* series.c */
 
@@ -183,8 +186,6 @@ typedef enum {
     SAVE_LAST, /* sealed, and no more will come */
 } Saving;
 
-/* Its members must have been harvested. */
-bool series_save(Collector *collector, Series *series, Saving saving);
 /* Seals those of instrumented members that are gone. */
 void series_seal_finished(Collector *collector);
 /* Sweeps, harvests and saves. */
@@ -199,8 +200,9 @@ void names_add(Build *build, const Tally *ids, Buffer *file);
 
 /* spool.c */
 
-/* Follows the path to the folder that is there now. */
-void spool_open(Collector *collector, bool create);
+/* Follows the path to the folder that is there now, or makes it again. Only while a host runs,
+ * since a folder that is deleted after that is meant to be gone. */
+void spool_open(Collector *collector);
 bool spool_is_switched_off(const Collector *collector);
 /* Whether a reader is waiting for the counts. */
 bool spool_is_asked(const Collector *collector);

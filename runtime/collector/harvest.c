@@ -65,6 +65,13 @@ static size_t read_stretch(long file, size_t *at, size_t end, void *chunk)
     return SYSTEM(pread64, file, chunk, size, *at) == (long)size ? size : 0;
 }
 
+bool harvest_may_have_raced(const Member *member, size_t lane)
+{
+    const Lane *head = member->sources[lane].harvested;
+
+    return !head->calm || head->crowded || (head->forked && lane_count(&member->facts) == 1);
+}
+
 void harvest_lane(const Member *member, size_t lane)
 {
     const Source *source = &member->sources[lane];
@@ -73,6 +80,7 @@ void harvest_lane(const Member *member, size_t lane)
     uint64_t chunk[CHUNK_BYTES / sizeof(uint64_t)], *earlier = (uint64_t *)source->harvested;
 
     harvest_head(member, source, start);
+    source->series->racing |= harvest_may_have_raced(member, lane);
     for (at = start + sizeof(Lane); (size = read_stretch(member->counts, &at, counters, chunk));
          at += size)
         harvest_values(source->series, (SharedValue *)(earlier + (at - start) / sizeof *earlier),

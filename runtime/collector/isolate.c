@@ -11,22 +11,8 @@
 
 enum { MOST_CLOSED_ONE_BY_ONE = 1 << 16 };
 
-static uint64_t raise_limit(int resource)
+static void close_all_but(long kept, uint64_t most)
 {
-    struct rlimit limit = {0};
-
-    SYSTEM(prlimit64, 0, resource, NULL, &limit);
-
-    uint64_t earlier = limit.rlim_cur;
-    limit.rlim_cur = limit.rlim_max;
-    SYSTEM(prlimit64, 0, resource, &limit, NULL);
-    return earlier;
-}
-
-static void close_all_but(long kept)
-{
-    uint64_t most = raise_limit(RLIMIT_NOFILE);
-
     /* It is there from Linux 5.9 on. */
     if (SYSTEM(close_range, kept + 1, UINT_MAX) == 0 &&
         (!kept || SYSTEM(close_range, 0, kept - 1) == 0))
@@ -47,8 +33,9 @@ static void unmap(uintptr_t start, uintptr_t end)
     }
 }
 
-void isolate_from_host(const Founder *founder)
+uint64_t isolate_from_host(const Founder *founder)
 {
+    struct rlimit files = {0};
     bool image_first = founder->start < founder->stack_start;
 
     SYSTEM(setsid);
@@ -56,11 +43,15 @@ void isolate_from_host(const Founder *founder)
     SYSTEM(prctl, PR_SET_TIMERSLACK, 1);
     SYSTEM(chdir, "/");
     SYSTEM(umask, 022);
-    close_all_but(founder->listener);
+    SYSTEM(prlimit64, 0, RLIMIT_NOFILE, NULL, &files);
+    close_all_but(founder->listener, files.rlim_cur);
     unmap(0, image_first ? founder->start : founder->stack_start);
     unmap(image_first ? founder->end : founder->stack_end,
           image_first ? founder->stack_start : founder->start);
     unmap(image_first ? founder->stack_end : founder->end, END_OF_MEMORY);
+    files.rlim_cur = files.rlim_max;
+    SYSTEM(prlimit64, 0, RLIMIT_NOFILE, &files, NULL);
+    return files.rlim_max;
 }
 
 void isolate_drop_privileges(long folder)

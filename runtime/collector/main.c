@@ -12,13 +12,12 @@ enum { SAVES_APART = 1000 };
 static const int64_t between_looks = SECOND, first_save = 700 * MILLISECOND;
 static const int64_t least_between_saves = SECOND, most_between_saves = 60 * SECOND;
 /* A reader, or a host that waits at its exit, is noticed within this. */
-static const int64_t longest_sleep = 180 * MILLISECOND, longest_exact_wait = 10 * MILLISECOND;
+static const int64_t longest_sleep = 180 * MILLISECOND, shortest_sleep = MILLISECOND / 2;
 /* Nothing else is done during a burst that ends within this. */
 static const int64_t short_burst = 2 * MILLISECOND;
 
 typedef struct {
     int64_t next_look, next_period, next_save;
-    bool host_is_ending;
 } Loop;
 
 static int64_t earlier(int64_t a, int64_t b)
@@ -52,7 +51,7 @@ static void save(Collector *collector, Loop *loop, Saving saving)
 static void look(Collector *collector, Loop *loop, int64_t now)
 {
     if (collector->members)
-        spool_open(collector, collector->spool.folder < 0);
+        spool_open(collector);
     collector->bursts.switched_off = spool_is_switched_off(collector);
     members_notice_hits(collector);
     members_sweep(collector, false);
@@ -62,40 +61,46 @@ static void look(Collector *collector, Loop *loop, int64_t now)
     loop->next_look = now + between_looks;
 }
 
-/* Returns how long it may sleep for their sake. */
-static int64_t release_ending_hosts(Collector *collector, Loop *loop)
+/* Serves a host that waits at its exit, and returns how long it may sleep for the sake of one. With
+ * exact counts that is a small part of the tree's life so far. */
+static int64_t release_ending_host(Collector *collector, Loop *loop, int64_t now)
 {
-    int64_t sleep = loop->host_is_ending ? longest_exact_wait : longest_sleep;
+    int64_t age = now - collector->tree.began;
+    Member *member = collector->members;
 
-    for (Member *member = collector->members; member; member = member->next) {
-        if (!member->waits_at_exit)
-            continue;
-        if (is_exact(collector, &member->facts))
-            sleep = longest_exact_wait;
-        if (!member->first->ending)
-            continue;
-        members_harvest(collector, member);
-        for (size_t i = 0; i < member->source_count; i++)
-            series_save(collector, member->sources[i].series, SAVE_LAST);
-        system_write_all(member->counts, &(uint8_t){0}, 1,
-                         lane_offset(&member->facts, 0) + offsetof(Lane, ending));
+    while (member && !(member->waits_at_exit && member->first->ending))
+        member = member->next;
+    if (member) {
+        /* Saving may forget the member, if its host has given up waiting. */
+        long counts = SYSTEM(fcntl, member->counts, F_DUPFD, 0);
+        size_t place = lane_offset(&member->facts, 0) + offsetof(Lane, ending);
+
         member->waits_at_exit = false;
-        loop->host_is_ending = true;
-        sleep = longest_exact_wait;
+        spool_open(collector);
+        series_save_all(collector, SAVE_LAST);
+        system_write_all(counts, &(uint8_t){0}, 1, place);
+        system_close(counts);
     }
-    return sleep;
+    if (!collector->tree.founder_lives || !is_exact(collector, &collector->founder->request->facts))
+        return longest_sleep;
+    /* A container's first process that crashes takes the collector along. */
+    if (collector->founder->pid == 1 && age < least_between_saves) {
+        collector->has_news = true;
+        loop->next_save = earlier(loop->next_save, now + shortest_sleep + age / 4);
+    }
+    return earlier(shortest_sleep + age / 16, longest_sleep);
 }
 
 /* Returns when the next is due. */
 static int64_t do_chores(Collector *collector, Loop *loop, int64_t now)
 {
-    int64_t sleep = release_ending_hosts(collector, loop);
+    int64_t sleep = release_ending_host(collector, loop, now);
 
     if (now >= loop->next_look)
         look(collector, loop, now);
     if (now >= loop->next_period) {
         if (collector->members)
-            spool_open(collector, true);
+            spool_open(collector);
         save(collector, loop, SAVE_PERIOD);
         loop->next_period = now + collector->settings->period_ns;
     }
@@ -126,7 +131,7 @@ static void wait_until(Collector *collector, int64_t wake, bool listens)
 
 void collector_main(const Founder *founder)
 {
-    const Settings *settings = &founder->request->settings;
+    const Settings *settings = founder->settings;
     Collector collector = {.founder = founder,
                            .settings = settings,
                            .id = system_random(),
@@ -135,10 +140,9 @@ void collector_main(const Founder *founder)
                            .founder_user = SYSTEM(geteuid),
                            .spool.folder = -1};
 
-    isolate_from_host(founder);
-    collector.spool.folder = folder_open(settings->folder, true);
+    collector.most_files = isolate_from_host(founder);
+    collector.spool.folder = folder_open(settings->folder);
     isolate_drop_privileges(collector.spool.folder);
-    spool_open(&collector, false);
     collector.bursts.switched_off = spool_is_switched_off(&collector);
     if (!bursts_start(&collector))
         return;

@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 
 enum { MOST_SIZE_BITS = 34, FEWEST_BEFORE_SWEEP = 16 };
+/* For the next request, and for writing. */
+enum { SPARE_FILES = 8 };
 
 static bool is_in_pages(uint64_t size)
 {
@@ -55,10 +57,7 @@ static bool add_source(Collector *collector, Member *member, Build *build, const
 static void free_member(Collector *collector, Member *member)
 {
     for (size_t i = 0; i < member->source_count; i++) {
-        const Lane *lane = member->sources[i].harvested;
-        bool shared = lane->crowded || (lane->forked && lane_count(&member->facts) == 1);
-
-        series_detach(collector, member->sources[i].series, shared || !lane->calm);
+        series_detach(collector, member->sources[i].series, harvest_may_have_raced(member, i));
         SYSTEM(munmap, member->sources[i].harvested, lane_size(member));
     }
     if (member->first)
@@ -87,12 +86,14 @@ Answer members_admit(Collector *collector, const Request *request, long *files, 
 {
     const ImageFacts *facts = &request->facts;
     Answer answer = ANSWER_FAILED;
+    size_t before = collector->member_count;
+    bool is_crowded = (uint64_t)files[SENT_COUNTS] + SPARE_FILES > collector->most_files;
 
-    if (collector->member_count >= collector->sweep_at) {
+    if (is_crowded || before >= collector->sweep_at) {
         members_sweep(collector, true);
         collector->sweep_at = 2 * collector->member_count + FEWEST_BEFORE_SWEEP;
     }
-    if (!make_sense(facts) ||
+    if ((is_crowded && collector->member_count == before) || !make_sense(facts) ||
         !is_sound_memory(files[SENT_COUNTS], lane_offset(facts, lane_count(facts))) ||
         (facts->kind != SPOOL_SAMPLED &&
          !(collector->spool.writable && budget_has_room(collector, facts->counters_size))))

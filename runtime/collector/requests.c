@@ -22,7 +22,7 @@ static bool descends_from_tree(const Collector *collector, long pid)
         ProcessStatus status = proc_status(pid);
 
         if ((collector->tree.founder_lives && pid == collector->founder->pid) ||
-            (status.known && is_trusted_user(collector, (long)status.user) &&
+            (status.has_user && is_trusted_user(collector, (long)status.user) &&
              proc_token(pid) == collector->founder->token))
             return true;
         pid = (long)status.parent;
@@ -34,11 +34,11 @@ static Answer answer(Collector *collector, Request *request, long *files, long p
 {
     const Request *founding = collector->founder->request;
 
+    if (request->settings_digest && request->settings_digest != founding->settings_digest)
+        return ANSWER_NONE;
+    spool_open(collector);
     if (request->action == ASK_TO_FLUSH)
         return series_save_all(collector, SAVE_SEALED) ? ANSWER_DONE : ANSWER_FAILED;
-    if (request->has_settings &&
-        !bytes_equal(&request->settings, collector->settings, sizeof(Settings)))
-        return ANSWER_NONE;
     if (!request->has_label)
         memcpy(request->label, founding->label, sizeof request->label);
     request->label[sizeof request->label - 1] = 0;

@@ -38,39 +38,31 @@ static void begin_period(const Collector *collector, Series *series)
     series->raced = series->changed = false;
 }
 
-/* The images of one label make one run of a sampled tree. */
-static uint64_t identify_run(const Collector *collector, const char *label)
-{
-    uint64_t id = collector->id;
-
-    while (*label)
-        id = scramble(id + (uint8_t)*label++);
-    return id;
-}
-
 static Series *create_series(Collector *collector, Build *build, const char *label,
                              uint64_t process, uint64_t pid)
 {
     const ImageFacts *facts = &build->facts;
     size_t head_size = round_up(sizeof(Series), PAGE);
     Series *series = system_allocate(NULL, head_size + facts->counters_size);
+    /* The images of one label make one run of a sampled tree. */
     bool sampled = facts->kind == SPOOL_SAMPLED;
 
     if (!series)
         return NULL;
-    *series = (Series){collector->series,
-                       build,
-                       {.version = SPOOL_VERSION,
-                        .kind = facts->kind,
-                        .process = sampled ? identify_run(collector, label) : process,
-                        .image = collector->serial++,
-                        .pid = pid,
-                        .rate = sampled ? collector->settings->rate : SPOOL_FULL_RATE,
-                        .burst_ns = (uint64_t)collector->settings->burst_ns,
-                        .description_shift = facts->description_shift,
-                        .build_size = facts->build_size},
-                       (uint64_t *)((char *)series + head_size),
-                       .may_be_empty = is_exact(collector, facts)};
+    *series = (Series){
+        collector->series,
+        build,
+        {.version = SPOOL_VERSION,
+         .kind = facts->kind,
+         .process = sampled ? bytes_digest(collector->id, label, text_length(label)) : process,
+         .image = collector->serial++,
+         .pid = pid,
+         .rate = sampled ? collector->settings->rate : SPOOL_FULL_RATE,
+         .burst_ns = (uint64_t)collector->settings->burst_ns,
+         .description_shift = facts->description_shift,
+         .build_size = facts->build_size},
+        (uint64_t *)((char *)series + head_size),
+        .may_be_empty = is_exact(collector, facts)};
     memcpy(series->header.magic, SPOOL_MAGIC, sizeof series->header.magic);
     memcpy(series->header.build, facts->build, sizeof facts->build);
     text_append(series->header.label, sizeof series->header.label, label);
@@ -100,6 +92,7 @@ void series_detach(Collector *collector, Series *series, bool raced)
     account(collector, series);
     series->lanes--;
     series->raced |= raced;
+    series->racing = false;
 }
 
 void series_clear(Series *series)
@@ -128,7 +121,7 @@ static bool write_file(Collector *collector, Series *series, Saving saving)
     if (!exact && !series->changed && (seal ? !needed : series->file_size || !needed))
         return true;
     header->flags &= ~(uint64_t)SPOOL_THREADED;
-    header->flags |= exact && (series->lanes || series->raced) ? SPOOL_THREADED : 0;
+    header->flags |= exact && (series->racing || series->raced) ? SPOOL_THREADED : 0;
 
     bool wanted = file_encode(series, collector->builds, &file) || needed;
     bool ok = !wanted ||
@@ -139,7 +132,8 @@ static bool write_file(Collector *collector, Series *series, Saving saving)
     return ok;
 }
 
-bool series_save(Collector *collector, Series *series, Saving saving)
+/* Its members must have been harvested. */
+static bool save(Collector *collector, Series *series, Saving saving)
 {
     if (saving == SAVE_PERIOD && series->header.kind != SPOOL_SAMPLED &&
         !collector->settings->period_is_set)
@@ -164,7 +158,7 @@ void series_seal_finished(Collector *collector)
     for (Series **place = &collector->series, *series; (series = *place);) {
         /* If this fails, the loss is marked. Kept, such series would pile up. */
         if (!series->is_finished && !series->lanes && series->header.kind != SPOOL_SAMPLED) {
-            series_save(collector, series, SAVE_LAST);
+            save(collector, series, SAVE_LAST);
             series->is_finished = true;
         }
         if (series->is_finished) {
@@ -181,13 +175,14 @@ bool series_save_all(Collector *collector, Saving saving)
     bool ok = true;
 
     members_sweep(collector, true);
+    for (Series *series = collector->series; series; series = series->next)
+        series->racing = false;
     for (Member *member = collector->members; member; member = member->next)
         members_harvest(collector, member);
     for (Series *series = collector->series; series; series = series->next)
-        ok &= series_save(collector, series, saving);
+        ok &= save(collector, series, saving);
     series_seal_finished(collector);
-    if (saving == SAVE_PERIOD)
-        builds_forget_unused(collector);
+    builds_forget_unused(collector);
     collector->has_news = !ok;
     return ok;
 }

@@ -52,10 +52,10 @@ static bool is_at_its_path(const Collector *collector)
            held.st_dev == named.st_dev && held.st_ino == named.st_ino;
 }
 
-void spool_open(Collector *collector, bool create)
+void spool_open(Collector *collector)
 {
     Spool *spool = &collector->spool;
-    long folder = is_at_its_path(collector) ? -1 : folder_open(collector->settings->folder, create);
+    long folder = is_at_its_path(collector) ? -1 : folder_open(collector->settings->folder);
     bool was_writable = spool->writable;
 
     if (folder >= 0) {

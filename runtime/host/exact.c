@@ -60,7 +60,8 @@ void exact_note_write(void)
 static bool clear(Image *image, const void *unused)
 {
     (void)unused;
-    if (image->facts.kind == this_image.facts.kind) {
+    /* A crowded lane also holds the counts of other processes. */
+    if (image->facts.kind == this_image.facts.kind && !image->lane->crowded) {
         memset(image->counters, 0, image->facts.counters_size);
         memset(image->lane->values, 0, value_count(&image->facts) * sizeof(SharedValue));
         image->lane->values_listed = 0;

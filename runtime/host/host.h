@@ -58,6 +58,7 @@ struct Image {
     _Atomic bool joined;
     bool targets_sorted, waits_at_exit;
     bool program_has_runtime; /* the program is this image, or another with a runtime */
+    bool may_be_late;         /* it is a library that dlopen may have loaded */
     _Atomic long lock;        /* the id of the process one of whose threads holds it */
     _Atomic int travellers;   /* threads in this image's code that are going through its peers */
     _Atomic size_t peer_count;
@@ -129,20 +130,23 @@ typedef enum { ASKED_NOTHING, ASKED_FOR_PROFILE, ASKED_FOR_NONE } Asked;
 
 /* What the environment says. Makes no system call. */
 Asked settings_asked(void);
-/* Fills in the request's settings and label, which must be zeroed. */
-bool settings_read(Request *request);
+/* Fills in the settings, and their digest and the label in the request. Both must be zeroed. */
+bool settings_read(Settings *settings, Request *request);
 
 /* token.c */
 
 /* The token of the tree that this process descends from, or 0. */
 uint64_t token_inherited(void);
-/* Whether the process has confined itself since its tree began, so that joining could kill it. */
-bool token_is_outgrown(uint64_t token, uint64_t filters);
 uint64_t token_create(uint64_t filters);
 void token_pass_on(uint64_t token);
+uint64_t token_filters(uint64_t token);
+
+/* sandbox.c: whether the process may have confined itself, so that joining could kill it. If not,
+ * sets the number of its seccomp filters. */
+bool sandbox_may_object(uint64_t token, uint64_t *filters);
 
 /* launch.c: starts a collector that listens on the token's socket. */
-bool launch_collector(uint64_t token, const Request *request);
+bool launch_collector(uint64_t token, const Settings *settings, const Request *request);
 
 /* join.c */
 

@@ -3,6 +3,7 @@
 
 #include <elf.h>
 #include <link.h>
+#include <sys/auxv.h>
 
 /* About a second. Only a child that was forked in the midst of a visit waits for all of it. */
 enum { MOST_TURNS = 1 << 25 };
@@ -17,7 +18,7 @@ typedef struct {
 
 typedef struct {
     Image *first;
-    bool meets;
+    bool meets, is_past_loader;
 } Search;
 
 size_t image_section_pages(const void *start, const void *stop, const void *next_section)
@@ -104,11 +105,16 @@ static void read_other_note(Note note, Search *search)
     }
 }
 
-static int visit_object(struct dl_phdr_info *object, size_t size, void *search)
+static int visit_object(struct dl_phdr_info *object, size_t size, void *context)
 {
+    Search *search = context;
     bool own = claim_object(object);
 
     (void)size;
+    /* What dlopen loads is listed after all that the start did, the loader among it. */
+    if (own)
+        this_image.may_be_late = search->is_past_loader;
+    search->is_past_loader |= *object->dlpi_name && object->dlpi_addr == getauxval(AT_BASE);
     for (size_t i = 0; i < object->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
         size_t alignment = segment->p_align == 8 ? 8 : 4;

@@ -36,7 +36,16 @@ bool image_is_wanted(void)
     return wanted;
 }
 
-static bool found_tree(Request *request, uint64_t filters)
+/* One image of a process waits at its exit until all is saved: the first to start, which is the
+ * last to end. Process 1 has to, since Linux then kills the rest of its container. For others the
+ * last few bursts are not worth a wait, but a tree's exact counts are. */
+static void choose_wait(Request *request, bool ends_exact_tree)
+{
+    this_image.waits_at_exit = !this_image.may_be_late && (ends_exact_tree || SYSTEM(getpid) == 1);
+    request->waits_at_exit = this_image.waits_at_exit;
+}
+
+static bool found_tree(const Settings *settings, Request *request, uint64_t filters)
 {
     Membership *member = &this_image.member;
 
@@ -44,51 +53,41 @@ static bool found_tree(Request *request, uint64_t filters)
     member->terms.secret = 0;
     request->facts = this_image.facts;
     request->facts.process = member->process;
-    if (!launch_collector(member->token, request) ||
+    request->settings_digest = settings_digest(settings);
+    choose_wait(request, !this_image.burst || settings->rate == SPOOL_FULL_RATE);
+    if (!launch_collector(member->token, settings, request) ||
         connection_join(&this_image, request) != ANSWER_DONE)
         return false;
     token_pass_on(member->token);
     return true;
 }
 
-/* When process 1 ends, Linux kills the rest of its container, and the collector with it. A parent
- * that is process 1 is often a launcher that ends with its child; there, the last few bursts are
- * not worth a wait, but exact counts are. */
-static bool must_wait_at_exit(const Request *request)
-{
-    bool exact = !this_image.burst || request->settings.rate == SPOOL_FULL_RATE;
-
-    return SYSTEM(getpid) == 1 || (exact && SYSTEM(getppid) == 1);
-}
-
 static bool connect(bool usable, uint64_t filters)
 {
     Membership *member = &this_image.member;
+    Settings settings = {0};
     Request request = {0};
-    bool has_peer = member->terms.secret;
-    bool has_settings = settings_asked() == ASKED_FOR_PROFILE && settings_read(&request);
+    bool has_settings = settings_asked() == ASKED_FOR_PROFILE && settings_read(&settings, &request);
 
     /* The images of a process stay together, whatever has become of its environment and folder. */
-    if (has_peer) {
-        request.has_settings = false;
+    if (member->terms.secret) {
+        request.settings_digest = 0;
         request.has_label = true;
         memcpy(request.label, member->terms.label, sizeof request.label);
     } else {
         member->process = system_random();
+        choose_wait(&request, false);
     }
-    this_image.waits_at_exit = must_wait_at_exit(&request);
-    request.waits_at_exit = this_image.waits_at_exit;
 
     Answer answer = !usable         ? ANSWER_FAILED
                     : member->token ? connection_join(&this_image, &request)
                                     : ANSWER_NONE;
-    request.has_settings = has_settings;
     if (answer == ANSWER_DONE ||
-        (answer == ANSWER_NONE && has_settings && found_tree(&request, filters)))
+        (answer == ANSWER_NONE && has_settings && found_tree(&settings, &request, filters)))
         return true;
     /* An instrumented image has its compiler's runtime to count for it. */
     if (has_settings && this_image.burst) {
-        long folder = folder_open(request.settings.folder, true);
+        long folder = folder_open(settings.folder);
 
         folder_mark_loss(folder, &this_image.facts, SPOOL_LOSS_START);
         system_close(folder);
@@ -116,11 +115,11 @@ static void start_child(void)
 static bool join(bool usable)
 {
     Membership *member = &this_image.member;
-    uint64_t filters = proc_status(0).filters;
+    uint64_t filters;
 
     if (!member->token)
         member->token = token_inherited();
-    if (token_is_outgrown(member->token, filters)) {
+    if (sandbox_may_object(member->token, &filters)) {
         const Image *other = image_look_around();
 
         if (other)

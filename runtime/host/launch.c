@@ -20,9 +20,11 @@ static void go_between(void *argument)
 {
     Launch launch = *(const Launch *)argument;
     Request request = *launch.founder.request;
+    Settings settings = *launch.founder.settings;
     long child;
 
     launch.founder.request = &request;
+    launch.founder.settings = &settings;
     do
         child = SYSTEM(clone, launch.flags);
     while (child > 0 && !is_fit_for_collector(child));
@@ -50,14 +52,14 @@ static bool adopts_orphans(long pid)
     return pid == 1 || is_subreaper;
 }
 
-bool launch_collector(uint64_t token, const Request *request)
+bool launch_collector(uint64_t token, const Settings *settings, const Request *request)
 {
     long pid = SYSTEM(getpid), child = -1;
     long listener = children_go_elsewhere() ? -1 : socket_listen(token);
     char *stack = listener < 0 ? NULL : system_allocate(NULL, STACK_BYTES);
 
     if (stack) {
-        Launch launch = {{request, token, listener, pid, this_image.start, this_image.end,
+        Launch launch = {{request, settings, token, listener, pid, this_image.start, this_image.end,
                           (uintptr_t)stack, (uintptr_t)stack + STACK_BYTES,
                           this_image.burst ? this_image.describe(NULL) : (Bytes){0},
                           this_image.stamp},

@@ -82,9 +82,8 @@ static bool read_folder(Settings *settings)
     return *room == '/';
 }
 
-bool settings_read(Request *request)
+bool settings_read(Settings *settings, Request *request)
 {
-    Settings *settings = &request->settings;
     const char *mode = variable("HONE_SAMPLE"), *label = variable("HONE_PROFILE_LABEL");
     const uint64_t most = billion * billion;
 
@@ -106,6 +105,8 @@ bool settings_read(Request *request)
         settings->some_ignored = true;
     if (label)
         text_append(request->label, sizeof request->label, label);
-    request->has_label = request->has_settings = true;
-    return read_folder(settings);
+    request->has_label = true;
+    if (read_folder(settings))
+        request->settings_digest = settings_digest(settings);
+    return request->settings_digest;
 }

@@ -26,18 +26,9 @@ uint64_t token_inherited(void)
     return limit.rlim_cur >> MARK_SHIFT == MARK ? limit.rlim_cur : 0;
 }
 
-/* A filter that was there when the tree began is a container's or a service manager's, and is meant
- * for whole programs. In a plain program that loads a library, the parent shows which those are. */
-bool token_is_outgrown(uint64_t token, uint64_t filters)
+uint64_t token_filters(uint64_t token)
 {
-    if (token)
-        return filters > (token >> FILTERS_SHIFT & MOST_FILTERS);
-    if (!filters || this_image.program_has_runtime)
-        return false;
-
-    uint64_t parent = proc_status(0).parent;
-    ProcessStatus status = parent > 1 ? proc_status((long)parent) : (ProcessStatus){0};
-    return status.known && filters > status.filters;
+    return token >> FILTERS_SHIFT & MOST_FILTERS;
 }
 
 uint64_t token_create(uint64_t filters)

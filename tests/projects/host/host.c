@@ -247,6 +247,23 @@ static void visit_both(const char *first, const char *second)
 }
 #endif
 
+static void steer(int signal)
+{
+    sink = hone_sample_label("late") + hone_sample_flush() + signal - SIGUSR1;
+}
+
+static int steer_on_small_stack(void)
+{
+    enum { PAGE = 4096, SIZE = 2 * PAGE };
+    char *pages = mmap(NULL, PAGE + SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    return mprotect(pages + PAGE, SIZE, PROT_READ | PROT_WRITE) ||
+           sigaltstack(&(stack_t){.ss_sp = pages + PAGE, .ss_size = SIZE}, NULL) ||
+           sigaction(SIGUSR1, &(struct sigaction){.sa_handler = steer, .sa_flags = SA_ONSTACK},
+                     NULL) ||
+           raise(SIGUSR1) || sink != 2;
+}
+
 static int act(const char *action, const char *value)
 {
     long number = atol(value);
@@ -287,6 +304,7 @@ static int act(const char *action, const char *value)
     ON("resume") return !hone_sample_resume();
     ON("flush") return !hone_sample_flush();
     ON("label") return !hone_sample_label(value);
+    ON("handler") return steer_on_small_stack();
     ON("stop") return !hone_sample_stop();
     ON("errno") return errno;
 #ifndef ALONE
