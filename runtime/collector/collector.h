@@ -54,6 +54,7 @@ typedef struct Series {
 typedef struct {
     Series *series;
     Lane *harvested; /* a copy of the whole lane */
+    bool was_harvested;
 } Source;
 
 typedef struct Member {
@@ -162,12 +163,12 @@ void builds_forget_unused(Collector *collector);
 Answer members_admit(Collector *collector, const Request *request, long *files, long pid);
 /* Marks the series whose members have met a burst since the last call. */
 void members_notice_hits(Collector *collector);
-void members_harvest(Collector *collector, Member *member);
+void members_harvest(Collector *collector, Member *member, bool is_last);
 /* Harvests and forgets those that nothing maps any more. Unless `all`, stops at one that lives. */
 void members_sweep(Collector *collector, bool all);
 
 /* harvest.c: adds what a lane has gained to its series. */
-void harvest_lane(const Member *member, size_t lane);
+void harvest_lane(Member *member, size_t lane, bool is_last);
 /* Whether, as of that, threads or processes may have lost updates to each other there. */
 bool harvest_may_have_raced(const Member *member, size_t lane);
 

@@ -1,6 +1,9 @@
 /* Laying out a file of counts (abi/spool.h). */
 #include "collector.h"
 
+/* MADV_POPULATE_READ, from Linux 5.14 on. */
+enum { POPULATE_FOR_READING = 22 };
+
 typedef struct {
     const Series *series;
     Buffer *file;
@@ -110,6 +113,8 @@ bool file_encode(const Series *series, Build *builds, Buffer *file)
     bool sampled = header->kind == SPOOL_SAMPLED;
     size_t start = sizeof *header;
 
+    /* One call costs less than a fault for each page of zeros. */
+    SYSTEM(madvise, series->counters, build->facts.counters_size, POPULATE_FOR_READING);
     buffer_extend(file, sizeof *header);
     add_values(&encoder);
     header->values = part_since(file, start);

@@ -4,33 +4,37 @@
 
 #include <unistd.h>
 
-enum { CHUNK_BYTES = 16 * PAGE };
+enum { CHUNK_BYTES = 4 * PAGE };
 
+/* In these two, `earlier` is NULL for a lane's only harvest. Most short processes have just that
+ * one, and the pages of a copy would be much of what they cost. */
 static void harvest_counters(uint64_t *sums, uint64_t *earlier, const uint64_t *now, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        /* Zeros leave the pages of the other two untouched. */
-        if (now[i] && now[i] != earlier[i]) {
-            sums[i] += now[i] - earlier[i];
+        if (!now[i])
+            continue;
+        sums[i] += now[i] - (earlier ? earlier[i] : 0);
+        if (earlier)
             earlier[i] = now[i];
-        }
     }
 }
 
 static void harvest_values(Series *series, SharedValue *earlier, const SharedValue *now,
                            size_t count)
 {
-    for (const SharedValue *end = now + count; now < end; now++, earlier++) {
-        if (!now->site || !now->count || bytes_equal(now, earlier, sizeof(SpoolValue)))
+    for (size_t i = 0; i < count; i++) {
+        if (!now[i].site || !now[i].count)
             continue;
 
-        bool is_same = now->site == earlier->site && now->value == earlier->value;
-        uint64_t gained = now->count - (is_same ? earlier->count : 0);
-        if (!is_same && earlier->site)
-            tally_add(&series->values, earlier->site, earlier->value, -earlier->count);
-        if (!tally_add(&series->values, now->site, now->value, gained))
+        SharedValue was = earlier ? earlier[i] : (SharedValue){0};
+        bool is_same = now[i].site == was.site && now[i].value == was.value;
+        uint64_t gained = now[i].count - (is_same ? was.count : 0);
+        if (!is_same && was.site)
+            tally_add(&series->values, was.site, was.value, -was.count);
+        if (gained && !tally_add(&series->values, now[i].site, now[i].value, gained))
             series->header.values_dropped += gained;
-        *earlier = *now;
+        if (earlier)
+            earlier[i] = now[i];
     }
 }
 
@@ -72,20 +76,23 @@ bool harvest_may_have_raced(const Member *member, size_t lane)
     return !head->calm || head->crowded || (head->forked && lane_count(&member->facts) == 1);
 }
 
-void harvest_lane(const Member *member, size_t lane)
+void harvest_lane(Member *member, size_t lane, bool is_last)
 {
-    const Source *source = &member->sources[lane];
+    Source *source = &member->sources[lane];
     size_t start = lane_offset(&member->facts, lane), counters = start + member->facts.table_size;
     size_t end = counters + member->facts.counters_size, at, size;
-    uint64_t chunk[CHUNK_BYTES / sizeof(uint64_t)], *earlier = (uint64_t *)source->harvested;
+    uint64_t chunk[CHUNK_BYTES / sizeof(uint64_t)];
+    char *copy = is_last && !source->was_harvested ? NULL : (char *)source->harvested;
 
+    source->was_harvested = true;
     harvest_head(member, source, start);
     source->series->racing |= harvest_may_have_raced(member, lane);
     for (at = start + sizeof(Lane); (size = read_stretch(member->counts, &at, counters, chunk));
          at += size)
-        harvest_values(source->series, (SharedValue *)(earlier + (at - start) / sizeof *earlier),
+        harvest_values(source->series, copy ? (SharedValue *)(copy + at - start) : NULL,
                        (const SharedValue *)chunk, size / sizeof(SharedValue));
     for (at = counters; (size = read_stretch(member->counts, &at, end, chunk)); at += size)
-        harvest_counters(source->series->counters + (at - counters) / sizeof *earlier,
-                         earlier + (at - start) / sizeof *earlier, chunk, size / sizeof *chunk);
+        harvest_counters(source->series->counters + (at - counters) / sizeof *chunk,
+                         copy ? (uint64_t *)(copy + at - start) : NULL, chunk,
+                         size / sizeof *chunk);
 }

@@ -140,7 +140,7 @@ void members_notice_hits(Collector *collector)
         notice_hits(collector, member);
 }
 
-void members_harvest(Collector *collector, Member *member)
+void members_harvest(Collector *collector, Member *member, bool is_last)
 {
     Series *first = member->sources[0].series;
     uint64_t forks = 0;
@@ -159,7 +159,7 @@ void members_harvest(Collector *collector, Member *member)
     /* Sampled code counts only after a check has hit. */
     for (size_t i = 0; i < member->source_count; i++)
         if (member->hits || is_exact(collector, &member->facts))
-            harvest_lane(member, i);
+            harvest_lane(member, i, is_last);
 }
 
 /* Linux refuses this seal while anything could write through a mapping. */
@@ -177,7 +177,7 @@ void members_sweep(Collector *collector, bool all)
             place = &member->next;
             continue;
         }
-        members_harvest(collector, member);
+        members_harvest(collector, member, true);
         collector->sampled_count -= member->facts.kind == SPOOL_SAMPLED;
         *place = member->next;
         collector->member_count--;

@@ -178,7 +178,7 @@ bool series_save_all(Collector *collector, Saving saving)
     for (Series *series = collector->series; series; series = series->next)
         series->racing = false;
     for (Member *member = collector->members; member; member = member->next)
-        members_harvest(collector, member);
+        members_harvest(collector, member, false);
     for (Series *series = collector->series; series; series = series->next)
         ok &= save(collector, series, saving);
     series_seal_finished(collector);

@@ -19,14 +19,18 @@ static void sift_down(CallTarget *targets, size_t parent, size_t count)
     }
 }
 
+static bool is_in_bursts(void)
+{
+    return this_image.burst && this_image.member.terms.rate < SPOOL_FULL_RATE;
+}
+
 /* Heapsort, since qsort calls malloc. */
 void values_prepare(void)
 {
     Image *image = &this_image;
     CallTarget *targets = image->targets;
 
-    if (image->burst && image->member.terms.rate < SPOOL_FULL_RATE &&
-        image->target_count <= MOST_UNSORTED)
+    if (is_in_bursts() && image->target_count <= MOST_UNSORTED)
         return;
     for (size_t i = image->target_count / 2; i--;)
         sift_down(targets, i, image->target_count);
@@ -81,12 +85,11 @@ static uint64_t find_id(uintptr_t address)
     return id || image == &this_image ? id : search_image(&this_image, address);
 }
 
-static bool count_value(uint64_t site, uint64_t key, bool is_address)
+static bool count_among(size_t count, size_t probes, uint64_t site, uint64_t key, bool is_address)
 {
-    size_t count = this_image.facts.table_size ? value_count(&this_image.facts) : 0;
     size_t index = (scramble(key + (site << 40 | site >> 24)) >> 32) * count >> 32;
 
-    for (size_t probe = 0; count && probe < MOST_PROBES; probe++) {
+    for (size_t probe = 0; probe < probes; probe++) {
         SharedValue *entry = &this_image.lane->values[index];
         uint64_t taken = __atomic_load_n(&entry->site, __ATOMIC_RELAXED);
 
@@ -102,6 +105,16 @@ static bool count_value(uint64_t site, uint64_t key, bool is_address)
         return true;
     }
     return false;
+}
+
+/* Each page that a burst touches costs a fault, so bursts try the table's start first. */
+static bool count_value(uint64_t site, uint64_t key, bool is_address)
+{
+    enum { FIRST_VALUES = 252, FIRST_PROBES = 4 };
+
+    return this_image.facts.table_size &&
+           ((is_in_bursts() && count_among(FIRST_VALUES, FIRST_PROBES, site, key, is_address)) ||
+            count_among(value_count(&this_image.facts), MOST_PROBES, site, key, is_address));
 }
 
 bool values_count_target(uint64_t site, uintptr_t address)

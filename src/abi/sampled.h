@@ -55,8 +55,8 @@ typedef struct {
     uint64_t count;
 } LabelTable;
 
-/* A byte that is not 0 during a burst. Its name changes with any layout above, so that objects
- * which do not fit the runtime fail to link. */
+/* A byte that is not 0 during a burst. Objects that name `__hone_burst` have other records, and
+ * must fail to link. */
 #define BURST_SYMBOL "__hone_burst_2"
 /* A 64-bit counter of the checks that found it set. It tells which bursts fell into work. */
 #define HITS_SYMBOL "__hone_hits"
