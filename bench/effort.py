@@ -47,7 +47,8 @@ def build_from_bursts(program: Program, folder: Path, layouts: int) -> None:
     build(program, shipped)
     end = time.monotonic() + BURST_SECONDS
     while time.monotonic() < end:
-        run(f"HONE_PROFILE_DIR=spool ./program {program.real} >/dev/null", shipped.tree)
+        settings = "HONE_SAMPLE_RATE=1% HONE_PROFILE_DIR=spool"
+        run(f"{settings} ./program {program.real} >/dev/null", shipped.tree)
     run(f"{HONE} add spool && {HONE} export -o ../bursts.hone", shipped.tree)
     built = checkout_thin(program, folder, "bursts", "--use ../bursts.hone")
     build(program, built)

@@ -94,7 +94,8 @@ class Subject:
         shutil.rmtree(spool, ignore_errors=True)
         end = time.monotonic() + seconds
         while time.monotonic() < end:
-            run(f"HONE_PROFILE_DIR={spool} ./program {self.program.real} >/dev/null", self.tree)
+            settings = f"HONE_SAMPLE_RATE=1% HONE_PROFILE_DIR={spool}"
+            run(f"{settings} ./program {self.program.real} >/dev/null", self.tree)
         label = f"{variant}-{time.time_ns()}"
         self.hone(f"add --label {label} {spool}")
         merged = json.loads(self.hone(f"merge --json --label {label} -o {self.profile(variant)}"))

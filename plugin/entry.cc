@@ -205,7 +205,7 @@ void register_callbacks(PassBuilder &builder)
     });
     builder.registerOptimizerEarlyEPCallback(AddPasses<checks_settle, copies_bind>());
     builder.registerOptimizerLastEPCallback(
-        AddPasses<prune, updates_lower, targets_list, outcomes_finish, jumps_order,
+        AddPasses<prune, updates_lower, layout_place, targets_list, outcomes_finish, jumps_order,
                   stand_ins_define>());
 
     /* Full LTO has points of its own, and none right after its inliner. */
@@ -214,7 +214,7 @@ void register_callbacks(PassBuilder &builder)
     builder.registerPeepholeEPCallback(
         [](FunctionPassManager &passes, OptimizationLevel) { passes.addPass(DropInlined()); });
     builder.registerFullLinkTimeOptimizationLastEPCallback(
-        AddPasses<checks_settle, copies_bind, targets_list, outcomes_finish>());
+        AddPasses<checks_settle, copies_bind, layout_place, targets_list, outcomes_finish>());
 }
 
 } // namespace

@@ -70,6 +70,7 @@ bool copies_bind(LLVMModuleRef module);
 bool prune_module(LLVMModuleRef module, bool reports);
 bool updates_lower(LLVMModuleRef module);
 bool outcomes_finish(LLVMModuleRef module);
+bool layout_place(LLVMModuleRef module);
 bool targets_list(LLVMModuleRef module);
 bool jumps_order(LLVMModuleRef module);
 bool stand_ins_define(LLVMModuleRef module);

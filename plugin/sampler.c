@@ -139,6 +139,7 @@ static void transform(Sampler *sampler)
     for (Subject *subject = first; subject < end; subject++) {
         counters_create(sampler, subject);
         targets_name(arena, subject);
+        layout_choose(sampler, subject);
         if (!subject->sealed)
             floats_pin(subject);
     }

@@ -144,6 +144,9 @@ bool jumps_needed_in_gate(Arena *arena, const Subject *subject);
 /* Moves updates ahead of the tail calls that they follow. */
 void jumps_count_before(const Sampler *sampler, const Subject *subject);
 
+/* layout.c: notes the sections that the function and its copy are to get. */
+void layout_choose(const Sampler *sampler, const Subject *subject);
+
 /* counters.c */
 void counters_create(Sampler *sampler, Subject *subject);
 /* Adds room for the module's sites to the table of values. */

@@ -212,6 +212,11 @@ bool shim_only_tracks_places(LLVMModuleRef module)
     return unwrap(module)->debug_compile_units().empty();
 }
 
+void shim_set_section_prefix(LLVMValueRef function, const char *prefix)
+{
+    (void)unwrap<Function>(function)->setSectionPrefix(prefix);
+}
+
 bool shim_has_counts(LLVMValueRef function)
 {
     return unwrap<Function>(function)->hasProfileData();

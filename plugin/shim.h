@@ -58,6 +58,8 @@ void shim_move_body(LLVMValueRef from, LLVMValueRef to);
 void shim_strip_debug_info(LLVMValueRef function);
 /* Whether none of its debug information is to reach the object. */
 bool shim_only_tracks_places(LLVMModuleRef module);
+/* Its section is then named .text.PREFIX. */
+void shim_set_section_prefix(LLVMValueRef function, const char *prefix);
 /* Whether LLVM has given it a count from the profile. */
 bool shim_has_counts(LLVMValueRef function);
 /* Has ThinLTO import the second wherever it imports the first, if that has a count. */

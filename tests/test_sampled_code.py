@@ -1,5 +1,6 @@
 """The plugin: sampled programs behave as plain ones, and count as stock instrumentation does."""
 
+import itertools
 import re
 from pathlib import Path
 
@@ -325,3 +326,27 @@ def test_labels_pragmas_and_calls_that_may_throw_compile_quietly(hard):
         "}\n",
     )
     assert "warning" not in hard.hone("build --sample -- $CXX -O2 -c odd.cc").stderr
+
+
+@both_clangs
+def test_copies_and_unseen_functions_lie_apart_from_the_code_that_runs(hard):
+    def file(n):
+        return (
+            "extern volatile int sink;\n"
+            f"void seen{n}(int x) {{ if (x & 1) sink += {n}; }}\n"
+            f"void unseen{n}(int x) {{ if (x & 2) sink -= {n}; }}\n"
+        )
+
+    write(hard, a_c=file(1), b_c=file(2), c_c=file(3))
+    write(
+        hard,
+        main_c="volatile int sink; void seen1(int), seen2(int), seen3(int);\n"
+        "int main(void) { for (int i = 0; i < 9999; i++) seen1(i), seen2(i), seen3(i); }\n",
+    )
+    command = "$CC -O2 a.c b.c c.c main.c"
+    train_with_stock_tools(hard, command, "")
+    build_sampled(hard, command, "stock.profdata")
+    names = re.findall(r" [tT] (\S*seen)\d", hard.sh("nm -n sampled").stdout)
+    assert [(name, len(list(group))) for name, group in itertools.groupby(names)] == [
+        (name, 3) for name in ("seen", "__hone_slow.seen", "__hone_slow.unseen", "unseen")
+    ]

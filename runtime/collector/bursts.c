@@ -13,6 +13,11 @@
 /* A burst that ends later than this was frozen or stopped, and its hosts with it. */
 static const int64_t most_lateness = 50 * MILLISECOND;
 
+/* While no burst falls into work, short ones are made longer and rarer. That keeps the rate, and so
+ * the chance of any work to be seen, with fewer wake-ups. */
+static const int64_t quiet_time = 2 * SECOND, longest_stretched = MILLISECOND / 4;
+enum { STRETCH = 4 };
+
 /* From 0 to 1. */
 static double next_random(Bursts *bursts)
 {
@@ -119,7 +124,7 @@ static void begin_burst(Collector *collector)
     set_burst(collector, true);
     bursts->number++;
     bursts->start = system_clock(CLOCK_MONOTONIC);
-    bursts->end = endless ? NEVER : bursts->start + collector->settings->burst_ns;
+    bursts->end = endless ? NEVER : bursts->start + bursts->length;
 }
 
 static void end_burst(Collector *collector, int64_t now)
@@ -130,10 +135,12 @@ static void end_burst(Collector *collector, int64_t now)
     set_burst(collector, false);
     members_notice_hits(collector);
     bursts->total += now - bursts->start;
-    bursts->next_start =
-        time_after_gap(collector->settings, now,
-                       collector->settings->burst_ns + (lateness < most_lateness ? lateness : 0),
-                       next_gap(bursts));
+    bursts->length = collector->settings->burst_ns;
+    if (now - bursts->last_hit > quiet_time && bursts->length <= longest_stretched)
+        bursts->length *= STRETCH;
+    bursts->next_start = time_after_gap(collector->settings, now,
+                                        bursts->length + (lateness < most_lateness ? lateness : 0),
+                                        next_gap(bursts));
 }
 
 int64_t bursts_step(Collector *collector, int64_t now)
@@ -147,9 +154,12 @@ int64_t bursts_step(Collector *collector, int64_t now)
         bursts->next_start = 0;
         return NEVER;
     }
-    if (!bursts->next_start)
-        bursts->next_start = time_after_gap(collector->settings, now, collector->settings->burst_ns,
-                                            rest_of_gap(bursts));
+    if (!bursts->next_start) {
+        bursts->length = collector->settings->burst_ns;
+        bursts->last_hit = now;
+        bursts->next_start =
+            time_after_gap(collector->settings, now, bursts->length, rest_of_gap(bursts));
+    }
     if (!bursts->on && (now >= bursts->next_start || collector->settings->manual))
         begin_burst(collector);
     return bursts->on ? bursts->end : bursts->next_start;

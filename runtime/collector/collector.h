@@ -73,8 +73,9 @@ typedef struct {
     long page;
     volatile uint32_t *word; /* at its start */
     int64_t next_start;      /* 0 while there is nothing to sample */
-    int64_t start, end;
-    int64_t total; /* the length of all that have ended */
+    int64_t start, end, length;
+    int64_t last_hit; /* the start of the last that fell into work */
+    int64_t total;    /* the length of all that have ended */
     uint64_t number, random;
     bool on, switched_off;
 } Bursts;

@@ -12,7 +12,7 @@ enum { SAVES_APART = 1000 };
 static const int64_t between_looks = SECOND, first_save = 700 * MILLISECOND;
 static const int64_t least_between_saves = SECOND, most_between_saves = 60 * SECOND;
 /* A reader, or a host that waits at its exit, is noticed within this. */
-static const int64_t longest_sleep = 180 * MILLISECOND, shortest_sleep = MILLISECOND / 2;
+static const int64_t longest_sleep = 500 * MILLISECOND, shortest_sleep = MILLISECOND / 2;
 /* Nothing else is done during a burst that ends within this. */
 static const int64_t short_burst = 2 * MILLISECOND;
 

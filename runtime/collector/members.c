@@ -128,6 +128,7 @@ static void notice_hits(Collector *collector, Member *member)
     if (hits == member->hits)
         return;
     member->hits = hits;
+    collector->bursts.last_hit = collector->bursts.start;
     series->changed = collector->has_news = true;
     series->header.bursts +=
         !collector->settings->manual && series->last_burst != collector->bursts.number;

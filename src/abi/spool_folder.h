@@ -28,7 +28,7 @@
  *
  * A reader that wants all counts so far locks SPOOL_LOCK_REQUEST, lists the collectors' locks with
  * F_OFD_GETLK, and waits until those are gone. A collector that sees the request, which it does
- * within a fifth of a second, takes a new lock, saves its counts and lets go of the old one. */
+ * within half a second, takes a new lock, saves its counts and lets go of the old one. */
 #define SPOOL_LOCK_REQUEST INT64_C(0)
 #define SPOOL_LOCK_FIRST (INT64_C(1) << 32)
 #define SPOOL_LOCK_END (INT64_C(1) << 62)
