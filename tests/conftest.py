@@ -2,8 +2,9 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("support", "hosts")
 
+from hosts import open_host  # noqa: E402
 from support import Folder  # noqa: E402
 
 
@@ -22,6 +23,18 @@ def there(here):
 @pytest.fixture
 def cc():
     return "clang-19"
+
+
+@pytest.fixture
+def host(mode):
+    """A build of tests/projects/host, which follows the test's `mode` parameter or is sampled."""
+    with open_host(mode) as folder:
+        yield folder
+
+
+@pytest.fixture
+def mode():
+    return "sample"
 
 
 # A shell starts background jobs with SIGINT ignored, which the programs under test would inherit.

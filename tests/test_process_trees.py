@@ -5,21 +5,10 @@ import subprocess
 
 import pytest
 from hosts import FLAGS, NOBODY, Running, as_root, both_modes, build, calls, files, function
-from hosts import headers, open_host, shown, targets
+from hosts import headers, shown, targets
 from spool_file import THREADED
 
 as_nobody = f"setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups"
-
-
-@pytest.fixture
-def mode():
-    return "sample"
-
-
-@pytest.fixture
-def host(mode):
-    with open_host(mode) as folder:
-        yield folder
 
 
 def in_container(folder, command):

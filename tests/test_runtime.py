@@ -9,22 +9,11 @@ from pathlib import Path
 
 import pytest
 from hosts import FLAGS, NOBODY, Running, as_root, await_that, both_modes, build, calls, files
-from hosts import headers, open_host, shown, targets
+from hosts import headers, shown, targets
 from spool_file import FULL_RATE
 from support import ROOT, need
 
 SYS_SOCKET = 41
-
-
-@pytest.fixture
-def mode():
-    return "sample"
-
-
-@pytest.fixture
-def host(mode):
-    with open_host(mode) as folder:
-        yield folder
 
 
 @pytest.fixture
