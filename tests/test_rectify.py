@@ -181,7 +181,11 @@ def test_the_production_loop_repairs_by_itself(here, cc):
         assert (repair["taken"], repair["unmapped"]) == ("bursts", 0)
         assert here.json(f"diff training.proftext {earlier}")["coverage"] == 1
         assert overlap(here, earlier) > 0.8
-    assert here.json("merge --label 3 --no-rectify -o raw")["rectified"] is None
+
+    # A burst may meet any code that runs, but with this skew nothing calls local().
+    here.sh("HONE_PROFILE_DIR=spool4 HONE_SAMPLE_RATE=0.1 ./router 20000000 1")
+    here.hone("add --label 4 spool4")
+    assert here.json("merge --label 4 --no-rectify -o raw")["rectified"] is None
     assert here.json("diff exact.proftext raw")["coverage"] < 1
 
 

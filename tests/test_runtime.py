@@ -237,7 +237,7 @@ def test_counts_wait_for_room_in_the_budget(host):
     host.sh("./host work flush", status=3)
     assert files(host) == [first]
     assert "HONE_PROFILE_BUDGET_MB" in host.hone("show spool").stderr
-    with Running(host, "./host work work meet poll=500"):
+    with Running(host, "./host work work meet poll=1500"):
         assert calls(host, "spool") == 10
         first.unlink()
     assert calls(host, "spool") == 20
