@@ -88,9 +88,14 @@ static inline size_t lane_count(const ImageFacts *facts)
     return facts->kind == SPOOL_SAMPLED ? 1 : EXACT_LANES;
 }
 
+static inline size_t lane_size(const ImageFacts *facts)
+{
+    return facts->table_size + facts->counters_size;
+}
+
 static inline size_t lane_offset(const ImageFacts *facts, size_t lane)
 {
-    return PAGE + lane * (facts->table_size + facts->counters_size);
+    return PAGE + lane * lane_size(facts);
 }
 
 static inline size_t value_count(const ImageFacts *facts)

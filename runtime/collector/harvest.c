@@ -45,7 +45,7 @@ static void harvest_head(const Member *member, const Source *source, size_t offs
 
     SYSTEM(pread64, member->counts, &now, sizeof now, offset);
     if (now.resets != earlier->resets) {
-        system_allocate(earlier, member->facts.table_size + member->facts.counters_size);
+        system_allocate(earlier, lane_size(&member->facts));
         series_clear(source->series);
     }
     header->values_dropped += now.values_dropped - earlier->values_dropped;

@@ -31,25 +31,20 @@ static bool is_sound_memory(long file, size_t size)
            (size_t)status.st_size >= size;
 }
 
-static size_t lane_size(const Member *member)
-{
-    return member->facts.table_size + member->facts.counters_size;
-}
-
 static bool add_source(Collector *collector, Member *member, Build *build, const char *label,
                        uint64_t pid)
 {
     Source *source = &member->sources[member->source_count];
     uint64_t process = member->facts.process + member->source_count;
 
-    source->harvested = system_allocate(NULL, lane_size(member));
+    source->harvested = system_allocate(NULL, lane_size(&member->facts));
     source->series =
         source->harvested ? series_attach(collector, build, label, process, pid) : NULL;
     if (source->series) {
         source->series->may_be_empty &= !member->source_count;
         member->source_count++;
     } else if (source->harvested) {
-        SYSTEM(munmap, source->harvested, lane_size(member));
+        SYSTEM(munmap, source->harvested, lane_size(&member->facts));
     }
     return source->series;
 }
@@ -58,7 +53,7 @@ static void free_member(Collector *collector, Member *member)
 {
     for (size_t i = 0; i < member->source_count; i++) {
         series_detach(collector, member->sources[i].series, harvest_may_have_raced(member, i));
-        SYSTEM(munmap, member->sources[i].harvested, lane_size(member));
+        SYSTEM(munmap, member->sources[i].harvested, lane_size(&member->facts));
     }
     if (member->first)
         SYSTEM(munmap, member->first, PAGE);
@@ -87,13 +82,13 @@ Answer members_admit(Collector *collector, const Request *request, long *files, 
     const ImageFacts *facts = &request->facts;
     Answer answer = ANSWER_FAILED;
     size_t before = collector->member_count;
-    bool is_crowded = (uint64_t)files[SENT_COUNTS] + SPARE_FILES > collector->most_files;
+    bool lacks_files = (uint64_t)files[SENT_COUNTS] + SPARE_FILES > collector->most_files;
 
-    if (is_crowded || before >= collector->sweep_at) {
+    if (lacks_files || before >= collector->sweep_at) {
         members_sweep(collector, true);
         collector->sweep_at = 2 * collector->member_count + FEWEST_BEFORE_SWEEP;
     }
-    if ((is_crowded && collector->member_count == before) || !make_sense(facts) ||
+    if ((lacks_files && collector->member_count == before) || !make_sense(facts) ||
         !is_sound_memory(files[SENT_COUNTS], lane_offset(facts, lane_count(facts))) ||
         (facts->kind != SPOOL_SAMPLED &&
          !(collector->spool.writable && budget_has_room(collector, facts->counters_size))))

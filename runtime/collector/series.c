@@ -38,13 +38,13 @@ static void begin_period(const Collector *collector, Series *series)
     series->raced = series->changed = false;
 }
 
+/* The images of one label make one run of a sampled tree, so they get one `process`. */
 static Series *create_series(Collector *collector, Build *build, const char *label,
                              uint64_t process, uint64_t pid)
 {
     const ImageFacts *facts = &build->facts;
     size_t head_size = round_up(sizeof(Series), PAGE);
     Series *series = system_allocate(NULL, head_size + facts->counters_size);
-    /* The images of one label make one run of a sampled tree. */
     bool sampled = facts->kind == SPOOL_SAMPLED;
 
     if (!series)
@@ -118,7 +118,7 @@ static bool write_file(Collector *collector, Series *series, Saving saving)
                   (series->may_be_empty && saving == SAVE_LAST);
     Buffer file = {0};
 
-    if (!exact && !series->changed && (seal ? !needed : series->file_size || !needed))
+    if (!exact && !series->changed && (!needed || (series->file_size && !seal)))
         return true;
     header->flags &= ~(uint64_t)SPOOL_THREADED;
     header->flags |= exact && (series->racing || series->raced) ? SPOOL_THREADED : 0;

@@ -107,6 +107,12 @@ static inline bool image_has_counter(const Image *image, const uint64_t *counter
     return (uintptr_t)counter - (uintptr_t)image->counters < image->facts.counters_size;
 }
 
+/* Otherwise its counts are exact. Only for an image that has joined. */
+static inline bool image_counts_in_bursts(const Image *image)
+{
+    return image->burst && image->member.terms.rate < SPOOL_FULL_RATE;
+}
+
 /* image.c. None of these makes a system call. */
 
 /* The size in whole pages of a section from `start` to `stop`, or 0 unless the linker left it alone

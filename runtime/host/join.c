@@ -156,7 +156,7 @@ void image_leave(void)
         return;
     this_image.joined = false;
     image_leave_peers();
-    if (!this_image.burst || this_image.member.terms.rate == SPOOL_FULL_RATE)
+    if (!image_counts_in_bursts(&this_image))
         lane->calm = &libc_single_threaded && libc_single_threaded;
     if (this_image.waits_at_exit && !this_image.member.stopped) {
         lane->ending = true;

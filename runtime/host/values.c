@@ -19,18 +19,13 @@ static void sift_down(CallTarget *targets, size_t parent, size_t count)
     }
 }
 
-static bool is_in_bursts(void)
-{
-    return this_image.burst && this_image.member.terms.rate < SPOOL_FULL_RATE;
-}
-
 /* Heapsort, since qsort calls malloc. */
 void values_prepare(void)
 {
     Image *image = &this_image;
     CallTarget *targets = image->targets;
 
-    if (is_in_bursts() && image->target_count <= MOST_UNSORTED)
+    if (image_counts_in_bursts(&this_image) && image->target_count <= MOST_UNSORTED)
         return;
     for (size_t i = image->target_count / 2; i--;)
         sift_down(targets, i, image->target_count);
@@ -113,7 +108,8 @@ static bool count_value(uint64_t site, uint64_t key, bool is_address)
     enum { FIRST_VALUES = 252, FIRST_PROBES = 4 };
 
     return this_image.facts.table_size &&
-           ((is_in_bursts() && count_among(FIRST_VALUES, FIRST_PROBES, site, key, is_address)) ||
+           ((image_counts_in_bursts(&this_image) &&
+             count_among(FIRST_VALUES, FIRST_PROBES, site, key, is_address)) ||
             count_among(value_count(&this_image.facts), MOST_PROBES, site, key, is_address));
 }
 
