@@ -39,6 +39,10 @@ const char *gcc_map_write(Arena *arena, const Profile *profile, size_t unit);
 /* The file beside a .gcda that has another suffix. */
 const char *gcc_companion(Arena *arena, const char *gcda_path, const char *suffix);
 
+/* GCC's alignment counters hold addresses, ORed together, and so differ from run to run. This is
+ * the part that does not, and that GCC reads: the lowest bit that is set, up to 16. */
+uint64_t gcc_steady_alignment(uint64_t addresses);
+
 /* The same release series, with another minor number. */
 uint32_t gcc_version_with_minor(uint32_t version, int minor);
 

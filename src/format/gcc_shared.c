@@ -13,6 +13,14 @@ uint32_t gcc_version_with_minor(uint32_t version, int minor)
     return (version & 0xffff00ff) | (uint32_t)('0' + minor) << 8;
 }
 
+uint64_t gcc_steady_alignment(uint64_t addresses)
+{
+    /* Linux moves the stack by any multiple of this. */
+    const uint64_t bits = addresses | 16;
+
+    return addresses ? bits & -bits : 0;
+}
+
 size_t gcc_length_unit(uint32_t version)
 {
     return gcc_version_major(version) < 12 ? 4 : 1;

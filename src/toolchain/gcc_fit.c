@@ -232,6 +232,13 @@ static void add_spare_sites(Arena *arena, size_t spare, ValueSites *sites)
     *sites = (ValueSites){grown, sites->count + spare};
 }
 
+static void steady_alignments(Arena *arena, Counters *counters)
+{
+    counters->items = arena_copy(arena, counters->items, counters->count, sizeof(uint64_t));
+    for (size_t i = 0; counters->items && i < counters->count; i++)
+        counters->items[i] = gcc_steady_alignment(counters->items[i]);
+}
+
 bool gcc_fit_write(GccFit *fit, const char *path, Error *error)
 {
     Arena *arena = &fit->profile.arena;
@@ -253,6 +260,7 @@ bool gcc_fit_write(GccFit *fit, const char *path, Error *error)
     }
     for (size_t i = 0; i < count; i++) {
         function_retarget(arena, &functions[i], given_id, fit);
+        steady_alignments(arena, &functions[i].counters[COUNTERS_ALIGNMENT]);
         add_spare_sites(arena, SPARE_SITES, &functions[i].sites[VALUES_OPERAND]);
         add_spare_sites(arena, SPARE_SITES, &functions[i].sites[VALUES_CALL_TARGET]);
     }

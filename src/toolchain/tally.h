@@ -6,6 +6,8 @@
 
 typedef struct {
     Build *build; /* receives the result */
+    Store *store;
+    const ProgramMap *map; /* of the programs that made the profile */
     const Prediction *prediction;
     const Profile *profile; /* sorted; NULL unless one was applied */
     const char *recipe;
