@@ -1,4 +1,5 @@
-/* The sections, segments and notes of an ELF file of any class and byte order. */
+/* The sections, segments and notes of an ELF file of any class and byte order, and the members of
+ * an archive. */
 #ifndef HONE_FORMAT_ELF_H
 #define HONE_FORMAT_ELF_H
 
@@ -23,6 +24,7 @@ typedef struct {
 
 /* It points into the file's bytes. */
 typedef struct {
+    bool is_object, is_x86_64;
     ARRAY(ElfSection) sections; /* none if even their headers were stripped */
     ARRAY(ElfSegment) segments;
     ARRAY(ElfNote) notes;
@@ -36,6 +38,16 @@ bool elf_read(Arena *arena, Bytes bytes, ElfFile *elf, Error *error);
 const ElfSection *elf_find_section(const ElfFile *elf, const char *name);
 Bytes elf_find_note(const ElfFile *elf, const char *owner, uint32_t type);
 Bytes elf_build_id(const ElfFile *elf);
+
+typedef struct {
+    const char *name;
+    Bytes contents; /* within the archive's bytes */
+} ArchiveMember;
+
+typedef ARRAY(ArchiveMember) ArchiveMembers;
+
+/* None if the bytes are no archive, or a thin one. A damaged archive ends at the damage. */
+ArchiveMembers elf_read_archive(Arena *arena, Bytes bytes);
 
 /* An object for x86-64 that adds one loaded note to a link and changes nothing else. */
 void elf_write_note_object(const char *section, size_t alignment, const char *owner, uint32_t type,

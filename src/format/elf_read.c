@@ -1,26 +1,18 @@
-/* Follows the System V ABI. The two classes differ in the width of addresses and offsets, and in
- * where a segment's flags stand. */
+/* libelf parses the file. This lists what it finds as spans of the caller's bytes. */
 #include "format/elf.h"
 
 #include "base/cursor.h"
 #include "base/file.h"
 
-#include <elf.h>
+#include <gelf.h>
 
 typedef struct {
     Arena *arena;
     Cursor file;
-    size_t width;
+    Elf *handle;
+    GElf_Ehdr header;
     ElfFile *elf;
 } Reader;
-
-typedef struct {
-    uint64_t offset, entry_size, count;
-} HeaderTable;
-
-typedef struct {
-    uint64_t name, type, offset, size, link, alignment;
-} Header;
 
 bool elf_recognize(Bytes start)
 {
@@ -37,185 +29,165 @@ bool elf_is_file(const char *path)
            elf_recognize((Bytes){start, file_peek(path, start, sizeof start)});
 }
 
-static bool take_at(const Reader *reader, uint64_t offset, uint64_t count, size_t size,
-                    const char *what, Cursor *part)
+/* libelf asks for writable memory, but only reads it. */
+static Elf *open_bytes(Bytes bytes)
+{
+    elf_version(EV_CURRENT);
+    return elf_memory((char *)bytes.data, bytes.size);
+}
+
+static bool fail_at(const Reader *reader, uint64_t offset, const char *what)
+{
+    return CURSOR_FAIL_AT(&reader->file, offset, "cannot read %s: %s", what, elf_errmsg(-1));
+}
+
+static bool take_span(const Reader *reader, uint64_t offset, uint64_t size, const char *what,
+                      Bytes *span)
 {
     Cursor file = reader->file;
 
-    return cursor_seek(&file, count ? offset : 0, what) &&
-           cursor_take(&file, count, size, what, part);
+    return cursor_seek(&file, size ? offset : 0, what) && cursor_bytes(&file, size, what, span);
 }
 
-static bool skip_padding(Cursor *notes, size_t start, size_t alignment)
+/* The notes end at the first that libelf cannot read. */
+static void read_notes(const Reader *reader, uint64_t offset, Bytes notes, uint64_t alignment)
 {
-    size_t padding = -(notes->at - start) % alignment;
+    /* lld leaves out the padding after a build id of an odd size, and libelf wants it. */
+    size_t padded = (notes.size + 3) & ~(size_t)3;
+    Elf_Data *data = elf_getdata_rawchunk(reader->handle, (int64_t)offset, padded,
+                                          alignment == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
+    size_t owner, contents;
+    GElf_Nhdr header;
 
-    return cursor_skip(notes, padding < cursor_left(notes) ? padding : cursor_left(notes), "");
-}
-
-static bool read_notes(const Reader *reader, Cursor notes, uint64_t alignment)
-{
-    size_t start = notes.at;
-
-    alignment = alignment == 8 ? 8 : 4;
-    while (cursor_left(&notes) >= sizeof(Elf32_Nhdr)) {
+    for (size_t at = 0; data && (at = gelf_getnote(data, at, &header, &owner, &contents));) {
         ElfNote *note = ARRAY_ADD(reader->arena, &reader->elf->notes);
-        uint32_t owner_size, size;
 
-        if (!note)
-            return FAIL_MEMORY(notes.error);
-        if (!cursor_u32(&notes, "a note", &owner_size) || !cursor_u32(&notes, "a note", &size) ||
-            !cursor_u32(&notes, "a note", &note->type) ||
-            !cursor_bytes(&notes, owner_size, "a note's owner", &note->owner) ||
-            !skip_padding(&notes, start, alignment) ||
-            !cursor_bytes(&notes, size, "a note's contents", &note->contents) ||
-            !skip_padding(&notes, start, alignment))
-            return false;
+        if (note)
+            *note = (ElfNote){{notes.data + owner, header.n_namesz},
+                              header.n_type,
+                              {notes.data + contents, header.n_descsz}};
     }
-    return true;
 }
 
-static bool read_segment_header(Cursor entry, size_t width, Header *header)
-{
-    static const char what[] = "a program header";
-
-    return cursor_integer(&entry, 4, what, &header->type) && cursor_skip(&entry, width - 4, what) &&
-           cursor_integer(&entry, width, what, &header->offset) &&
-           cursor_skip(&entry, 2 * width, what) &&
-           cursor_integer(&entry, width, what, &header->size) && cursor_skip(&entry, 8, what) &&
-           cursor_integer(&entry, width, what, &header->alignment);
-}
-
-static bool read_segments(const Reader *reader, HeaderTable table)
-{
-    Cursor entries, entry, contents;
-
-    if (!take_at(reader, table.offset, table.count, table.entry_size, "the program headers",
-                 &entries))
-        return false;
-    for (uint64_t i = 0; i < table.count; i++) {
-        Header header;
-
-        if (!cursor_take(&entries, 1, table.entry_size, "a program header", &entry) ||
-            !read_segment_header(entry, reader->width, &header))
-            return false;
-
-        ElfSegment *segment = ARRAY_ADD(reader->arena, &reader->elf->segments);
-        if (!segment)
-            return FAIL_MEMORY(entry.error);
-        *segment = (ElfSegment){(uint32_t)header.type, cursor_rest(&entry), bytes_of_text("")};
-        if (header.type != PT_LOAD && header.type != PT_NOTE)
-            continue;
-        if (!take_at(reader, header.offset, header.size, 1, "a segment", &contents) ||
-            (header.type == PT_NOTE && !read_notes(reader, contents, header.alignment)))
-            return false;
-        segment->contents = cursor_rest(&contents);
-    }
-    return true;
-}
-
-static bool read_section_header(const Reader *reader, HeaderTable table, uint64_t index,
-                                Header *header)
-{
-    static const char what[] = "the section headers";
-    size_t width = reader->width;
-    Cursor entries, entry;
-
-    return take_at(reader, table.offset, table.count, table.entry_size, what, &entries) &&
-           cursor_take(&entries, index, table.entry_size, what, NULL) &&
-           cursor_take(&entries, 1, table.entry_size, what, &entry) &&
-           cursor_integer(&entry, 4, what, &header->name) &&
-           cursor_integer(&entry, 4, what, &header->type) && cursor_skip(&entry, 2 * width, what) &&
-           cursor_integer(&entry, width, what, &header->offset) &&
-           cursor_integer(&entry, width, what, &header->size) &&
-           cursor_integer(&entry, 4, what, &header->link) && cursor_skip(&entry, 4, what) &&
-           cursor_integer(&entry, width, what, &header->alignment);
-}
-
-static bool read_section(const Reader *reader, const Header *header, Cursor names, bool with_notes)
+static bool read_section(const Reader *reader, Elf_Scn *handle, size_t names)
 {
     ElfSection *section = ARRAY_ADD(reader->arena, &reader->elf->sections);
-    Cursor contents;
+    GElf_Shdr header;
 
     if (!section)
-        return FAIL_MEMORY(names.error);
-    if (!cursor_skip(&names, header->name, "a section's name") ||
-        !take_at(reader, header->offset, header->type == SHT_NOBITS ? 0 : header->size, 1,
-                 "a section", &contents))
+        return FAIL_MEMORY(reader->file.error);
+
+    const char *name =
+        gelf_getshdr(handle, &header) ? elf_strptr(reader->handle, names, header.sh_name) : NULL;
+    if (!name)
+        return fail_at(reader, reader->header.e_shoff, "a section's header");
+    *section = (ElfSection){.name = arena_text(reader->arena, name), .type = header.sh_type};
+    if (!take_span(reader, header.sh_offset, header.sh_type == SHT_NOBITS ? 0 : header.sh_size,
+                   "a section", &section->contents))
         return false;
-    if (!memchr(cursor_rest(&names).data, 0, cursor_left(&names)))
-        return CURSOR_FAIL(&names, "a section's name has no end");
-    *section = (ElfSection){(const char *)cursor_rest(&names).data, (uint32_t)header->type,
-                            cursor_rest(&contents)};
-    return !with_notes || header->type != SHT_NOTE ||
-           read_notes(reader, contents, header->alignment);
+    if (header.sh_type == SHT_NOTE)
+        read_notes(reader, header.sh_offset, section->contents, header.sh_addralign);
+    return true;
 }
 
-static bool read_sections(const Reader *reader, HeaderTable table, uint64_t names_index)
+static bool read_sections(const Reader *reader)
 {
-    bool with_notes = !reader->elf->segments.count;
-    HeaderTable first = {table.offset, table.entry_size, 1};
-    Header header;
-    Cursor names;
+    const GElf_Ehdr *header = &reader->header;
+    size_t names;
+    Bytes table;
 
-    if (!table.offset)
+    if (!header->e_shoff)
         return true;
-    /* Numbers too large for the file's header are in the first section's. */
-    if (!read_section_header(reader, first, 0, &header))
+    /* libelf would take a file that ends before these for one without sections. */
+    if (!take_span(reader, header->e_shoff,
+                   (uint64_t)header->e_shentsize * (header->e_shnum ? header->e_shnum : 1),
+                   "the section headers", &table))
         return false;
-    table.count = table.count ? table.count : header.size;
-    names_index = names_index == SHN_XINDEX ? header.link : names_index;
-    if (names_index == SHN_UNDEF)
-        return true;
-    if (!read_section_header(reader, table, names_index, &header) ||
-        !take_at(reader, header.offset, header.size, 1, "the sections' names", &names))
-        return false;
-    for (uint64_t i = 1; i < table.count; i++)
-        if (!read_section_header(reader, table, i, &header) ||
-            !read_section(reader, &header, names, with_notes))
+    if (elf_getshdrstrndx(reader->handle, &names) != 0)
+        return fail_at(reader, header->e_shoff, "the section headers");
+    for (Elf_Scn *at = NULL; names != SHN_UNDEF && (at = elf_nextscn(reader->handle, at));)
+        if (!read_section(reader, at, names))
             return false;
+    return true;
+}
+
+/* mold puts notes of unlike alignments into one segment, where they cannot be told apart. So a
+ * segment's notes are read only if no sections describe them. */
+static bool read_segments(const Reader *reader)
+{
+    size_t size = gelf_fsize(reader->handle, ELF_T_PHDR, 1, EV_CURRENT);
+
+    for (int i = 0; i < reader->header.e_phnum; i++) {
+        ElfSegment *segment = ARRAY_ADD(reader->arena, &reader->elf->segments);
+        uint64_t offset = reader->header.e_phoff + (uint64_t)i * size;
+        GElf_Phdr header;
+
+        if (!segment)
+            return FAIL_MEMORY(reader->file.error);
+        if (!take_span(reader, offset, size, "a program header", &segment->header))
+            return false;
+        if (!gelf_getphdr(reader->handle, i, &header))
+            return fail_at(reader, offset, "a program header");
+        segment->type = header.p_type;
+        if (!take_span(reader, header.p_offset,
+                       header.p_type == PT_LOAD || header.p_type == PT_NOTE ? header.p_filesz : 0,
+                       "a segment", &segment->contents))
+            return false;
+        if (header.p_type == PT_NOTE && !reader->elf->sections.count)
+            read_notes(reader, header.p_offset, segment->contents, header.p_align);
+    }
     return true;
 }
 
 static bool read_file(Reader *reader)
 {
-    static const char what[] = "the ELF header";
-    Cursor header = reader->file;
-    HeaderTable segments, sections;
-    uint64_t names_index;
-    Bytes identity;
-
-    if (!cursor_bytes(&header, EI_NIDENT, what, &identity))
-        return false;
-
-    uint8_t class = identity.data[EI_CLASS], order = identity.data[EI_DATA];
-    if (!elf_recognize(identity) || (class != ELFCLASS32 && class != ELFCLASS64) ||
-        (order != ELFDATA2LSB && order != ELFDATA2MSB))
-        return CURSOR_FAIL_AT(&header, 0, "wanted an ELF header, found the bytes %s",
-                              bytes_as_hex(reader->arena, identity));
-
-    size_t width = reader->width = class == ELFCLASS64 ? 8 : 4;
-    reader->file.big_endian = header.big_endian = order == ELFDATA2MSB;
-    return cursor_skip(&header, 8 + width, what) &&
-           cursor_integer(&header, width, what, &segments.offset) &&
-           cursor_integer(&header, width, what, &sections.offset) &&
-           cursor_skip(&header, 6, what) &&
-           cursor_integer(&header, 2, what, &segments.entry_size) &&
-           cursor_integer(&header, 2, what, &segments.count) &&
-           cursor_integer(&header, 2, what, &sections.entry_size) &&
-           cursor_integer(&header, 2, what, &sections.count) &&
-           cursor_integer(&header, 2, what, &names_index) && read_segments(reader, segments) &&
-           read_sections(reader, sections, names_index);
+    if (!gelf_getehdr(reader->handle, &reader->header))
+        return fail_at(reader, 0, "the ELF header");
+    reader->elf->is_object = reader->header.e_type == ET_REL;
+    reader->elf->is_x86_64 =
+        reader->header.e_machine == EM_X86_64 && gelf_getclass(reader->handle) == ELFCLASS64;
+    return read_sections(reader) && read_segments(reader);
 }
 
 bool elf_read(Arena *arena, Bytes bytes, ElfFile *elf, Error *error)
 {
+    Reader reader = {
+        .arena = arena, .file = cursor_over(bytes, error), .handle = open_bytes(bytes), .elf = elf};
+
     *elf = (ElfFile){0};
-    if (read_file(&(Reader){.arena = arena, .file = cursor_over(bytes, error), .elf = elf}))
+
+    bool ok = read_file(&reader);
+    elf_end(reader.handle);
+    if (ok)
         return arena_check(arena, error);
     if (error->code == ERROR_FAILED)
         error_append(error, "; this ELF file is damaged or cut short, so copy or build it again");
     return false;
+}
+
+ArchiveMembers elf_read_archive(Arena *arena, Bytes bytes)
+{
+    Elf *archive = open_bytes(bytes);
+    Elf_Cmd next = elf_kind(archive) == ELF_K_AR ? ELF_C_READ_MMAP : ELF_C_NULL;
+    ArchiveMembers members = {0};
+
+    for (Elf *handle; (handle = elf_begin(-1, next, archive)); elf_end(handle)) {
+        const Elf_Arhdr *header = elf_getarhdr(handle);
+        uint64_t start = (uint64_t)elf_getbase(handle);
+
+        /* The names of the archive's own tables begin with a slash. */
+        if (header && header->ar_name[0] != '/' && start <= bytes.size &&
+            (uint64_t)header->ar_size <= bytes.size - start) {
+            ArchiveMember *member = ARRAY_ADD(arena, &members);
+
+            if (member)
+                *member = (ArchiveMember){arena_text(arena, header->ar_name),
+                                          {bytes.data + start, (size_t)header->ar_size}};
+        }
+        next = elf_next(handle);
+    }
+    elf_end(archive);
+    return members;
 }
 
 const ElfSection *elf_find_section(const ElfFile *elf, const char *name)

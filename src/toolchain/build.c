@@ -103,7 +103,7 @@ static const char *describe_recipe(Builder *builder)
         words_add(arena, &parts, "prune");
     if (builder->exchange.map_digest)
         words_add(arena, &parts, builder->exchange.map_digest);
-    if (request->sample || request->mode == MODE_INSTRUMENT)
+    if (request->sample || request->mode != MODE_PLAIN)
         describe_helpers(builder, &parts);
     for (const char *const *name = LIST("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS");
          *name; name++)

@@ -84,10 +84,11 @@ static const char *const profile_flags[] = {"-fprofile-generate*",
                                             "-fprofile-note=*",
                                             NULL};
 
-static const char *const source_names[] = {"*.[cCimM]", "*.cc", "*.cp", "*.cxx",  "*.cpp", "*.CPP",
-                                           "*.c++",     "*.ii", "*.mm", "*.cppm", NULL};
+static const char *const source_names[] = {
+    "*.[cCimM]", "*.cc",   "*.cp",  "*.cxx",  "*.cpp",  "*.CPP", "*.c++", "*.ii",
+    "*.mm",      "*.cppm", "*.ccm", "*.cxxm", "*.c++m", "*.iim", "*.pcm", NULL};
 static const char *const source_languages[] = {
-    "c", "c++", "objective-c", "objective-c++", "*cpp-output", "c++-module", NULL};
+    "c", "c++", "objective-c", "objective-c++", "*cpp-output", "c++-module", "pcm", NULL};
 static const char *const header_names[] = {"*.[hH]", "*.hh", "*.hpp", "*.hxx", "*.h++", NULL};
 
 /* The files of Autoconf's, CMake's and Meson's checks. */

@@ -1,10 +1,10 @@
 #include "toolchain/stale.h"
 
 #include "base/file.h"
+#include "base/input.h"
 #include "base/path.h"
+#include "format/elf.h"
 
-#include <fcntl.h>
-#include <libelf.h>
 #include <unistd.h>
 
 enum { LONG_AGO = 0 };
@@ -127,24 +127,17 @@ bool is_archive_name(const char *path)
 
 Words archive_members(Arena *arena, const char *path)
 {
-    int descriptor = is_archive_name(path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    Input input = {.may_map = true};
     Words names = {0};
+    Error ignored;
 
-    if (descriptor < 0)
-        return names;
-    elf_version(EV_CURRENT);
+    if (is_archive_name(path) && input_open(&input, path, &ignored)) {
+        ArchiveMembers members = elf_read_archive(arena, input.bytes);
 
-    Elf *archive = elf_begin(descriptor, ELF_C_READ, NULL), *member;
-    Elf_Cmd next = elf_kind(archive) == ELF_K_AR ? ELF_C_READ : ELF_C_NULL;
-    while ((member = elf_begin(descriptor, next, archive))) {
-        const Elf_Arhdr *header = elf_getarhdr(member);
-
-        if (header && header->ar_name[0] != '/')
-            words_add(arena, &names, arena_text(arena, header->ar_name));
-        next = elf_next(member);
-        elf_end(member);
+        for (size_t i = 0; i < members.count; i++)
+            words_add(arena, &names, members.items[i].name);
+        input_close(&input, &ignored);
     }
-    elf_end(archive);
-    close(descriptor);
+    input_free(&input);
     return names;
 }
