@@ -134,9 +134,12 @@ static const char *follow_links(Arena *arena, const char *path)
     return NULL;
 }
 
-static bool write_draft(Arena *arena, const char *path, Bytes bytes, bool secret, Draft *draft,
+typedef enum { WRITE_SCRATCH, WRITE_KEPT, WRITE_PRIVATE } WriteKind;
+
+static bool write_draft(Arena *arena, const char *path, Bytes bytes, WriteKind kind, Draft *draft,
                         Error *error)
 {
+    bool secret = kind == WRITE_PRIVATE;
     const char *target = follow_links(arena, path);
     struct stat status;
     bool exists = stat(path, &status) == 0;
@@ -148,37 +151,80 @@ static bool write_draft(Arena *arena, const char *path, Bytes bytes, bool secret
     /* A private file stays private. Some file systems have no modes, which is no failure. */
     if (exists && !secret)
         fchmod(draft->descriptor, status.st_mode & 0777);
-    return draft_close(draft, write_all(draft->descriptor, bytes), error);
+
+    bool written = write_all(draft->descriptor, bytes);
+    /* The disk starts on each draft at once, so that syncing many takes little longer than one. */
+    if (written && kind != WRITE_SCRATCH)
+        sync_file_range(draft->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+    return draft_close(draft, written, error);
 }
 
-bool files_write(const FileContents *files, size_t count, Error *error)
+/* Takes a file or a folder. It is no failure if that cannot be read, or if its file system cannot
+ * sync. */
+static bool sync_path(const char *path)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (descriptor < 0)
+        return errno == EACCES;
+
+    int failure = fsync(descriptor) == 0 ? 0 : errno;
+    close(descriptor);
+    errno = failure;
+    return !failure || failure == EINVAL || failure == ENOTSUP;
+}
+
+/* The files are whole under either name by now, so a failure here is not reported. */
+static void sync_folders(Arena *arena, const Draft *drafts, size_t count)
+{
+    const char *last = NULL;
+
+    for (size_t i = 0; i < count; i++) {
+        const char *folder = drafts[i].path ? path_folder(arena, drafts[i].target) : last;
+
+        if (folder && !text_equal(folder, last))
+            sync_path(folder);
+        last = folder;
+    }
+}
+
+static bool write_files(const FileContents *files, size_t count, WriteKind kind, Error *error)
 {
     Arena arena = {0};
     Draft *drafts = arena_alloc(&arena, count, sizeof *drafts);
     bool ok = drafts || FAIL_MEMORY(error);
 
     for (size_t i = 0; ok && i < count; i++)
-        ok = write_draft(&arena, files[i].path, files[i].bytes, false, &drafts[i], error);
+        ok = write_draft(&arena, files[i].path, files[i].bytes, kind, &drafts[i], error);
+    for (size_t i = 0; ok && kind != WRITE_SCRATCH && i < count; i++)
+        if (drafts[i].path && !sync_path(drafts[i].path))
+            ok = FAIL_ERRNO(error, "cannot write %s", drafts[i].target);
     for (size_t i = 0; drafts && i < count; i++)
         ok = draft_finish(&drafts[i], ok, error);
+    if (ok && kind != WRITE_SCRATCH)
+        sync_folders(&arena, drafts, count);
     arena_free(&arena);
     return ok;
 }
 
 bool file_write(const char *path, Bytes bytes, Error *error)
 {
-    return files_write(&(FileContents){path, bytes}, 1, error);
+    return write_files(&(FileContents){path, bytes}, 1, WRITE_SCRATCH, error);
+}
+
+bool file_save(const char *path, Bytes bytes, Error *error)
+{
+    return write_files(&(FileContents){path, bytes}, 1, WRITE_KEPT, error);
 }
 
 bool file_write_private(const char *path, Bytes bytes, Error *error)
 {
-    Arena arena = {0};
-    Draft draft = {0};
-    bool ok = write_draft(&arena, path, bytes, true, &draft, error);
+    return write_files(&(FileContents){path, bytes}, 1, WRITE_PRIVATE, error);
+}
 
-    ok = draft_finish(&draft, ok, error);
-    arena_free(&arena);
-    return ok;
+bool files_write(const FileContents *files, size_t count, Error *error)
+{
+    return write_files(files, count, WRITE_KEPT, error);
 }
 
 static bool send_all(int from, int to)

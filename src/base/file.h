@@ -17,8 +17,12 @@ typedef struct {
     Bytes bytes;
 } FileContents;
 
-/* These replace the file in one step: a reader, or a failure, never leaves half of it. */
+/* Replaces the file in one step: a reader, or a failure, never leaves half of it. It does not wait
+ * for the disk, so it is for scratch files and others that can be made again. */
 bool file_write(const char *path, Bytes bytes, Error *error);
+/* The next three are for files that users keep. They also sync, so that a power cut leaves the old
+ * file or the new one. */
+bool file_save(const char *path, Bytes bytes, Error *error);
 /* For its owner alone, whatever the file that it replaces allowed. */
 bool file_write_private(const char *path, Bytes bytes, Error *error);
 /* All are written before any is replaced, so a full disk leaves the old ones. */

@@ -105,14 +105,25 @@ const char *json_encode(Arena *arena, json_t *value)
     return text;
 }
 
-bool json_write_file(const char *path, json_t *value, Error *error)
+static bool put_file(bool (*put)(const char *, Bytes, Error *), const char *path, json_t *value,
+                     Error *error)
 {
     Arena arena = {0};
     const char *text = json_encode(&arena, value);
-    bool ok = arena_check(&arena, error) && file_write(path, bytes_of_text(text), error);
+    bool ok = arena_check(&arena, error) && put(path, bytes_of_text(text), error);
 
     arena_free(&arena);
     return ok;
+}
+
+bool json_write_file(const char *path, json_t *value, Error *error)
+{
+    return put_file(file_write, path, value, error);
+}
+
+bool json_save_file(const char *path, json_t *value, Error *error)
+{
+    return put_file(file_save, path, value, error);
 }
 
 json_t *json_decode(Bytes bytes, Error *error)

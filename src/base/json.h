@@ -24,6 +24,8 @@ uint64_t json_number_at(const json_t *array, size_t index);
 /* These take over the reference to `value`; NULL stands for exhausted memory. */
 const char *json_encode(Arena *arena, json_t *value);
 bool json_write_file(const char *path, json_t *value, Error *error);
+/* For a file that users keep; see file_save(). */
+bool json_save_file(const char *path, json_t *value, Error *error);
 
 /* The caller releases the result with json_decref(). NULL on failure. */
 json_t *json_decode(Bytes bytes, Error *error);

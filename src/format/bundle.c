@@ -48,11 +48,11 @@ static void write_build(Buffer *out, const BundledBuild *build)
     Arena arena = {0};
 
     buffer_uleb128(out, (uint64_t)build->time);
-    write_bytes(out, bytes_of_text(json_encode(
-                         &arena, json_pack("{so so so so}", "command", json_text(build->command),
-                                           "flags", json_text(build->flags), "profile_digest",
-                                           json_text(build->profile_digest), "provenance",
-                                           provenance_to_json(&build->provenance)))));
+    /* Users commit these files, so the command and the flags stay out: either may hold a secret. */
+    write_bytes(out,
+                bytes_of_text(json_encode(
+                    &arena, json_pack("{so so}", "profile_digest", json_text(build->profile_digest),
+                                      "provenance", provenance_to_json(&build->provenance)))));
     buffer_uleb128(out, build->binaries.count);
     for (size_t i = 0; i < build->binaries.count; i++) {
         write_bytes(out, build->binaries.items[i].id);
@@ -113,7 +113,7 @@ bool bundle_save(const Bundle *bundle, const char *path, Error *error)
 
     bundle_write(bundle, &out);
 
-    bool ok = out.exhausted ? FAIL_MEMORY(error) : file_write(path, buffer_bytes(&out), error);
+    bool ok = out.exhausted ? FAIL_MEMORY(error) : file_save(path, buffer_bytes(&out), error);
     buffer_free(&out);
     return ok;
 }

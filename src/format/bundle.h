@@ -31,8 +31,8 @@ typedef struct {
 typedef struct {
     int64_t id; /* in the store that it was gathered from; not written */
     int64_t time;
-    const char *command, *flags;
-    const char *profile_digest; /* may be NULL */
+    const char *command, *flags; /* not written either, though older files have them */
+    const char *profile_digest;  /* may be NULL */
     Provenance provenance;
     ARRAY(BundledBinary) binaries;
     ARRAY(BundledNotes) notes;

@@ -23,6 +23,7 @@ const char *llvm_write_note(Arena *arena, const Profile *profile, unsigned versi
 
     for (size_t i = 0; version < INDEXED_BINARY_IDS && i < profile->binary_ids.count; i++)
         words_add(arena, &ids, bytes_as_hex(arena, profile->binary_ids.items[i]));
+    ingredients_into_json(arena, &profile->ingredients, true, note);
     if (ids.count)
         failed |= json_object_set_new(note, "binary_ids", json_words(&ids));
     if (!version && profile->traits & TRAIT_ENTRIES_ONLY)
@@ -57,7 +58,7 @@ bool llvm_read_note(Bytes note, Profile *head, Error *error)
     json_t *json = json_decode(note, error);
     Words ids = json_get_words(&head->arena, json, "binary_ids");
     int64_t dialect = json_get_integer(json, "dialect");
-    bool ok = json;
+    bool ok = json && ingredients_from_json(&head->arena, json, &head->ingredients, error);
 
     head->provenance = provenance_from_json(&head->arena, json);
     head->sampling = sampling_from_json(json);

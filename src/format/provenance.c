@@ -61,6 +61,27 @@ Sampling sampling_from_json(const json_t *object)
     return sampling;
 }
 
+json_t *ingredients_into_json(Arena *arena, const Ingredients *list, bool first, json_t *object)
+{
+    bool names_a_run = false;
+
+    for (size_t i = 0; i < list->count && !names_a_run; i++)
+        names_a_run = list->items[i].id != INGREDIENT_UNNAMED;
+    if (names_a_run &&
+        json_object_set_new(object, "ingredients",
+                            json_string(first ? ingredients_to_text(arena, list) : "")) != 0)
+        arena->exhausted = true;
+    return object;
+}
+
+bool ingredients_from_json(Arena *arena, const json_t *object, Ingredients *list, Error *error)
+{
+    const char *text = json_string_value(json_object_get(object, "ingredients"));
+
+    list->elsewhere = text && !*text;
+    return !text || ingredients_from_text(arena, text, list, error);
+}
+
 json_t *unit_paths_to_json(const UnitPaths *paths)
 {
     if (!paths->source)

@@ -13,6 +13,11 @@ Provenance provenance_from_json(Arena *arena, const json_t *json);
 bool sampling_into_json(const Sampling *sampling, json_t *object);
 Sampling sampling_from_json(const json_t *object);
 
+/* Adds the member "ingredients" to `object` and returns it, unless the list names no run. Only the
+ * `first` file of a profile has the list, and the others an empty text. */
+json_t *ingredients_into_json(Arena *arena, const Ingredients *list, bool first, json_t *object);
+bool ingredients_from_json(Arena *arena, const json_t *object, Ingredients *list, Error *error);
+
 json_t *unit_paths_to_json(const UnitPaths *paths);
 UnitPaths unit_paths_from_json(Arena *arena, const json_t *json);
 

@@ -9,6 +9,7 @@
 
 #include "base/buffer.h"
 #include "base/table.h"
+#include "profile/ingredients.h"
 #include "profile/notices.h"
 #include "profile/sampling.h"
 
@@ -159,6 +160,7 @@ typedef struct Profile {
     Formats formats;
     Provenance provenance;
     Sampling sampling;
+    Ingredients ingredients;
     ARRAY(Unit) units;
     ARRAY(Function) functions;
     Symbols symbols;

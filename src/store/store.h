@@ -14,6 +14,7 @@ typedef struct {
     Arena arena;
     const char *folder; /* absolute */
     const char *home;   /* its parent. Paths below are kept relative, so a project can move. */
+    const Progress *progress; /* hears of long waits; may be NULL, and is set before opening */
     struct sqlite3 *database;
     int lock;
     bool locked, is_scratch;
