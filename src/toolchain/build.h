@@ -81,7 +81,8 @@ typedef struct {
     const char
         *cargo_setting;    /* of the environment, with which Cargo finds this build up to date */
     const char *unpruned;  /* a compiler that could not prune, or NULL */
-    const char *refusal;   /* why a compiler was not run in a sampled build, or NULL */
+    const char *refusal;   /* why a compile or link was not run, or NULL */
+    const char *left_alone; /* why a compile was not changed, or NULL */
     const char *unsampled; /* why one was run as usual, or NULL */
     bool has_map;          /* of the profile's build */
     const char *uncarried; /* a compiler that could not use it, or NULL */

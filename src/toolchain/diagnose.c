@@ -24,12 +24,7 @@ void diagnose_failure(const BuildRequest *request, Build *build, Error *error)
     const char *scratch = NULL;
     Error ignored;
 
-    if (interrupts_seen() || (request->mode != MODE_INSTRUMENT && !request->recipe.lto))
-        return;
-    if (find_family(build, COMPILER_CLANG) && find_family(build, COMPILER_GCC))
-        error_append(error, "\nThis build runs both Clang and GCC, whose instrumented or LTO "
-                            "objects do not link together; set CC and CXX to one of them.");
-    if (request->mode != MODE_INSTRUMENT ||
+    if (interrupts_seen() || request->mode != MODE_INSTRUMENT ||
         !folder_create_temporary(arena, NULL, "hone-trial", &scratch, &ignored))
         return;
     for (size_t i = 0; i < build->compilers.count; i++) {
@@ -209,6 +204,8 @@ bool diagnose_success(const BuildRequest *request, Build *build, const char *how
 {
     const Progress *progress = request->progress;
 
+    if (!build->files && build->left_alone)
+        return FAIL(error, "Hone left every compile alone: %s", build->left_alone);
     if (!build->files && build->has_other_language)
         return FAIL(error, "the command compiled only %s; set HONE_RUST=%d to profile that",
                     build->is_rust ? "C or C++" : "Rust", !build->is_rust);

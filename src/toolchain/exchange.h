@@ -6,6 +6,7 @@
  *     layouts/               BOLT's counts
  *     jobs/JOB/record.json   what one compiler command did
  *     refusal, unsampled     why a compiler that cannot sample was not run, or was run as usual
+ *     left-alone             why a compile was not changed
  *     other-language         a compiler was left alone, as the build is of the other language
  *     uncarried, unpruned    a compiler that cannot load the plugin, and so did not do that
  *
@@ -21,6 +22,7 @@
 #define UNSAMPLED_NAME "unsampled"
 #define UNCARRIED_NAME "uncarried"
 #define UNPRUNED_NAME "unpruned"
+#define LEFT_ALONE_NAME "left-alone"
 #define OTHER_LANGUAGE_NAME "other-language"
 #define WHOLE_PROFILE_NAME "profile/whole.profdata"
 

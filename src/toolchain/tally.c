@@ -153,7 +153,8 @@ static void read_record(TallyState *state, const json_t *record)
     bool links = json_get_flag(record, "links");
     size_t files = (size_t)json_get_integer(record, "files");
 
-    add_compiler(state, record);
+    if (!json_is_null(json_object_get(record, "compiler")))
+        add_compiler(state, record);
     if (json_get_integer(record, "status"))
         return;
     build->compiled += files;
