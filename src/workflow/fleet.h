@@ -21,7 +21,8 @@ typedef struct {
 
 typedef struct {
     RunFilter filter;
-    int64_t onto; /* a build, or 0 for the newest that has selected runs */
+    const Table *only; /* the ids of the runs to take, of those that pass the filter; may be NULL */
+    int64_t onto;      /* a build, or 0 for the newest that has selected runs */
     MergeMethod method;
     OutlierRule outliers;
     double distance; /* 0 for the usual one */

@@ -220,6 +220,16 @@ static void leave_out_other_kinds(const Fleet *fleet, Runs *runs)
     runs->count = kept;
 }
 
+static void keep_only(const Table *ids, Runs *runs)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < runs->count; i++)
+        if (table_has(ids, (uint64_t)runs->items[i].id))
+            runs->items[kept++] = runs->items[i];
+    runs->count = kept;
+}
+
 bool fleet_list_members(Store *store, Fleet *fleet, size_t *groups, Error *error)
 {
     RunFilter filter = fleet->request->filter;
@@ -228,6 +238,8 @@ bool fleet_list_members(Store *store, Fleet *fleet, size_t *groups, Error *error
     filter.by_build = true;
     if (!store_list_runs(store, &fleet->arena, filter, &runs, error))
         return false;
+    if (fleet->request->only)
+        keep_only(fleet->request->only, &runs);
     if (!runs.count)
         return FAIL(error, "the store in %s has no %s", store->folder,
                     run_filter_selects(&filter)
