@@ -26,6 +26,19 @@ COMMANDS += ["report"]
         ("merge --weight a -o x", "WEIGHT:PROFILE"),
         ("merge -j many -o x a", "--threads"),
         ("merge --label a -o x b", "not files"),
+        ("merge -output=x a", "write --output=x"),
+        ("merge -format text -o x a", "write --format,"),
+        ("merge -failure-mode=all -o x a", "unknown option -failure-mode=all"),
+        ("export -onto 3", "write --onto,"),
+        ("export -out.hone", "write -o VALUE"),
+        ("pause -pid 1", "write --pid,"),
+        ("merge -j4x -o x a", "unknown option -j4x"),
+        ("merge -o --skip-bad a", "--output needs a value"),
+        ("run --label -o x -- true", "write --label=-o"),
+        ("merge -o x --output=y a", "given twice"),
+        ("merge --label-weight 2:a --label-weight 3:a -o x", "given twice for a"),
+        ("prune --older-than 2026-02-31", "wants an age"),
+        ("list --since 01-03-26", "wants an age"),
         ("show", "name one profile"),
         ("show --top -1 a", "--top"),
         ("diff a", "two profiles"),
@@ -41,7 +54,22 @@ def test_wrong_usage(here, arguments, cause):
     result = here.hone(arguments, status=2)
     assert cause in result.stderr and result.stdout == ""
     assert cause in here.json(arguments, status=2)["error"]
-    assert not (here / ".hone").exists()
+    assert not list(here.path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "spelling, name",
+    [
+        ("-o=x", "x"),
+        ("--output=x -j2", "x"),
+        ("--output=-x", "-x"),
+        ("-o a=b", "a=b"),
+    ],
+)
+def test_spellings_of_a_value(here, spelling, name):
+    here.write_text_profile("in", f=[1])
+    here.hone(f"merge {spelling} in")
+    assert here.files() == {"in", name}
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -12,6 +12,7 @@ typedef struct {
     Arena arena;
     Store store;
     bool json;
+    bool wants_help; /* the command has stopped at --help, and done nothing */
     Progress progress;
     Error error;
     /* The result. A command that fails may still have one. */
@@ -50,7 +51,7 @@ typedef enum {
     OPERANDS_MAY_BE_COMMAND, /* the same, but there may be none */
 } OperandRule;
 
-/* Also takes --json. `operands` may be NULL with OPERANDS_NONE. */
+/* Also takes --json and --help. `operands` may be NULL with OPERANDS_NONE. */
 bool options_parse(Cli *cli, const char *const *argv, const Option *options, OperandRule rule,
                    Words *operands);
 #define PROJECT_FILE "hone.conf"

@@ -5,22 +5,58 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Finds "--name", "--name=VALUE", "-x" or "-xVALUE". */
+/* Whether `text` is "name" or "name=VALUE". */
+static bool spells(const char *text, const char *name, const char **value)
+{
+    size_t length = strlen(name);
+
+    if (strncmp(text, name, length) != 0 || (text[length] && text[length] != '='))
+        return false;
+    *value = text[length] ? text + length + 1 : NULL;
+    return true;
+}
+
+/* Finds "--name", "--name=VALUE", "-x", "-x=VALUE" or "-xNUMBER". No other value may follow a
+ * letter at once, since any word that begins with that letter would pass for the option. */
 static const Option *find_option(const Option *options, const char *word, const char **value)
 {
     for (; options->name; options++) {
-        size_t length = strlen(options->name);
-
-        if (strncmp(word, options->name, length) == 0 && (!word[length] || word[length] == '=')) {
-            *value = word[length] ? word + length + 1 : NULL;
+        if (spells(word, options->name, value))
             return options;
-        }
-        if (options->letter && word[1] == options->letter) {
-            *value = word[2] ? word + 2 : NULL;
+        if (!options->letter || word[1] != options->letter)
+            continue;
+        if (spells(word + 2, "", value))
+            return options;
+        if (!word[2 + strspn(word + 2, "0123456789")]) {
+            *value = word + 2;
             return options;
         }
     }
     return NULL;
+}
+
+static bool refuse_option(Cli *cli, const Option *options, const char *word)
+{
+    const Option *by_letter = NULL;
+    const char *value;
+
+    for (; options->name; options++) {
+        if (spells(word, options->name + 1, &value))
+            return FAIL_USAGE(&cli->error, "unknown option %s; write -%s, with two dashes", word,
+                              word);
+        if (options->letter && word[1] == options->letter)
+            by_letter = options;
+    }
+    return by_letter
+               ? FAIL_USAGE(&cli->error, "unknown option %s; for %s, write -%c VALUE, with a space",
+                            word, by_letter->name, by_letter->letter)
+               : FAIL_USAGE(&cli->error, "unknown option %s", word);
+}
+
+/* Unlike "-", "-1" and "-->". */
+static bool looks_like_option(const char *word)
+{
+    return text_matches(word, LIST("-[a-zA-Z]*", "--[a-zA-Z]*"));
 }
 
 static bool take_option(Cli *cli, const Option *options, const char *const **argv)
@@ -29,13 +65,17 @@ static bool take_option(Cli *cli, const Option *options, const char *const **arg
     const Option *option = find_option(options, word, &value);
 
     if (!option)
-        return FAIL_USAGE(&cli->error, "unknown option %s", word);
+        return refuse_option(cli, options, word);
     if (option->flag) {
         *option->flag = true;
         return !value || FAIL_USAGE(&cli->error, "%s takes no value", option->name);
     }
-    if (!value)
+    if (!value) {
         value = *++*argv;
+        if (value && looks_like_option(value))
+            return FAIL_USAGE(&cli->error, "%s needs a value; if that is %s, write %s=%s",
+                              option->name, value, option->name, shell_quote(&cli->arena, value));
+    }
     if (!value || !*value || text_equal(value, "--"))
         return FAIL_USAGE(&cli->error, "%s needs a value", option->name);
     if (option->values)
@@ -57,6 +97,9 @@ bool options_parse(Cli *cli, const char *const *argv, const Option *options, Ope
             ended = true;
         } else if (!ended && text_equal(*argv, "--json")) {
             cli->json = true;
+        } else if (!ended && text_matches(*argv, LIST("--help", "-h"))) {
+            cli->wants_help = true;
+            return FAIL_USAGE(&cli->error, "give %s alone", *argv);
         } else if (!ended && (*argv)[0] == '-' && (*argv)[1]) {
             if (!take_option(cli, options, &argv))
                 return false;

@@ -30,8 +30,11 @@ static bool read_date(const char *text, int64_t *moment)
         bool is_short = text_equal(*form, "%s") && strlen(text) < strlen("1000000000");
 
         if (end && !is_short && (!*end || text_equal(end, "Z"))) {
-            *moment = *end ? timegm(&parts) : mktime(&parts);
-            return true;
+            int day = parts.tm_mday;
+
+            /* These two would take February 31 for a day in March, and 01-03-26 for the year 1. */
+            *moment = *end && !strstr(*form, "%s") ? timegm(&parts) : mktime(&parts);
+            return parts.tm_mday == day && parts.tm_year >= 1969 - 1900;
         }
     }
     return false;
@@ -108,6 +111,9 @@ static bool add_label_weight(Cli *cli, const char *text, MergeRequest *request)
         return FAIL_MEMORY(&cli->error);
     added->weight = strtod(text, &end);
     added->label = end + (*end == ':');
+    for (const LabelWeight *earlier = request->label_weights.items; earlier < added; earlier++)
+        if (text_equal(earlier->label, added->label))
+            return FAIL_USAGE(&cli->error, "--label-weight is given twice for %s", added->label);
     return (*end == ':' && end[1] && added->weight >= 1e-6 && added->weight <= 1e6) ||
            FAIL_USAGE(&cli->error,
                       "--label-weight wants WEIGHT:LABEL with a weight from 0.000001 to 1000000, "
