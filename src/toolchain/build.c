@@ -253,6 +253,8 @@ static bool prepare(Builder *builder, Error *error)
     builder->build->directory = exchange->directory;
     builder->build->is_rust = exchange->rust;
     builder->tally = (Tally){.build = builder->build,
+                             .store = builder->store,
+                             .map = &builder->map,
                              .profile = profile,
                              .prediction = &builder->prediction,
                              .recipe = describe_recipe(builder),

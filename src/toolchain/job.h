@@ -32,6 +32,9 @@ typedef struct {
     json_t *calls, *pruned; /* arrays of what the plugin reported */
     json_t *layouts;        /* an array of LayoutOutcomes */
     json_t *captures;       /* an array: what link_capture() kept */
+    const char *ccache;     /* the program, if the command starts the compiler through it */
+    Words named_sources;    /* Clang: each source's path, as in the names of its static functions */
+    Words owners;           /* Clang: each source's path from the build's folder */
     bool wants_bolt;
     const char *layout, *layout_code; /* a file of BOLT's counts, and the digest of their code */
     Words trained_paths,

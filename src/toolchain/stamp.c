@@ -3,6 +3,7 @@
 #include "abi/notes.h"
 #include "analysis/respell.h"
 #include "format/elf.h"
+#include "format/gcc.h"
 #include "format/provenance.h"
 
 #include <stdlib.h>
@@ -64,7 +65,9 @@ static uint64_t function_key(Arena *arena, const Profile *profile, const Functio
 
     for (int kind = 0; kind < COUNTER_KIND_COUNT; kind++)
         for (size_t i = 0; i < function->counters[kind].count; i++)
-            key = table_mix(key, function->counters[kind].items[i]);
+            key = table_mix(key, kind == COUNTERS_ALIGNMENT
+                                     ? gcc_steady_alignment(function->counters[kind].items[i])
+                                     : function->counters[kind].items[i]);
     for (int kind = 0; kind < VALUE_KIND_COUNT; kind++)
         for (size_t i = 0; i < function->sites[kind].count; i++)
             key = table_mix(key, site_key(arena, profile, kind, &function->sites[kind].items[i]));

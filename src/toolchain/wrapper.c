@@ -121,7 +121,7 @@ static Child rewrite_command(Job *job, const Command *command)
     if (!job->flags.count && !job->leading.count)
         return child;
     /* The other launchers compile in a server, which cannot reach the profile. */
-    if (command->compiler_argv == child.argv + 1 && text_equal(path_name(child.program), "ccache"))
+    if (job->ccache)
         words_add(arena, &argv, child.argv[0]);
     else
         child.program = command->compiler_path;
@@ -183,6 +183,9 @@ static bool run_job(Job *job, const Command *command, Buffer *diagnostics, int *
 {
     ChildResult result;
 
+    if (command->compiler_argv == command->original.argv + 1 &&
+        text_equal(path_name(command->original.program), "ccache"))
+        job->ccache = command->original.program;
     if (!exchange_add_job(job->arena, &job->exchange, &job->folder, error) ||
         !compiler_identify(job->arena, command->compiler_path, job->exchange.folder,
                            job->exchange.compiler_cache, &job->compiler, error) ||
