@@ -110,7 +110,7 @@ def test_records_that_cannot_be_added_keep_the_heavier_and_say_so(small):
 
 
 def test_sums_saturate_with_a_warning(here):
-    here.write_text_profile("a.proftext", f=[1, 2**63])
+    here.write_text_profile("a.proftext", f=[1, 2**63, 2**60])
     assert "largest count" in here.hone("merge -o out.proftext a.proftext a.proftext").stderr
     assert f"\n2\n{2**64 - 3}\n" in (here / "out.proftext").read_text()
 

@@ -3,6 +3,7 @@
 #include "analysis/respell.h"
 #include "format/gcc.h"
 #include "format/sources.h"
+#include "profile/wild.h"
 
 #include <stdlib.h>
 
@@ -111,6 +112,17 @@ static bool unite_spellings(Profile *total, const Progress *progress, Error *err
     return true;
 }
 
+static void warn_if_wild(Profile *total, const Progress *progress)
+{
+    const Function *wild = wild_find(total);
+
+    if (wild)
+        progress_tell(progress, PROGRESS_WARNING,
+                      "a count of %s is now so far above all others that Hone will take it for "
+                      "damage when it reads the result; give smaller weights",
+                      function_label(&total->arena, total, wild));
+}
+
 hone_error *hone_merge_finish(hone_merge *merge, hone_profile **profile)
 {
     Profile total = {0};
@@ -122,8 +134,10 @@ hone_error *hone_merge_finish(hone_merge *merge, hone_profile **profile)
               sources_sum(&merge->sources, &merge->loading, &merge->sum, &error) &&
               (merge->loading.files_read || FAIL(&error, "no file could be read")) &&
               sum_finish(&merge->sum, &merge->progress, &total, &error) &&
-              unite_spellings(&total, &merge->progress, &error) &&
-              api_adopt_profile(&total, profile, &error);
+              unite_spellings(&total, &merge->progress, &error);
+    if (ok)
+        warn_if_wild(&total, &merge->progress);
+    ok = ok && api_adopt_profile(&total, profile, &error);
     merge->ended = true;
     profile_free(&total);
     sum_free(&merge->sum);

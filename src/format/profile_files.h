@@ -21,7 +21,8 @@ typedef struct {
 
 typedef ARRAY(ProfileFile) ProfileFiles;
 
-/* Reading. Every `progress` may be NULL. */
+/* Reading. Every `progress` may be NULL. It hears of the functions that are left out for a wild
+ * count (profile/wild.h). */
 
 /* Reads a file of any format into an empty profile. */
 bool profile_decode(const ProfileFile *file, const Progress *progress, Profile *profile,
@@ -29,6 +30,9 @@ bool profile_decode(const ProfileFile *file, const Progress *progress, Profile *
 /* Likewise the files of one profile. */
 bool profile_decode_all(const ProfileFiles *files, const Progress *progress, Profile *profile,
                         Error *error);
+/* Likewise, and `input` names them in messages. */
+bool profile_decode_named(const ProfileFiles *files, const char *input, const Progress *progress,
+                          Profile *profile, Error *error);
 /* Adds a file to a sum. `input` names it in messages. */
 bool profile_decode_into(const ProfileFile *file, const char *input, Weight weight,
                          const Progress *progress, Sum *sum, Error *error);

@@ -7,6 +7,7 @@
 #include "format/gcc.h"
 #include "format/llvm.h"
 #include "format/spool.h"
+#include "profile/wild.h"
 
 static bool is_gcc(Bytes bytes)
 {
@@ -21,7 +22,7 @@ static bool is_read_whole(Bytes bytes)
     return is_gcc(bytes) || bundle_recognize(bytes);
 }
 
-static bool stage_llvm(const ProfileFile *file, Batch *batch, Error *error)
+static bool stage_as_written(const ProfileFile *file, Batch *batch, Error *error)
 {
     Bytes bytes = file->counts;
 
@@ -36,40 +37,91 @@ static bool stage_llvm(const ProfileFile *file, Batch *batch, Error *error)
     return llvm_text_read(bytes, batch, error);
 }
 
-bool profile_decode_all(const ProfileFiles *files, const Progress *progress, Profile *profile,
-                        Error *error)
+/* A batch does not know where its functions begin. So the rare file with a huge count is read once
+ * more, as a profile, and staged again from that if it has to lose a function. */
+static bool stage_llvm(const ProfileFile *file, Batch *batch, Error *error)
+{
+    if (!stage_as_written(file, batch, error))
+        return false;
+    if (!wild_is_possible(batch))
+        return true;
+
+    Sum sum = {0};
+    Profile one = {0};
+    bool sound = stage_as_written(file, sum_begin(&sum, batch->input), error);
+    bool ok = sum_end(&sum, sound, WEIGHT_ONE, NULL, error) &&
+              sum_finish(&sum, NULL, &one, error) &&
+              (wild_leave_out(&one, &batch->head.arena, &batch->warnings) || FAIL_MEMORY(error));
+
+    if (ok && one.lost_wild)
+        batch_undo(batch);
+    for (size_t i = 0; ok && one.lost_wild && i < one.functions.count; i++)
+        ok = batch_add_function(batch, &one.functions.items[i], 0, false) || FAIL_MEMORY(error);
+    profile_free(&one);
+    sum_free(&sum);
+    return ok;
+}
+
+static bool leave_out_wild(Profile *profile, const char *input, const Progress *progress,
+                           Error *error)
+{
+    Words warnings = {0};
+    bool ok = wild_leave_out(profile, &profile->arena, &warnings) || FAIL_MEMORY(error);
+
+    for (size_t i = 0; ok && i < warnings.count; i++)
+        progress_tell(progress, PROGRESS_WARNING, "%s: %s", input, warnings.items[i]);
+    return ok;
+}
+
+bool profile_decode_named(const ProfileFiles *files, const char *input, const Progress *progress,
+                          Profile *profile, Error *error)
 {
     Sum sum = {0};
     bool ok = true;
 
     for (size_t i = 0; ok && i < files->count; i++)
-        ok = profile_decode_into(&files->items[i], "its counts", WEIGHT_ONE, progress, &sum, error);
+        ok = profile_decode_into(&files->items[i], input, WEIGHT_ONE, progress, &sum, error);
     ok = ok && sum_finish(&sum, progress, profile, error);
     sum_free(&sum);
     return ok;
 }
 
-static bool decode_bundle(Bytes bytes, Profile *profile, Error *error)
+bool profile_decode_all(const ProfileFiles *files, const Progress *progress, Profile *profile,
+                        Error *error)
+{
+    return profile_decode_named(files, "its counts", progress, profile, error);
+}
+
+static bool decode_bundle(Bytes bytes, const char *input, const Progress *progress,
+                          Profile *profile, Error *error)
 {
     Bundle bundle = {0};
-    bool ok = bundle_read(bytes, &bundle, error) &&
-              (bundle.counts.count ||
-               FAIL(error, "it holds the maps of a build, but no counts; `hone add` it together "
-                           "with the runs of that build, and export again")) &&
-              profile_decode_all(&bundle.counts, NULL, profile, error);
+    bool ok = (bundle_read(bytes, &bundle, error) &&
+               (bundle.counts.count ||
+                FAIL(error, "it holds the maps of a build, but no counts; `hone add` it together "
+                            "with the runs of that build, and export again"))) ||
+              FAIL_IN(error, "%s", input);
 
+    ok = ok && profile_decode_named(&bundle.counts, input, progress, profile, error);
     bundle_free(&bundle);
     return ok;
 }
 
-static bool decode_whole(const ProfileFile *file, Profile *profile, Error *error)
+static bool decode_gcc(const ProfileFile *file, Profile *profile, Error *error)
 {
-    if (bundle_recognize(file->counts))
-        return decode_bundle(file->counts, profile, error);
     if (spool_recognize(file->counts))
         return spool_read_gcc(file->counts, profile, error);
     return gcda_read(file->counts, file->name, profile, error) &&
            (!file->map.size || gcc_map_read(file->map, profile, error));
+}
+
+static bool decode_whole(const ProfileFile *file, const char *input, const Progress *progress,
+                         Profile *profile, Error *error)
+{
+    if (bundle_recognize(file->counts))
+        return decode_bundle(file->counts, input, progress, profile, error);
+    return (decode_gcc(file, profile, error) || FAIL_IN(error, "%s", input)) &&
+           leave_out_wild(profile, input, progress, error);
 }
 
 bool profile_decode(const ProfileFile *file, const Progress *progress, Profile *profile,
@@ -77,8 +129,11 @@ bool profile_decode(const ProfileFile *file, const Progress *progress, Profile *
 {
     Sum sum = {0};
 
-    if (is_read_whole(file->counts))
-        return decode_whole(file, profile, error);
+    if (bundle_recognize(file->counts))
+        return decode_bundle(file->counts, "the profile", progress, profile, error);
+    if (is_gcc(file->counts))
+        return decode_gcc(file, profile, error) &&
+               leave_out_wild(profile, file->name, progress, error);
 
     bool sound = stage_llvm(file, sum_begin(&sum, "the profile"), error);
     bool ok = sum_end(&sum, sound, WEIGHT_ONE, progress, error) &&
@@ -97,7 +152,7 @@ bool profile_decode_into(const ProfileFile *file, const char *input, Weight weig
     }
 
     Profile one = {0};
-    bool ok = (decode_whole(file, &one, error) || FAIL_IN(error, "%s", input)) &&
+    bool ok = decode_whole(file, input, progress, &one, error) &&
               sum_add_profile(sum, &one, input, weight, error);
     profile_free(&one);
     return ok;
@@ -129,18 +184,21 @@ static bool read_gcda(const Source *source, Bytes counts, const Progress *progre
 {
     Arena arena = {0};
     ProfileFile file = {.name = source->name, .counts = counts};
+
+    if (!gcda_recognize(counts))
+        return decode_whole(&file, source->path, progress, profile, error);
+
     const char *map_path = gcc_companion(&arena, source->path, GCC_MAP_SUFFIX);
     const char *notes_path = gcc_companion(&arena, source->path, GCNO_SUFFIX);
     bool ok = arena_check(&arena, error) &&
-              (!gcda_recognize(counts) || !file_exists(map_path) ||
-               file_read(&arena, map_path, &file.map, error)) &&
-              (decode_whole(&file, profile, error) || FAIL_IN(error, "%s", source->path));
+              (!file_exists(map_path) || file_read(&arena, map_path, &file.map, error)) &&
+              (decode_gcc(&file, profile, error) || FAIL_IN(error, "%s", source->path));
 
-    if (ok && gcda_recognize(counts) && profile->functions.count &&
-        !profile->functions.items[0].name && file_exists(notes_path))
+    if (ok && profile->functions.count && !profile->functions.items[0].name &&
+        file_exists(notes_path))
         ok = name_from_notes(notes_path, progress, profile, error);
     arena_free(&arena);
-    return ok;
+    return ok && leave_out_wild(profile, source->path, progress, error);
 }
 
 bool profile_read_gcda(const char *path, Profile *profile, Error *error)

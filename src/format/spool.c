@@ -1,5 +1,6 @@
 /* A spool file's header and the parts that every kind has. */
 #include "format/spool_shared.h"
+#include "profile/wild.h"
 
 #include "base/file.h"
 #include "format/llvm_raw_repeat.h"
@@ -7,8 +8,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-enum { WILD_FUNCTIONS_NAMED = 10 };
 
 static const struct {
     SpoolFlag flag;
@@ -284,22 +283,19 @@ void spool_stage_site(const Spool *spool, uint64_t number, uint64_t dropped, Val
     sampling->values_dropped = count_add(sampling->values_dropped, dropped);
 }
 
-bool spool_is_wild(Counters counters, const char *name, Batch *batch)
+/* No counter goes up this often in a nanosecond, however many threads share it. */
+bool spool_is_wild(const Spool *spool, Counters counters, const char *name, Batch *batch)
 {
-    Arena *arena = &batch->head.arena;
+    enum { MOST_PER_NANOSECOND = 16 };
 
     for (size_t i = 0; i < counters.count; i++) {
-        if (counters.items[i] <= WILD_COUNT)
-            continue;
-        if (batch->warnings.count < WILD_FUNCTIONS_NAMED)
-            words_add(arena, &batch->warnings,
-                      arena_format(arena,
-                                   "left out %s, which has the impossible count %" PRIu64
-                                   "; the program may have written over its counters",
-                                   name, counters.items[i]));
-        else
-            words_add_once(arena, &batch->warnings, "left out more such functions");
-        return true;
+        uint64_t count = counters.items[i];
+
+        if (count >= LEAST_WILD_COUNT &&
+            (count > WILD_COUNT || count / MOST_PER_NANOSECOND > spool->identity.elapsed_ns)) {
+            wild_warn(&batch->head.arena, &batch->warnings, name, count);
+            return true;
+        }
     }
     return false;
 }

@@ -54,11 +54,7 @@ static bool read_counters(Reader *reader, size_t tag, Function *function)
     function->counters[meaning.kind] = words;
     for (size_t i = 0; meaning.kind == COUNTERS_FLOW && i < count; i++)
         reader->largest = words.items[i] > reader->largest ? words.items[i] : reader->largest;
-    return reader->largest <= INT64_MAX ||
-           CURSOR_FAIL_AT(reader->cursor, offset,
-                          "wanted a count, found %" PRId64
-                          "; the program may have written over its counters",
-                          (int64_t)reader->largest);
+    return true;
 }
 
 /* `index` is SIZE_MAX for a unit that is passed over. */

@@ -96,7 +96,8 @@ static bool stage_function(Spool *spool, const RawImage *image, size_t index, Ba
         !spool_allow_sites(spool, record.offset,
                            record.sites[0] + record.sites[1] + record.sites[2]))
         return false;
-    if (spool_is_wild(counters, (const char *)catalog_name(batch->catalog, record.id).data, batch))
+    if (spool_is_wild(spool, counters, (const char *)catalog_name(batch->catalog, record.id).data,
+                      batch))
         return true;
     key.counters[COUNTERS_FLOW] = record.counter_count;
     buffer_add(&batch->counts, counters.items, counters.count * sizeof(uint64_t));

@@ -269,6 +269,7 @@ static bool settle_counts(Reader *reader)
         if (!record->extras)
             continue;
         if (spool_is_wild(
+                reader->spool,
                 (Counters){record->extras - function->counter_count, all_counter_count(function)},
                 function->name, reader->batch)) {
             record->counters = record->extras = NULL;

@@ -29,8 +29,10 @@ size_t spool_site_values(const Spool *spool, uint64_t site, const SpoolValue **v
 /* Gives a site of LLVM's its values, and `dropped` executions whose values found no room. */
 void spool_stage_site(const Spool *spool, uint64_t number, uint64_t dropped, ValueKind kind,
                       uint32_t site, Batch *batch);
-/* Whether the function has an impossible count, and is to be left out. Warns of it. */
-bool spool_is_wild(Counters counters, const char *name, Batch *batch);
+/* Whether the function has a count that the file's time cannot explain, and is to be left out.
+ * Warns of it. Ask before restoring flow, which would spread a wild count so that it no longer
+ * stands alone. */
+bool spool_is_wild(const Spool *spool, Counters counters, const char *name, Batch *batch);
 
 bool spool_read_sampled(Spool *spool, Batch *batch);
 bool spool_read_llvm(Spool *spool, Batch *batch);

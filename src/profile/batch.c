@@ -268,18 +268,24 @@ bool batch_apply(Batch *batch, Weight weight)
     return apply_values(batch, weight);
 }
 
+static void forget_functions(Batch *batch)
+{
+    batch->counts.size = batch->spans.size = batch->values.size = 0;
+    batch->counts_kept = batch->values_kept = 0;
+}
+
 void batch_undo(Batch *batch)
 {
     catalog_truncate(batch->catalog, batch->first_new_entry);
     batch->layout.usable = false;
+    forget_functions(batch);
 }
 
 void batch_clear(Batch *batch)
 {
     profile_free(&batch->head);
     batch->warnings = (Words){0};
-    batch->counts.size = batch->spans.size = batch->values.size = 0;
-    batch->counts_kept = batch->values_kept = 0;
+    forget_functions(batch);
     batch->lasting_input = NULL;
 }
 

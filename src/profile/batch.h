@@ -79,7 +79,7 @@ FunctionKey function_key_of(const Function *function, size_t unit, bool gcc);
 
 /* Adds the batch to the catalog's totals. */
 bool batch_apply(Batch *batch, Weight weight);
-/* Takes the input's new functions out of the catalog again. */
+/* Forgets the functions, and takes those that were new out of the catalog again. */
 void batch_undo(Batch *batch);
 /* Ends the input, and keeps the memory for the next. */
 void batch_clear(Batch *batch);

@@ -69,6 +69,7 @@ static bool add_head(Sum *sum, const Profile *more, const char *input, bool olde
     head->formats.text |= more->formats.text;
     head->formats.spool |= more->formats.spool;
     head->raced |= more->raced;
+    head->lost_wild |= more->lost_wild;
     sampling_add(&head->sampling, &more->sampling);
     if (more->dialect && (!head->dialect || more->dialect < head->dialect))
         head->dialect = more->dialect;

@@ -251,6 +251,23 @@ static void warn_of_losses(Sum *sum, const Progress *progress)
                       sum->traces.seen);
 }
 
+/* GCC takes what is hot from sum_max, the sum of each run's largest count. Every object of a run
+ * has it, so a wild count reaches them all. The largest of the counts that are left is near. */
+static void mend_largest_counts(Profile *head)
+{
+    uint64_t largest = 0;
+
+    for (size_t i = 0; i < head->functions.count; i++) {
+        const Counters *flow = &head->functions.items[i].counters[COUNTERS_FLOW];
+
+        for (size_t j = 0; j < flow->count; j++)
+            largest = flow->items[j] > largest ? flow->items[j] : largest;
+    }
+    for (size_t i = 0; i < head->units.count; i++)
+        head->units.items[i].sum_max = largest;
+    head->lost_wild = false;
+}
+
 bool sum_finish(Sum *sum, const Progress *progress, Profile *profile, Error *error)
 {
     Profile *head = &sum->head;
@@ -266,6 +283,8 @@ bool sum_finish(Sum *sum, const Progress *progress, Profile *profile, Error *err
 
     bool ok = make_functions(sum, progress, error) &&
               (traces_copy_to(&sum->traces, head) || FAIL_MEMORY(error));
+    if (ok && head->lost_wild)
+        mend_largest_counts(head);
     if (ok) {
         notices_tell(&head->notices, progress);
         head->notices = (Notices){0};

@@ -94,6 +94,7 @@ static bool add_run(Gatherer *gatherer, const Run *run, Weight weight, Sum *sum,
     Arena arena = {0};
     const char *input =
         fleet->request->one_kind ? run->command : arena_format(&arena, "run %" PRId64, run->id);
+    const Progress *progress = fleet->request->progress;
     ProfileFiles files = {0};
     bool is_llvm = fleet->model.kind != PROFILE_GCC &&
                    text_equal(run->kind, profile_kind_name(fleet->model.kind));
@@ -101,9 +102,9 @@ static bool add_run(Gatherer *gatherer, const Run *run, Weight weight, Sum *sum,
               store_get_run_files(gatherer->store, &arena, run->id, &files, error);
 
     if (ok && files.count && is_llvm) {
-        ok = profile_decode_into(files.items, input, weight, NULL, sum, error);
+        ok = profile_decode_into(files.items, input, weight, progress, sum, error);
     } else if (ok && files.count) {
-        ok = profile_decode_all(&files, NULL, &one, error) &&
+        ok = profile_decode_named(&files, input, progress, &one, error) &&
              profile_compatible(&fleet->model, "the newest run", &one, input, error) &&
              fleet_add(sum, &one, false, weight, &gatherer->superseded, error);
     }

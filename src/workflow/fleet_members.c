@@ -1,5 +1,7 @@
 #include "workflow/fleet_shared.h"
 
+#include "profile/wild.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -38,24 +40,28 @@ static double weigh(const MergeRequest *request, const Run *run, int64_t newest)
                : weight;
 }
 
-/* A store of an older version has runs without one. */
-static bool sketch_of_run(Store *store, Arena *arena, const Run *run, Sketch *sketch, Error *error)
+/* A run that an earlier release stored may lack a sketch, or have a wild count in its sketch and
+ * its weight. Both are then made afresh from its counts. */
+static bool measure_run(Store *store, Fleet *fleet, Run *run, Sketch *sketch, Error *error)
 {
     Arena scratch = {0};
     Profile profile = {0};
-    Bytes bytes;
-    bool ok = store_get_sketch(store, &scratch, run->profile, &bytes, error);
+    Bytes bytes = {0};
+    bool wants_sketch = fleet->request->method == MERGE_CONSENSUS;
+    bool is_doubtful = run->weight >= (double)LEAST_WILD_COUNT;
+    bool ok = !wants_sketch || store_get_sketch(store, &scratch, run->profile, &bytes, error);
 
-    if (ok && !sketch_decode(arena, bytes, sketch)) {
+    if (ok && (is_doubtful || (wants_sketch && !sketch_decode(&fleet->arena, bytes, sketch)))) {
         ok = store_get_profile(store, run->profile, &profile, error);
-        *sketch = sketch_of_profile(arena, &profile);
+        run->weight = (double)profile_weight(&profile);
+        *sketch = sketch_of_profile(&fleet->arena, &profile);
     }
     profile_free(&profile);
     arena_free(&scratch);
     return ok;
 }
 
-static bool add_run(Store *store, Fleet *fleet, const Run *run, int64_t newest, Error *error)
+static bool add_run(Store *store, Fleet *fleet, Run *run, int64_t newest, Error *error)
 {
     const Sitting *last = fleet->count ? &fleet->sittings[fleet->count - 1] : NULL;
     bool joins = last && last->runs->build == run->build && !compare_processes(last->runs, run);
@@ -63,8 +69,7 @@ static bool add_run(Store *store, Fleet *fleet, const Run *run, int64_t newest, 
     Member *member = &fleet->members[index];
     Sketch sketch = {0};
 
-    if (fleet->request->method == MERGE_CONSENSUS &&
-        !sketch_of_run(store, &fleet->arena, run, &sketch, error))
+    if (!measure_run(store, fleet, run, &sketch, error))
         return false;
     if (joins) {
         sketch =

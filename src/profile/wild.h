@@ -1,0 +1,26 @@
+/* A wild count is one that no program counted: its memory or its file was damaged, or it wrapped
+ * around. Compilers take hot and cold from the largest counts, so one such count would make all
+ * other code cold.
+ *
+ * Size alone does not show it, since weights and fleets make sound counts of any size. Those come
+ * with others like them. So a count is wild if it is huge and stands alone in its input. */
+#ifndef HONE_PROFILE_WILD_H
+#define HONE_PROFILE_WILD_H
+
+#include "profile/batch.h"
+
+/* No smaller count is wild. At a billion a second it takes 20 hours, and most addresses are above
+ * it. */
+#define LEAST_WILD_COUNT (UINT64_C(1) << 46)
+
+/* A quick test, which is false for nearly every input. */
+bool wild_is_possible(const Batch *batch);
+/* The first function that has a wild count, or NULL. */
+const Function *wild_find(const Profile *profile);
+/* Removes each function that has one, sets `lost_wild`, and says so in `warnings`, which the arena
+ * gets. False when memory runs out. */
+bool wild_leave_out(Profile *profile, Arena *arena, Words *warnings);
+/* For a reader that has left out a function by itself. Exhaustion is left for arena_check(). */
+void wild_warn(Arena *arena, Words *warnings, const char *function, uint64_t count);
+
+#endif
