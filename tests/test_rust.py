@@ -86,3 +86,20 @@ def test_a_server_that_leaves_no_counts_is_refused(crates):
     )
     options = "--build 'rustc -O one.rs' --serve './one serve' --ready ./one --run ./one"
     assert "handle that signal" in crates.hone(f"optimize {options}", 1).stderr
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--emit link=app --emit dep-info=app.d",
+        "--emit=dep-info=app.d,link=app",
+        "--emit dep-info,link -o app",
+        "--emit dep-info=app.d --emit link -o app",
+    ],
+)
+def test_every_way_to_say_what_rustc_emits(crates, options):
+    (crates / "one.rs").write_text('fn main() { for a in std::env::args() { println!("{a}") } }')
+    build = f"rustc -O one.rs {options}"
+    result = crates.use(crates.train(build, "./app"), build)
+    assert (result["profile_applied"], result["linked"]) == (1, [str(crates / "app")])
+    assert b"one.rs" in crates.bytes("app.d") and b"/proc/" not in crates.bytes("app.d")

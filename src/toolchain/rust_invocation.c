@@ -34,8 +34,8 @@ static const char *const take_value[] = {"-[ACDFLWZlo]",
 
 typedef struct {
     Arena *arena;
-    const char *directory, *name, *suffix, *output, *folder, *emit;
-    Words types;
+    const char *directory, *name, *suffix, *output, *folder;
+    Words types, emitted;
     bool query, dynamic;
     Invocation *invocation;
     Crate *crate;
@@ -91,6 +91,32 @@ static bool take_codegen(Parser *parser, const char *setting)
     return true;
 }
 
+/* Such an option takes a list with commas, and adds to it when it is repeated. */
+static void take_list(Arena *arena, const char *list, Words *words)
+{
+    while (*list) {
+        size_t length = strcspn(list, ",");
+
+        words_add(arena, words, arena_text_n(arena, list, length));
+        list += length + (list[length] == ',');
+    }
+}
+
+/* The path in `--emit KIND=PATH`, "" if the kind has none, or NULL if it is not emitted. */
+static const char *find_emitted(const Parser *parser, const char *kind)
+{
+    const char *path = NULL;
+
+    for (size_t i = 0; i < parser->emitted.count; i++) {
+        const char *item = parser->emitted.items[i];
+        size_t length = strcspn(item, "=");
+
+        if (length == strlen(kind) && text_starts_with(item, kind))
+            path = item + length + (item[length] == '=');
+    }
+    return path;
+}
+
 static bool take_valued(Parser *parser, const char *option, const char *value)
 {
     Arena *arena = parser->arena;
@@ -100,9 +126,9 @@ static bool take_valued(Parser *parser, const char *option, const char *value)
     if (text_equal(option, "--crate-name"))
         parser->name = value;
     else if (text_equal(option, "--crate-type"))
-        words_add(arena, &parser->types, value);
+        take_list(arena, value, &parser->types);
     else if (text_equal(option, "--emit"))
-        parser->emit = value;
+        take_list(arena, value, &parser->emitted);
     else if (text_equal(option, "--out-dir"))
         parser->folder = value;
     else if (text_equal(option, "-o"))
@@ -147,8 +173,23 @@ static void find_outputs(Parser *parser, const char *stem)
     Arena *arena = parser->arena;
     Invocation *invocation = parser->invocation;
     const char *folder = path_absolute(arena, parser->directory, parser->folder);
+    const char *linked = find_emitted(parser, "link"), *listed = find_emitted(parser, "dep-info");
+    const char *output = *linked ? linked : NULL;
+    const char *file_stem = stem;
+    size_t unnamed = 0;
     bool only_final = true;
 
+    for (size_t i = 0; i < parser->emitted.count; i++)
+        unnamed += !strchr(parser->emitted.items[i], '=');
+    /* If -o has to name several files, it gives them only their folder and stem. */
+    if (parser->output && unnamed > 1) {
+        folder = path_folder(arena, path_absolute(arena, parser->directory, parser->output));
+        file_stem = arena_format(arena, "%s%s", path_stem(arena, parser->output), parser->suffix);
+    } else if (parser->output && !output) {
+        output = parser->output;
+    } else if (parser->output && listed && !*listed) {
+        listed = parser->output;
+    }
     for (size_t i = 0; i < parser->types.count; i++) {
         const char *type = parser->types.items[i];
         const char *extension = text_equal(type, "bin")                   ? NULL
@@ -157,9 +198,9 @@ static void find_outputs(Parser *parser, const char *stem)
                                                                           : "so";
 
         words_add_once(arena, &invocation->outputs,
-                       parser->output ? path_absolute(arena, parser->directory, parser->output)
-                       : extension    ? arena_format(arena, "%s/lib%s.%s", folder, stem, extension)
-                                      : path_join(arena, folder, stem));
+                       output      ? path_absolute(arena, parser->directory, output)
+                       : extension ? arena_format(arena, "%s/lib%s.%s", folder, stem, extension)
+                                   : path_join(arena, folder, file_stem));
         if (!extension || text_equal(extension, "so"))
             invocation->action = ACTION_LINK;
         only_final &= text_matches(type, LIST("bin", "cdylib", "staticlib"));
@@ -167,8 +208,9 @@ static void find_outputs(Parser *parser, const char *stem)
     parser->crate->can_lto = only_final && !parser->dynamic;
     parser->crate->runs_in_build =
         words_contain(&parser->types, "proc-macro") || text_starts_with(stem, "build_script_");
-    if (strstr(parser->emit, "dep-info") && !parser->output)
-        parser->crate->dependencies = arena_format(arena, "%s/%s.d", folder, stem);
+    if (listed)
+        parser->crate->dependencies =
+            *listed ? listed : arena_format(arena, "%s/%s.d", folder, file_stem);
 }
 
 bool rust_invocation_parse(Arena *arena, const char *const *arguments, const char *directory,
@@ -178,7 +220,6 @@ bool rust_invocation_parse(Arena *arena, const char *const *arguments, const cha
                      .directory = directory,
                      .suffix = "",
                      .folder = ".",
-                     .emit = "link",
                      .invocation = invocation,
                      .crate = crate};
     Words words = {0};
@@ -190,7 +231,9 @@ bool rust_invocation_parse(Arena *arena, const char *const *arguments, const cha
             return false;
     for (size_t i = 0; i < words.count;)
         i += take(&parser, words.items + i);
-    if (parser.query || invocation->sources.count != 1 || !strstr(parser.emit, "link") ||
+    if (!parser.emitted.count)
+        words_add(arena, &parser.emitted, "link");
+    if (parser.query || invocation->sources.count != 1 || !find_emitted(&parser, "link") ||
         text_equal(invocation->sources.items[0], "-"))
         return arena_check(arena, error);
     if (!parser.types.count)
