@@ -24,6 +24,7 @@ typedef struct {
     Arena scratch;
     RawImage image;
     RawDigests digests;
+    RawClaims claims;
     RawVtable *vtables; /* by rising address */
 } Reader;
 
@@ -242,7 +243,7 @@ static bool read_first_call(Reader *reader, const RawRecord *record, Cursor *cou
     return call || FAIL_MEMORY(reader->error);
 }
 
-static bool read_counters(Reader *reader, const RawRecord *record, FunctionKey *key,
+static bool read_counters(Reader *reader, const RawRecord *record, bool owned, FunctionKey *key,
                           uint64_t *largest)
 {
     const RawImage *image = &reader->image;
@@ -258,6 +259,10 @@ static bool read_counters(Reader *reader, const RawRecord *record, FunctionKey *
     if (!counts)
         return FAIL_MEMORY(reader->error);
     key->counters[COUNTERS_FLOW] = (uint32_t)count;
+    if (!owned) {
+        memset(counts, 0, count * sizeof *counts);
+        return true;
+    }
     if (image->counter_size == 1) {
         /* Code clears its byte when it runs. */
         for (size_t i = 0; i < count; i++)
@@ -306,9 +311,12 @@ static bool read_function(Reader *reader, Cursor *values, size_t index)
     RawRecord record = raw_record(&reader->image, index);
     FunctionKey key = {.id = record.id, .hash = record.hash};
     uint64_t largest = 0;
+    bool owned =
+        raw_claim_counters(&reader->scratch, &reader->image, index, &record, &reader->claims);
 
-    if (!read_counters(reader, &record, &key, &largest) || !read_bitmap(reader, &record, &key) ||
-        !read_values(reader, values, &record, &key))
+    if (!arena_check(&reader->scratch, reader->error) ||
+        !read_counters(reader, &record, owned, &key, &largest) ||
+        !read_bitmap(reader, &record, &key) || !read_values(reader, values, &record, &key))
         return false;
     if (largest > WILD_COUNT) {
         drop_wild_function(reader, record.id, largest);
@@ -317,7 +325,7 @@ static bool read_function(Reader *reader, Cursor *values, size_t index)
     }
 
     const Entry *entry = batch_keep(reader->batch, &key, (Bytes){0}, reader->error);
-    raw_repeat_learn(reader->batch, &record, entry);
+    raw_repeat_learn(reader->batch, &record, owned ? entry : NULL);
     return entry || FAIL_IN(reader->error, "at offset %zu", record.offset);
 }
 
@@ -345,6 +353,7 @@ static bool read_image(Reader *reader, Cursor *cursor)
     if (!raw_image_read(cursor, &reader->image, head))
         return false;
     reader->digests = raw_digests(&reader->image);
+    reader->claims = (RawClaims){0};
 
     bool ok = read_names(reader) &&
               llvm_read_vtable_names(reader->image.vtable_names, &reader->name_budget, head) &&

@@ -230,6 +230,26 @@ RawRecord raw_record(const RawImage *image, size_t index)
     return record_at(image, index);
 }
 
+static uint64_t claim_key(const RawRecord *record)
+{
+    return table_mix(table_mix(record->id, record->hash), record->counters_at);
+}
+
+bool raw_claim_counters(Arena *arena, const RawImage *image, size_t index, const RawRecord *record,
+                        RawClaims *claims)
+{
+    if (record->counters_at >= claims->end) {
+        claims->end = record->counters_at + 1;
+        return true;
+    }
+    for (; claims->listed < index; claims->listed++) {
+        RawRecord earlier = record_at(image, claims->listed);
+
+        table_add_once(arena, &claims->owners, claim_key(&earlier), 0);
+    }
+    return !table_has(&claims->owners, claim_key(record));
+}
+
 RawDigests raw_digests(const RawImage *image)
 {
     Bytes names = cursor_rest(&image->names);

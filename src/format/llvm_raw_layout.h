@@ -48,4 +48,17 @@ uint64_t raw_record_id(const RawImage *image, size_t index);
 uint64_t raw_record_address(const RawImage *image, size_t index);
 RawVtable raw_vtable(const RawImage *image, size_t index);
 
+/* The counters that an image's records have claimed so far. Zeroed, none have. */
+typedef struct {
+    uint64_t end;  /* past the start of the last of them */
+    size_t listed; /* records in `owners`, which is filled only once one is out of order */
+    Table owners;
+} RawClaims;
+
+/* False if an earlier record of the same function has the same counters. With full LTO, Clang 14
+ * gives an inline function a record for each file, and each has values of its own. Call this for
+ * each record in turn. Exhaustion is left for arena_check(). */
+bool raw_claim_counters(Arena *arena, const RawImage *image, size_t index, const RawRecord *record,
+                        RawClaims *claims);
+
 #endif

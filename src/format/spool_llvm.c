@@ -83,7 +83,8 @@ static bool read_tail(Spool *spool, Profile *head)
     return true;
 }
 
-static bool stage_function(Spool *spool, const RawImage *image, size_t index, Batch *batch)
+static bool stage_function(Spool *spool, const RawImage *image, size_t index, RawClaims *claims,
+                           Batch *batch)
 {
     RawRecord record = raw_record(image, index);
     FunctionKey key = {.id = record.id, .hash = record.hash};
@@ -100,8 +101,11 @@ static bool stage_function(Spool *spool, const RawImage *image, size_t index, Ba
                       batch))
         return true;
     key.counters[COUNTERS_FLOW] = record.counter_count;
-    buffer_add(&batch->counts, counters.items, counters.count * sizeof(uint64_t));
-    if (batch->counts.exhausted)
+    if (raw_claim_counters(&spool->arena, image, index, &record, claims))
+        buffer_add(&batch->counts, counters.items, counters.count * sizeof(uint64_t));
+    else
+        buffer_zeros(&batch->counts, counters.count * sizeof(uint64_t));
+    if (batch->counts.exhausted || spool->arena.exhausted)
         return FAIL_MEMORY(spool->error);
     for (int kind = 0; kind < LLVM_VALUE_KINDS; kind++) {
         key.sites[kind] = record.sites[kind];
@@ -115,13 +119,14 @@ static bool stage_function(Spool *spool, const RawImage *image, size_t index, Ba
 bool spool_read_llvm(Spool *spool, Batch *batch)
 {
     RawImage image;
+    RawClaims claims = {0};
 
     if (!read_description(spool, &image, &batch->head) || !read_tail(spool, &batch->head) ||
         !llvm_raw_read_names(&image, spool->counter_budget, batch))
         return false;
     batch->head.formats.raw = 0;
     for (size_t i = 0; i < image.record_count; i++)
-        if (!stage_function(spool, &image, i, batch))
+        if (!stage_function(spool, &image, i, &claims, batch))
             return false;
     return true;
 }
