@@ -28,7 +28,7 @@ bool carry_knows(Bytes shapes, Value function)
     graph_read_uncounted(&arena, function, &graph, &mapped);
     mapped.name = name;
 
-    bool known = shapes_have(&arena, shapes, &mapped);
+    bool known = shapes_have(&arena, shapes, &mapped, NULL);
     if (arena.exhausted)
         shim_out_of_memory();
     free(name);

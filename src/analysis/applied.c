@@ -1,5 +1,8 @@
 #include "analysis/applied.h"
 
+#include "base/digest.h"
+#include "base/path.h"
+
 static void rank_miss(Arena *arena, const Profile *profile, const Function *function, Miss miss,
                       Applied *applied)
 {
@@ -46,4 +49,14 @@ Applied applied_measure(Arena *arena, const Profile *profile, const Fate *fates)
         applied.lost_to_changes /= total;
     }
     return applied;
+}
+
+void function_signs(uint64_t id, const char *symbol, const char *file, uint64_t hash,
+                    uint64_t signs[SIGN_COUNT])
+{
+    uint64_t name = digest_name(symbol);
+
+    signs[SIGN_ID] = id;
+    signs[SIGN_FILE] = table_mix(name, digest_name(path_name(file)));
+    signs[SIGN_FLOW] = table_mix(name, hash);
 }

@@ -32,4 +32,11 @@ typedef struct {
 /* `fates` has an entry for each of the profile's functions. */
 Applied applied_measure(Arena *arena, const Profile *profile, const Fate *fates);
 
+/* A function is recognized by any of three signs: its id if it is global, its name and file if it
+ * is static, and its name and control flow if it has moved to another file. */
+enum { SIGN_ID, SIGN_FILE, SIGN_FLOW, SIGN_COUNT };
+
+void function_signs(uint64_t id, const char *symbol, const char *file, uint64_t hash,
+                    uint64_t signs[SIGN_COUNT]);
+
 #endif

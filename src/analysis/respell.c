@@ -38,13 +38,14 @@ const char *respelling_apply(Arena *arena, Respelling respelling, const char *pa
 
 const char *llvm_name_path(Arena *arena, const char *name)
 {
-    const char *separator = strrchr(name, ';');
-
     /* The colons of an Objective-C method, such as "-[List add:]", are its own. */
-    if (!separator)
-        separator =
-            memrchr(name, ':', text_ends_with(name, "]") ? strcspn(name, "[") : strlen(name));
-    return separator ? arena_text_n(arena, name, (size_t)(separator - name)) : NULL;
+    const char *method = text_ends_with(name, "]") ? strrchr(name, '[') : NULL;
+
+    /* The path may have either separator in it, and the symbol has neither. */
+    for (size_t i = method ? (size_t)(method - name) : strlen(name); i--;)
+        if (name[i] == ';' || name[i] == ':')
+            return arena_text_n(arena, name, i);
+    return NULL;
 }
 
 typedef const char *NameMapping(Arena *arena, const void *context, const char *name);

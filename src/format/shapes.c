@@ -7,8 +7,8 @@
 
 #include <stdlib.h>
 
-/* Folders are left out: functions are renamed for them anyway. LLVM has the file in the name. */
-static uint64_t key_of(const MappedFunction *function, bool *exhausted)
+/* Folders are left out: functions are renamed for them anyway. */
+static uint64_t key_of(const MappedFunction *function, const char *source, bool *exhausted)
 {
     Arena scratch = {0};
     uint64_t key =
@@ -16,7 +16,7 @@ static uint64_t key_of(const MappedFunction *function, bool *exhausted)
 
     *exhausted |= scratch.exhausted;
     arena_free(&scratch);
-    return function->by_llvm ? key : table_mix(key, digest_name(path_name(function->file)));
+    return source ? table_mix(key, digest_name(path_name(source))) : key;
 }
 
 static int compare_keys(const void *left, const void *right)
@@ -28,20 +28,24 @@ static int compare_keys(const void *left, const void *right)
     return COMPARE(a, b);
 }
 
-void shapes_write(const ProgramMap *map, Buffer *out)
+void shapes_add(const ProgramMap *map, const char *source, Buffer *out)
 {
     for (size_t i = 0; i < map->functions.count; i++) {
-        uint64_t key = key_of(&map->functions.items[i], &out->exhausted);
+        uint64_t key = key_of(&map->functions.items[i], source, &out->exhausted);
 
         buffer_add(out, &key, sizeof key);
     }
+}
+
+void shapes_sort(Buffer *out)
+{
     if (out->size)
         qsort(out->data, BUFFER_COUNT(out, uint64_t), sizeof(uint64_t), compare_keys);
 }
 
-bool shapes_have(Arena *arena, Bytes shapes, const MappedFunction *function)
+bool shapes_have(Arena *arena, Bytes shapes, const MappedFunction *function, const char *source)
 {
-    uint64_t key = key_of(function, &arena->exhausted);
+    uint64_t key = key_of(function, source, &arena->exhausted);
 
     return bsearch(&key, shapes.data, shapes.size / sizeof key, sizeof key, compare_keys);
 }

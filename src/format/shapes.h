@@ -5,8 +5,12 @@
 
 #include "profile/program_map.h"
 
-/* These two leave exhaustion to the buffer and the arena. */
-void shapes_write(const ProgramMap *map, Buffer *out);
-bool shapes_have(Arena *arena, Bytes shapes, const MappedFunction *function);
+/* These leave exhaustion to the buffer and the arena. `source` is the file that GCC was given,
+ * which in a unity build only includes the functions' own. It is NULL for LLVM, whose names have
+ * it. */
+void shapes_add(const ProgramMap *map, const char *source, Buffer *out);
+/* After the last were added. */
+void shapes_sort(Buffer *out);
+bool shapes_have(Arena *arena, Bytes shapes, const MappedFunction *function, const char *source);
 
 #endif

@@ -30,10 +30,13 @@ json_t *json_of_applied(const Build *build)
                                         miss->fate == FATE_CHANGED ? "changed" : "unmatched"));
     }
     arena_free(&arena);
-    return json_pack("{sf so so so so}", "profile_applied", build->applied.share,
+    return json_pack("{sf so so so so so so so}", "profile_applied", build->applied.share,
                      "functions_applied", json_count(build->applied.functions_applied),
                      "functions_missed", json_count(build->applied.functions_missed),
-                     "unprofiled_files", json_count(build->unprofiled), "misses", misses);
+                     "functions_unknown", json_count(build->unknown.functions.count),
+                     "unknown_files", json_words(&build->unknown.files), "foreign_objects",
+                     json_words(&build->unknown.objects), "unprofiled_files",
+                     json_count(build->unprofiled), "misses", misses);
 }
 
 static json_t *json_earlier_share(const SampledCode *sampling, double weight)

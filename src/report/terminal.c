@@ -13,7 +13,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { PROGRAMS_NAMED = 3, LEFT_NAMED = 5 };
+enum { PROGRAMS_NAMED = 3, FILES_NAMED = 3, LEFT_NAMED = 5 };
 
 /* Rounds down, so that 100% means all; a share above zero never shows as zero. */
 static void add_share(Buffer *out, double share)
@@ -23,6 +23,31 @@ static void add_share(Buffer *out, double share)
     else
         buffer_format(out, "%.*f%%", share >= 1 || share <= 0 ? 0 : 1,
                       floor(share * 1000 + 1e-9) / 10);
+}
+
+static const char *name_some(Arena *arena, Words names)
+{
+    size_t all = names.count;
+
+    if (all > FILES_NAMED)
+        names.count = FILES_NAMED;
+    return text_on_one_line(arena, arena_format(arena, "%s%s", words_join(arena, &names, ", "),
+                                                all > names.count ? ", ..." : ""));
+}
+
+static void add_unknown(Buffer *out, Arena *arena, const UnknownCode *unknown)
+{
+    if (unknown->functions.count)
+        buffer_format(out,
+                      "Unknown to the profile: %zu function%s in %zu file%s (%s), new or not "
+                      "instrumented in training.\n",
+                      unknown->functions.count, plural(unknown->functions.count),
+                      unknown->files.count, plural(unknown->files.count),
+                      name_some(arena, unknown->files));
+    if (unknown->objects.count)
+        buffer_format(out, "Linked without the profile: %zu object%s (%s), not compiled by Hone.\n",
+                      unknown->objects.count, plural(unknown->objects.count),
+                      name_some(arena, unknown->objects));
 }
 
 void text_of_applied(Buffer *out, Arena *arena, const Build *build)
@@ -43,6 +68,7 @@ void text_of_applied(Buffer *out, Arena *arena, const Build *build)
         add_share(out, 1 - applied->share);
         buffer_text(out, ".\n");
     }
+    add_unknown(out, arena, &build->unknown);
     if (build->unprofiled)
         buffer_format(
             out, "%zu of %zu files unprofiled (new, changed or never run), compiled as usual.\n",

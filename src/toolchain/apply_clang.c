@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "format/llvm.h"
 #include "format/sources.h"
+#include "toolchain/clang_sources.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -96,7 +97,7 @@ static void match_source(Job *job, const Words *known, const char *source)
             continue;
 
         /* Of two sources that want one path, the one that is spelled like it wins. */
-        if (best == UINT32_MAX || !words_contain(&job->invocation.sources, known->items[i])) {
+        if (best == UINT32_MAX || !words_contain(&job->named_sources, known->items[i])) {
             words_add(job->arena, &job->trained_paths, known->items[i]);
             words_add(job->arena, &job->trained_as, source);
         }
@@ -108,7 +109,7 @@ static void match_source(Job *job, const Words *known, const char *source)
 static Respelling guess_respelling(const Job *job, const Words *known)
 {
     Arena *arena = job->arena;
-    const char *source = job->invocation.sources.items[0];
+    const char *source = job->named_sources.items[0];
 
     if (job->trained_paths.count)
         return respelling_between(arena, job->trained_paths.items[0], job->trained_as.items[0]);
@@ -157,8 +158,11 @@ static bool fit_profile(Job *job, const char **path, Error *error)
     const char *separator = job->compiler.major >= LLVM_FIRST_WITH_SEMICOLON ? ";" : ":";
     int release = json_get_flag(index, "suits_all") ? 0 : job->compiler.major;
     json_decref(index);
-    for (size_t i = 0; i < job->invocation.sources.count; i++)
-        match_source(job, &known, job->invocation.sources.items[i]);
+    clang_name_sources(job);
+    if (!arena_check(arena, error))
+        return false;
+    for (size_t i = 0; i < job->named_sources.count; i++)
+        match_source(job, &known, job->named_sources.items[i]);
 
     LlvmRenaming renaming = {job->trained_paths, job->trained_as, guess_respelling(job, &known),
                              *separator};

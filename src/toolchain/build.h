@@ -12,6 +12,7 @@
 #include "toolchain/compiler.h"
 #include "toolchain/exchange.h"
 #include "toolchain/layout_outcomes.h"
+#include "toolchain/unknown_code.h"
 
 typedef struct {
     Child command; /* its environment is Hone's to set */
@@ -68,10 +69,12 @@ typedef struct {
     ARRAY(Compiler) compilers;
     Provenance provenance;
     Words flags, profile_flags;
+    Words sources;        /* the absolute paths of those that this command compiled */
     Outputs outputs;      /* including those that were up to date */
     Words foreign;        /* objects that were linked in but not compiled this way */
     Words compiled_twice; /* GCC objects whose versions share one file of counts */
     Applied applied;
+    UnknownCode unknown;
     const char *profile_digest; /* or NULL */
     SampledCode sampling;
     CallOutcomes calls;
@@ -79,13 +82,13 @@ typedef struct {
     LayoutOutcomes layouts;
     bool is_rust, has_other_language;
     const char
-        *cargo_setting;    /* of the environment, with which Cargo finds this build up to date */
-    const char *unpruned;  /* a compiler that could not prune, or NULL */
-    const char *refusal;   /* why a compile or link was not run, or NULL */
+        *cargo_setting;     /* of the environment, with which Cargo finds this build up to date */
+    const char *unpruned;   /* a compiler that could not prune, or NULL */
+    const char *refusal;    /* why a compile or link was not run, or NULL */
     const char *left_alone; /* why a compile was not changed, or NULL */
-    const char *unsampled; /* why one was run as usual, or NULL */
-    bool has_map;          /* of the profile's build */
-    const char *uncarried; /* a compiler that could not use it, or NULL */
+    const char *unsampled;  /* why one was run as usual, or NULL */
+    bool has_map;           /* of the profile's build */
+    const char *uncarried;  /* a compiler that could not use it, or NULL */
 } Build;
 
 /* True when the command ran and was recorded, whatever its status. */

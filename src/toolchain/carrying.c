@@ -14,15 +14,31 @@
 
 static const char shapes_name[] = "profile/shapes", maps_name[] = "profile/maps" BUNDLE_SUFFIX;
 
+static bool add_shapes(BundledBuild part, const char *source, Buffer *out, Error *error)
+{
+    ProgramMap map = {0};
+    bool ok = bundle_add_maps(&(Bundle){.builds = {&part, 1}}, &map, error);
+
+    shapes_add(&map, source, out);
+    program_map_free(&map);
+    return ok;
+}
+
 bool carrying_digest(Arena *arena, const Bundle *maps, Bytes *shapes, const char **digest,
                      Error *error)
 {
-    ProgramMap map = {0};
     Buffer out = {0};
-    bool ok = bundle_add_maps(maps, &map, error);
+    bool ok = true;
 
-    shapes_write(&map, &out);
-    program_map_free(&map);
+    for (size_t i = 0; ok && i < maps->builds.count; i++) {
+        const BundledBuild *build = &maps->builds.items[i];
+
+        ok = add_shapes((BundledBuild){.binaries = build->binaries}, NULL, &out, error);
+        for (size_t j = 0; ok && j < build->notes.count; j++)
+            ok = add_shapes((BundledBuild){.notes = {&build->notes.items[j], 1}},
+                            build->notes.items[j].paths.source, &out, error);
+    }
+    shapes_sort(&out);
     *shapes = buffer_into_bytes(&out, arena);
     *digest = shapes->size ? arena_text(arena, digest_bytes(*shapes).hex) : NULL;
     return ok && arena_check(arena, error);
@@ -73,7 +89,7 @@ bool carrying_for_gcc(Carrying *carrying, const Exchange *exchange, const Progra
     if (!file_read(arena, exchange_path(arena, exchange, shapes_name), &shapes, error))
         return false;
     for (size_t i = 0; i < compiled->functions.count; i++)
-        if (!shapes_have(arena, shapes, &compiled->functions.items[i]))
+        if (!shapes_have(arena, shapes, &compiled->functions.items[i], paths->source))
             return carry(carrying, exchange, compiled, paths, error);
     return arena_check(arena, error);
 }

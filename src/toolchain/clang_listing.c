@@ -15,10 +15,39 @@
 #include <stdlib.h>
 
 typedef struct {
+    const char *name, *source;
+    uint64_t hash;
+} Traced;
+
+typedef struct {
     Job *job;
     json_t *sighting;
-    const char *source; /* NULL until the compiler names one */
+    const char *source;   /* NULL until the compiler names one */
+    ARRAY(Traced) traced; /* the sighting's functions */
+    Table counted;        /* the names of those that took counts */
 } Listing;
+
+static void end_sighting(Listing *listing)
+{
+    /* Build scripts and macros are no part of the program. */
+    for (size_t i = 0; !listing->job->crate.runs_in_build && i < listing->traced.count; i++) {
+        const Traced *traced = &listing->traced.items[i];
+        uint64_t id = digest_name(traced->name);
+
+        if (!table_has(&listing->counted, id))
+            sighting_add_uncounted(listing->sighting, id, traced->name, traced->source,
+                                   traced->hash);
+    }
+    listing->traced.count = 0;
+    listing->counted = (Table){0};
+}
+
+static void begin_sighting(Listing *listing, size_t files, const char *source)
+{
+    end_sighting(listing);
+    listing->sighting = sighting_new(files, source);
+    json_array_append_new(listing->job->sightings, listing->sighting);
+}
 
 static void add_name(const Listing *listing, const char *name, const uint64_t *hash)
 {
@@ -52,8 +81,8 @@ static void add_static(const Listing *listing, const char *source, const char *n
 /* "NAME, Hash=N in building SOURCE", for every function compiled. */
 static void read_trace(Listing *listing, const char *text)
 {
-    static const char source_mark[] = " in building ";
-    const char *name_end = strstr(text, ", Hash="), *source = strstr(text, source_mark);
+    static const char hash_mark[] = ", Hash=", source_mark[] = " in building ";
+    const char *name_end = strstr(text, hash_mark), *source = strstr(text, source_mark);
     Job *job = listing->job;
 
     if (!name_end || !source || strstr(text, PLUGIN_COPY_PREFIX))
@@ -62,11 +91,16 @@ static void read_trace(Listing *listing, const char *text)
     if (!listing->source ||
         (job->invocation.sources.count > 1 && !text_equal(source, listing->source))) {
         listing->source = source;
-        listing->sighting = sighting_new(1);
-        json_array_append_new(job->sightings, listing->sighting);
+        begin_sighting(listing, 1,
+                       job->compiler.family == COMPILER_RUST ? job->invocation.sources.items[0]
+                                                             : source);
     }
 
     const char *name = arena_text_n(job->arena, text, (size_t)(name_end - text));
+    Traced *traced =
+        text_starts_with(name, VERSION_PREFIX) ? NULL : ARRAY_ADD(job->arena, &listing->traced);
+    if (traced)
+        *traced = (Traced){name, source, strtoull(name_end + strlen(hash_mark), NULL, 10)};
     add_name(listing, name, NULL);
     add_static(listing, source, name, NULL);
 }
@@ -80,19 +114,19 @@ static void read_dump(Listing *listing, const char *text)
 
     if (!name_end || strstr(text, PLUGIN_COPY_PREFIX))
         return;
-    if (!listing->sighting) {
-        listing->sighting = sighting_new(job->invocation.sources.count);
-        json_array_append_new(job->sightings, listing->sighting);
-    }
+    if (!listing->sighting)
+        begin_sighting(listing, job->invocation.sources.count, NULL);
 
     const char *name = arena_text_n(job->arena, text, (size_t)(name_end - text));
     const char *source = llvm_name_path(job->arena, name);
+    const char *symbol = source ? name + strlen(source) + 1 : name;
     uint64_t hash = strtoull(name_end + strlen(hash_mark), NULL, 10);
+    table_add_once(job->arena, &listing->counted, digest_name(symbol), 0);
     if (text_starts_with(name, VERSION_PREFIX))
         json_object_set_new(listing->sighting, "versions",
                             json_integer(json_get_integer(listing->sighting, "versions") + 1));
     else if (source && job->compiler.family != COMPILER_RUST)
-        add_static(listing, source, name + strlen(source) + 1, &hash);
+        add_static(listing, source, symbol, &hash);
     else
         add_name(listing, name, &hash);
 }
@@ -128,6 +162,22 @@ static bool is_dump_detail(const char *line)
     return false;
 }
 
+/* The name of a source may have a newline in it, which then ends no line. */
+static size_t line_length(const Job *job, const char *line)
+{
+    const char *end = strchrnul(line, '\n');
+
+    for (size_t i = 0; *end && i < job->named_sources.count; i++) {
+        const char *source = job->named_sources.items[i];
+        size_t before = strcspn(source, "\n");
+
+        if (source[before] && before <= (size_t)(end - line) &&
+            text_starts_with(end - before, source))
+            return (size_t)(strchrnul(end - before + strlen(source), '\n') - line);
+    }
+    return (size_t)(end - line);
+}
+
 bool clang_collect(Job *job, Buffer *diagnostics, Error *error)
 {
     static const char trace_mark[] = "Funcname=", dump_mark[] = "Dump Function ";
@@ -140,7 +190,7 @@ bool clang_collect(Job *job, Buffer *diagnostics, Error *error)
         return false;
 
     for (const char *at = (const char *)text.data; *at;) {
-        size_t length = strcspn(at, "\n");
+        size_t length = line_length(job, at);
         size_t whole = length + (at[length] == '\n');
 
         if (text_starts_with(at, trace_mark))
@@ -161,5 +211,10 @@ bool clang_collect(Job *job, Buffer *diagnostics, Error *error)
             buffer_add(diagnostics, at, whole);
         at += whole;
     }
+    if (job_has_argument(job, LIST("--precompile"))) {
+        begin_sighting(&listing, job->invocation.sources.count, NULL);
+        json_object_set_new(listing.sighting, "makes_no_code", json_true());
+    }
+    end_sighting(&listing);
     return arena_check(job->arena, error);
 }

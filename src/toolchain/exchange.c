@@ -1,5 +1,6 @@
 #include "toolchain/exchange.h"
 
+#include "analysis/applied.h"
 #include "base/clock.h"
 #include "base/digest.h"
 #include "base/file.h"
@@ -236,10 +237,10 @@ bool exchange_open_remarks(Error *error)
            FAIL_ERRNO(error, "cannot create a file in memory as " REMARKS_PATH);
 }
 
-json_t *sighting_new(size_t files)
+json_t *sighting_new(size_t files, const char *source)
 {
-    return json_pack("{sI s[] s[] s[]}", "files", (json_int_t)files, "compiled", "applied",
-                     "carried");
+    return json_pack("{sI so s[] s[] s[] s[]}", "files", (json_int_t)files, "source",
+                     json_text(source), "uncounted", "compiled", "applied", "carried");
 }
 
 static void add_numbers(json_t *array, const uint64_t *numbers, size_t count)
@@ -256,6 +257,15 @@ void sighting_add_compiled(json_t *sighting, size_t unit, uint64_t id)
 void sighting_add_applied(json_t *sighting, size_t unit, uint64_t id, uint64_t hash)
 {
     add_numbers(json_object_get(sighting, "applied"), (uint64_t[]){unit, id, hash}, 3);
+}
+
+void sighting_add_uncounted(json_t *sighting, uint64_t id, const char *symbol, const char *file,
+                            uint64_t hash)
+{
+    uint64_t signs[SIGN_COUNT];
+
+    function_signs(id, symbol, file, hash, signs);
+    add_numbers(json_object_get(sighting, "uncounted"), signs, SIGN_COUNT);
 }
 
 void sighting_add_carried(json_t *sighting, uint64_t loose_key, bool changed)

@@ -83,9 +83,12 @@ bool exchange_open_listing(Error *error);
 bool exchange_open_remarks(Error *error);
 
 /* What a compiler made of the profile in some source files, by the profile's own keys. */
-json_t *sighting_new(size_t files);
+json_t *sighting_new(size_t files, const char *source);
 void sighting_add_compiled(json_t *sighting, size_t unit, uint64_t id);
 void sighting_add_applied(json_t *sighting, size_t unit, uint64_t id, uint64_t hash);
+/* For a function that took no counts. The arguments are those of function_signs(). */
+void sighting_add_uncounted(json_t *sighting, uint64_t id, const char *symbol, const char *file,
+                            uint64_t hash);
 /* For counts that Hone took to a function that has moved or, if `changed`, was edited. */
 void sighting_add_carried(json_t *sighting, uint64_t loose_key, bool changed);
 

@@ -423,6 +423,25 @@ void gcc_fit_report(const GccFit *fit, const ProgramMap *map, json_t *sighting)
             sighting_add_applied(sighting, fit->unit, functions[i].id, 0);
 }
 
+void gcc_fit_report_uncounted(GccFit *fit, const ProgramMap *map, json_t *sighting)
+{
+    Arena *arena = &fit->profile.arena;
+    Table given = {0};
+
+    for (size_t i = 0; fit->matches && i < fit->profile.functions.count; i++)
+        if (fit->matches[i])
+            table_add_once(arena, &given, fit->matches[i]->id, 0);
+    for (size_t i = 0; i < fit->carried.count; i++)
+        table_add_once(arena, &given, fit->carried.items[i].id, 0);
+    for (size_t i = 0; i < map->functions.count; i++) {
+        const MappedFunction *function = &map->functions.items[i];
+
+        if (!table_has(&given, function->id))
+            sighting_add_uncounted(sighting, function->id, function->name, function->file,
+                                   function->hash);
+    }
+}
+
 void gcc_fit_free(GccFit *fit)
 {
     profile_free(&fit->profile);

@@ -34,6 +34,8 @@ bool gcc_fit_correct(GccFit *fit, const ProgramMap *map);
  * whether the compile lacked any. */
 bool gcc_fit_adopt(GccFit *fit, const ProgramMap *map, const Carrying *carrying, json_t *sighting);
 void gcc_fit_report(const GccFit *fit, const ProgramMap *map, json_t *sighting);
+/* Lists the functions of the notes that neither the unit nor carrying had anything for. */
+void gcc_fit_report_uncounted(GccFit *fit, const ProgramMap *map, json_t *sighting);
 void gcc_fit_free(GccFit *fit);
 
 #endif

@@ -15,6 +15,8 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { GCC_FIRST_TO_SPARE_RESOLVERS = 14 };
+
 typedef struct {
     Arena *arena;
     Exchange exchange;
@@ -116,15 +118,23 @@ static bool compile(const Stage *stage, const char *err_path, int *status, Error
     return ok;
 }
 
-static bool read_notes(const Stage *stage, bool with_prints, Bytes *notes, ProgramMap *map,
-                       Error *error)
+/* The user has seen the warnings once. */
+static bool compile_again(Stage *stage, int *status, Error *error)
+{
+    const char *log_path = path_join(stage->arena, stage->folder, "stderr");
+    Bytes log;
+
+    return compile(stage, log_path, status, error) &&
+           (!*status ||
+            (file_read(stage->arena, log_path, &log, error) && FAIL(error, "%s", log.data)));
+}
+
+static bool read_notes(const Stage *stage, Bytes *notes, ProgramMap *map, Error *error)
 {
     if (!file_read(&map->arena, LISTING_PATH, notes, error) ||
         (notes->size && !gcno_read(*notes, map, error)))
         return FAIL_IN(error, "GCC's notes on %s", stage->paths.source);
-    if (with_prints)
-        source_prints_add(map, &stage->paths);
-    return arena_check(&map->arena, error);
+    return true;
 }
 
 static bool keep_notes(Stage *stage, Bytes notes, const ProgramMap *map, json_t *sighting,
@@ -141,13 +151,40 @@ static bool keep_notes(Stage *stage, Bytes notes, const ProgramMap *map, json_t 
     return arena_check(stage->arena, error) && file_write(path, notes, error);
 }
 
+/* The loader calls the resolver of an ifunc, such as the one behind `target_clones`, before
+ * thread-local storage works. Older releases count the targets of calls through such storage, even
+ * there, and the program dies as it starts. They can be kept from it only for a whole file. */
+static bool needs_plain_resolvers(const Stage *stage, const ProgramMap *map, bool names_ifunc)
+{
+    if (stage->compiler.major >= GCC_FIRST_TO_SPARE_RESOLVERS || !stage->repeatable)
+        return false;
+    for (size_t i = 0; i < map->functions.count; i++)
+        if (text_ends_with(map->functions.items[i].name, ".resolver"))
+            return true;
+    return names_ifunc;
+}
+
+static bool compile_counting(Stage *stage, Bytes *notes, ProgramMap *map, int *status, Error *error)
+{
+    if (!compile(stage, NULL, status, error) || (!*status && !read_notes(stage, notes, map, error)))
+        return false;
+    if (*status || !needs_plain_resolvers(stage, map, source_prints_add(map, &stage->paths)))
+        return true;
+    words_add_all(stage->arena, &stage->argv, LIST("-fno-profile-values", "-fno-vpt"));
+    program_map_free(map);
+    if (!compile_again(stage, status, error) || !read_notes(stage, notes, map, error))
+        return false;
+    source_prints_add(map, &stage->paths);
+    return true;
+}
+
 static bool instrument(Stage *stage, json_t *sighting, int *status, Error *error)
 {
     ProgramMap map = {0};
-    Bytes notes;
-    bool ok = compile(stage, NULL, status, error) &&
-              (*status || (read_notes(stage, true, &notes, &map, error) &&
-                           (!notes.size || keep_notes(stage, notes, &map, sighting, error))));
+    Bytes notes = {0};
+    bool ok = compile_counting(stage, &notes, &map, status, error) &&
+              arena_check(&map.arena, error) &&
+              (!notes.size || keep_notes(stage, notes, &map, sighting, error));
 
     program_map_free(&map);
     return ok;
@@ -171,17 +208,6 @@ static const char *place_counts(Stage *stage)
     return arena_format(arena, "%s/%s" GCDA_SUFFIX, stage->folder, name);
 }
 
-/* The user has seen the warnings once. */
-static bool compile_again(Stage *stage, int *status, Error *error)
-{
-    const char *log_path = path_join(stage->arena, stage->folder, "stderr");
-    Bytes log;
-
-    return compile(stage, log_path, status, error) &&
-           (!*status ||
-            (file_read(stage->arena, log_path, &log, error) && FAIL(error, "%s", log.data)));
-}
-
 /* Compiles with the ids that the static functions are expected to have. The compiler's notes then
  * show the true ones, and what was edited; if that changes the counts, it compiles once more. */
 static bool compile_fitted(Stage *stage, GccFit *fit, ProgramMap *map, Carrying *carrying,
@@ -195,10 +221,13 @@ static bool compile_fitted(Stage *stage, GccFit *fit, ProgramMap *map, Carrying 
         (fit->found && !gcc_fit_write(fit, counts_path, error)) ||
         !compile(stage, NULL, status, error))
         return false;
-    if (*status || (!fit->found && !carries))
+    if (*status)
         return true;
-    if (!read_notes(stage, carries, &notes, map, error) ||
-        (fit->found && !gcc_fit_match(fit, map, error)) ||
+    if (!read_notes(stage, &notes, map, error))
+        return false;
+    if (carries)
+        source_prints_add(map, &stage->paths);
+    if (!arena_check(&map->arena, error) || (fit->found && !gcc_fit_match(fit, map, error)) ||
         (carries && !carrying_for_gcc(carrying, &stage->exchange, map, &stage->paths, error)))
         return false;
 
@@ -208,6 +237,7 @@ static bool compile_fitted(Stage *stage, GccFit *fit, ProgramMap *map, Carrying 
         return false;
     if (fit->found)
         gcc_fit_report(fit, map, sighting);
+    gcc_fit_report_uncounted(fit, map, sighting);
     return true;
 }
 
@@ -251,7 +281,7 @@ bool gcc_run_simple(Job *job, const Child *driver, int *status, Error *error)
                    .paths = {.source = job->invocation.sources.items[0], .stem = job->simple_stem},
                    .folder = job->folder,
                    .repeatable = true};
-    json_t *sighting = sighting_new(1);
+    json_t *sighting = sighting_new(1, stage.paths.source);
 
     return (json_array_append_new(job->sightings, sighting) == 0 || FAIL_MEMORY(error)) &&
            run_stage(&stage, sighting, status, error);
@@ -264,8 +294,11 @@ bool gcc_run_stage(Arena *arena, const char *const *argv, int *status, Error *er
     if (!makes_code(argv))
         return child_become(&(Child){.argv = argv}, error);
 
-    json_t *sighting = sighting_new(1);
-    bool ok = open_stage(&stage, argv, error) && run_stage(&stage, sighting, status, error) &&
+    if (!open_stage(&stage, argv, error))
+        return false;
+
+    json_t *sighting = sighting_new(1, stage.paths.source);
+    bool ok = run_stage(&stage, sighting, status, error) &&
               json_write_file(path_join(arena, stage.folder, "sighting.json"),
                               json_incref(sighting), error);
     json_decref(sighting);

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     Buffer lines, anchors;
     Table variables; /* names that somewhere stand without a call, and so may be pointers */
+    bool names_ifunc;
 } Text;
 
 typedef struct {
@@ -76,6 +77,18 @@ static bool is_word(const char *start, const char *end, const char *word)
     return strlen(word) == (size_t)(end - start) && memcmp(start, word, strlen(word)) == 0;
 }
 
+/* The attribute, or a macro for it such as DEFINE_IFUNC. */
+static bool is_about_ifunc(const char *start, const char *end)
+{
+    const size_t length = strlen("ifunc");
+
+    for (const char *at = start; at + length <= end; at++)
+        if ((*at | ' ') == 'i' && (at == start || at[-1] == '_') &&
+            strncasecmp(at, "ifunc", length) == 0 && !isalpha((unsigned char)at[length]))
+            return true;
+    return false;
+}
+
 static void end_name(Scanner *scanner, bool called)
 {
     if (scanner->name && called)
@@ -100,6 +113,7 @@ static const char *scan_name(Scanner *scanner, const char *start)
         is_keyword |= *start == **word && is_word(start, end, *word);
     if (strncmp(start, "mem", strlen("mem")) == 0)
         scanner->line.hints |= HINT_OPERAND;
+    scanner->text->names_ifunc |= is_about_ifunc(start, end);
     scanner->name = is_keyword ? 0 : hash_on(name, '(');
     scanner->name_is_member = scanner->last == '.' || scanner->last == '>';
     scanner->statement = hash_on(scanner->statement, name);
@@ -144,6 +158,7 @@ static void scan(Arena *arena, const char *at, Text *text)
 {
     Scanner scanner = {.arena = arena, .text = text};
 
+    text->names_ifunc = strstr(at, "gnu_indirect_function");
     while (*at) {
         if (*at == '\n')
             end_line(&scanner);
@@ -246,16 +261,19 @@ static void add_blocks(Library *library, Arena *arena, MappedFunction *function)
     }
 }
 
-void source_prints_add(ProgramMap *map, const UnitPaths *paths)
+bool source_prints_add(ProgramMap *map, const UnitPaths *paths)
 {
     Library library = {.paths = paths};
+    bool names_ifunc = false;
 
     for (size_t i = 0; i < map->functions.count; i++)
         add_blocks(&library, &map->arena, &map->functions.items[i]);
     for (size_t i = 0; i < library.texts.count; i++) {
+        names_ifunc |= library.texts.items[i].names_ifunc;
         buffer_free(&library.texts.items[i].lines);
         buffer_free(&library.texts.items[i].anchors);
     }
     map->arena.exhausted |= library.arena.exhausted;
     arena_free(&library.arena);
+    return names_ifunc;
 }

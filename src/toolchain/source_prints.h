@@ -4,7 +4,8 @@
 
 #include "profile/program_map.h"
 
-/* Gives blocks to each function whose file can be read. Exhaustion is left for arena_check(). */
-void source_prints_add(ProgramMap *map, const UnitPaths *paths);
+/* Gives blocks to each function whose file can be read. Exhaustion is left for arena_check().
+ * Returns whether the text that it read seems to define an ifunc. */
+bool source_prints_add(ProgramMap *map, const UnitPaths *paths);
 
 #endif

@@ -2,7 +2,8 @@
  *
  *     {"files": N, "unprofiled": N, "applied": [INDEX...], "carried": [INDEX...],
  *      "changed": [INDEX...], "versions": N, "calls": [EVENT...],
- *      "pruned": [BEFORE, AFTER, BYTES...], "layouts": [OUTCOME...], "inputs": [KEY...]}
+ *      "pruned": [BEFORE, AFTER, BYTES...], "layouts": [OUTCOME...], "inputs": [KEY...],
+ *      "unknown": [{"source": PATH, "functions": [KEY...]}...], "foreign": [NAME...]}
  *
  * The indices are of functions in the sorted profile, which the recipe pins down. So an
  * incremental build can account for the files that it did not compile. A link's inputs are the
@@ -42,17 +43,18 @@ static void read_carried(TallyState *state, const json_t *carried, json_t *detai
     }
 }
 
-/* Returns whether any counts reached the sighting's files. */
+/* Returns false if the sighting's files have code, and no counts reached it. */
 static bool read_sighting(TallyState *state, const json_t *sighting, json_t *detail)
 {
     const Profile *profile = state->tally->profile;
     const json_t *carried = json_object_get(sighting, "carried");
     const json_t *applied = json_object_get(sighting, "applied");
     const json_t *compiled = json_object_get(sighting, "compiled");
-    bool profiled = json_array_size(carried);
+    bool profiled = json_array_size(carried) || json_get_flag(sighting, "makes_no_code");
     Table edited = {0};
 
     read_carried(state, carried, detail, &edited);
+    unknown_code_find(state->arena, &state->instrumented, sighting, detail);
     for (size_t i = 0; i < json_array_size(applied); i += 3) {
         const Function *function =
             profile_find(profile, json_number_at(applied, i), json_number_at(applied, i + 1),
@@ -82,8 +84,9 @@ static const char *describe_record(TallyState *state, const json_t *record)
     const json_t *sightings = json_object_get(record, "sightings");
     json_int_t files = json_get_integer(record, "files"), unprofiled = profile ? files : 0;
     json_int_t versions = 0;
-    json_t *detail = json_pack("{sI s[] s[] s[] so}", "files", files, "applied", "carried",
-                               "changed", "inputs", tally_describe_inputs(state, record));
+    json_t *detail =
+        json_pack("{sI s[] s[] s[] s[] so}", "files", files, "unknown", "applied", "carried",
+                  "changed", "inputs", tally_describe_inputs(state, record));
 
     for (size_t i = 0; profile && i < json_array_size(sightings); i++)
         if (read_sighting(state, json_array_get(sightings, i), detail))
@@ -161,6 +164,7 @@ static void read_record(TallyState *state, const json_t *record)
     build->linked += links;
     add_each_once(arena, &build->profile_flags, record, "profile_flags");
     if (files) {
+        words_add_all(arena, &build->sources, json_get_words(arena, record, "sources").items);
         add_each_once(arena, &build->flags, record, "flags");
         words_add_once(arena, &state->levels, json_get_text(arena, record, "optimization"));
         build->provenance.lto |= json_get_flag(record, "lto");
@@ -227,6 +231,7 @@ static bool sum_details(TallyState *state, json_t *calls, Error *error)
         build->files += (size_t)json_get_integer(detail, "files");
         build->versions += (size_t)json_get_integer(detail, "versions");
         build->unprofiled += (size_t)json_get_integer(detail, "unprofiled");
+        unknown_code_add_detail(state->arena, detail, &build->unknown);
         add_pruning(json_object_get(detail, "pruned"), &build->pruning);
         add_layouts(state->arena, json_object_get(detail, "layouts"), &build->layouts);
         json_array_extend(calls, json_object_get(detail, "calls"));
@@ -258,7 +263,10 @@ static void describe_provenance(TallyState *state)
 bool tally_build(const Tally *tally, Error *error)
 {
     Build *build = tally->build;
-    TallyState state = {.tally = tally, .build = build, .arena = &build->arena};
+    TallyState state = {.tally = tally,
+                        .build = build,
+                        .arena = &build->arena,
+                        .instrumented = {tally->store, tally->profile, tally->map}};
 
     if (tally->profile)
         state.fates = arena_alloc(state.arena, tally->profile->functions.count, sizeof(Fate));

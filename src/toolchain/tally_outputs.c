@@ -226,29 +226,78 @@ void tally_add_new_archives(TallyState *state)
     }
 }
 
-void tally_find_foreign(TallyState *state)
+typedef struct {
+    Words names;
+    Table by_input_key;
+} Unwrapped;
+
+static void add_unwrapped(TallyState *state, const char *input, const char *name,
+                          Unwrapped *unwrapped)
+{
+    table_add(state->arena, &unwrapped->by_input_key, input_key(state, input),
+              unwrapped->names.count);
+    words_add(state->arena, &unwrapped->names, name);
+    unknown_code_add_object(state->arena, name, &state->build->unknown);
+}
+
+/* A later build that finds the link up to date will then know of them too. */
+static void keep_with_link(TallyState *state, const Unwrapped *unwrapped, Output *link)
+{
+    json_t *detail = json_decode(bytes_of_text(link->detail), &(Error){0});
+    const json_t *keys = json_object_get(detail, "inputs");
+    Words names = {0};
+
+    for (size_t i = 0; i < json_array_size(keys); i++)
+        for (size_t probe = 0, index;
+             table_next(&unwrapped->by_input_key, json_number_at(keys, i), &probe, &index);)
+            words_add(state->arena, &names, unwrapped->names.items[index]);
+    if (names.count) {
+        json_object_set_new(detail, "foreign", json_words(&names));
+        link->detail = json_encode(state->arena, json_incref(detail));
+    }
+    json_decref(detail);
+}
+
+static void examine_input(TallyState *state, const char *input, const char *name,
+                          Unwrapped *unwrapped)
 {
     Arena *arena = state->arena;
-    Build *build = state->build;
+    Words members = archive_members(arena, input);
     struct stat status;
+
+    for (size_t i = 0; i < members.count; i++) {
+        if (table_has(&state->outputs_by_name, digest_name(members.items[i])))
+            continue;
+
+        const char *member = arena_format(arena, "%s(%s)", name, members.items[i]);
+        words_add(arena, &state->build->foreign, member);
+        add_unwrapped(state, members.items[i], member, unwrapped);
+    }
+    if (is_archive_name(input) || find_output(state, input) || stat(input, &status) != 0)
+        return;
+
+    /* A new object is an assembler's or another compiler's, unless it is a copy of a known one. */
+    bool is_old = file_modified_ns(&status) < state->tally->started_ns;
+    if (is_old)
+        words_add(arena, &state->build->foreign, name);
+    if (is_old || !table_has(&state->outputs_by_name, digest_name(path_name(input))))
+        add_unwrapped(state, input, name, unwrapped);
+}
+
+void tally_find_foreign(TallyState *state)
+{
+    Outputs *outputs = &state->build->outputs;
+    Unwrapped unwrapped = {0};
 
     words_sort(&state->link_inputs);
     for (size_t i = 0; i < state->link_inputs.count; i++) {
         const char *input = state->link_inputs.items[i];
-        const char *name = path_below(build->directory, input);
+        const char *name = path_below(state->build->directory, input);
 
-        if (!name || (i && text_equal(input, state->link_inputs.items[i - 1])))
-            continue;
-        if (is_archive_name(input)) {
-            Words members = archive_members(arena, input);
-
-            for (size_t j = 0; j < members.count; j++)
-                if (!table_has(&state->outputs_by_name, digest_name(members.items[j])))
-                    words_add(arena, &build->foreign,
-                              arena_format(arena, "%s(%s)", name, members.items[j]));
-        } else if (!find_output(state, input) && stat(input, &status) == 0 &&
-                   file_modified_ns(&status) < state->tally->started_ns) {
-            words_add(arena, &build->foreign, name);
-        }
+        if (name && !(i && text_equal(input, state->link_inputs.items[i - 1])))
+            examine_input(state, input, name, &unwrapped);
     }
+    for (size_t i = 0; unwrapped.names.count && !state->arena->exhausted && i < outputs->count; i++)
+        if (outputs->items[i].linked && !outputs->items[i].build)
+            keep_with_link(state, &unwrapped, &outputs->items[i]);
 }

@@ -12,6 +12,7 @@ typedef struct {
     Words link_inputs, levels;
     Words details; /* of every command that counts, even if its output was renamed or replaced */
     Fate *fates;
+    Instrumented instrumented;
     Words new_files; /* below the build's folder; listed only once an output has gone missing */
     Table new_files_by_identity, counts_paths;
     Table live_inputs;  /* of the links that are part of this build */

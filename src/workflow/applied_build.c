@@ -27,8 +27,8 @@ static bool find_recipe(Store *store, Arena *arena, const StoredBuild *build,
     return true;
 }
 
-static bool add_detail(const char *text, Fate *fates, size_t functions, AppliedBuild *found,
-                       Error *error)
+static bool add_detail(Arena *arena, const char *text, Fate *fates, size_t functions,
+                       AppliedBuild *found, Error *error)
 {
     static const char *const keys[] = {
         [FATE_CHANGED] = "changed", [FATE_CARRIED] = "carried", [FATE_APPLIED] = "applied"};
@@ -38,6 +38,7 @@ static bool add_detail(const char *text, Fate *fates, size_t functions, AppliedB
         return FAIL_IN(error, "the store's entry for a compiled file");
     found->files += (size_t)json_get_integer(detail, "files");
     found->unprofiled += (size_t)json_get_integer(detail, "unprofiled");
+    unknown_code_add_detail(arena, detail, &found->unknown);
     for (Fate fate = FATE_CHANGED; fate <= FATE_APPLIED; fate++) {
         const json_t *indices = json_object_get(detail, keys[fate]);
 
@@ -61,7 +62,8 @@ static bool measure(Arena *arena, const Profile *profile, const Outputs *outputs
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < outputs->count; i++)
         if (text_equal(outputs->items[i].recipe, recipe) &&
-            !add_detail(outputs->items[i].detail, fates, profile->functions.count, found, error))
+            !add_detail(arena, outputs->items[i].detail, fates, profile->functions.count, found,
+                        error))
             return false;
     found->applied = applied_measure(arena, profile, fates);
     return arena_check(arena, error);
