@@ -7,6 +7,24 @@
 /* Thunks and the like have counts and no map. */
 static const double nearly_all = 0.99;
 
+/* Such a file has no build, label or host, so it may belong to any selection of its time. */
+static bool report_set_aside(Cli *cli, const RunFilter *filter)
+{
+    SetAsideFiles files = {0};
+
+    if (!store_list_set_aside(&cli->store, &cli->arena,
+                              (RunFilter){.since = filter->since, .until = filter->until}, &files,
+                              &cli->error))
+        return false;
+    if (files.count)
+        progress_tell(&cli->progress, PROGRESS_WARNING,
+                      "the counts of %zu file%s that `hone add` set aside are missing; `hone list` "
+                      "has each reason, such as %s",
+                      files.count, plural(files.count), files.items[files.count - 1].reason);
+    return json_object_set_new(cli->document, "set_aside", json_of_set_aside(&files)) == 0 ||
+           FAIL_MEMORY(&cli->error);
+}
+
 static bool run(Cli *cli, const char *const *argv)
 {
     const char *output = NULL;
@@ -35,6 +53,7 @@ static bool run(Cli *cli, const char *const *argv)
     bool ok = output_check(cli, output, &(WeightedPaths){0}) &&
               store_open(&cli->store, false, &cli->error) &&
               selection_report_losses(cli, &request.filter) &&
+              (maps_only || report_set_aside(cli, &request.filter)) &&
               export_gather(&cli->store, &request, maps_only, &result, &cli->error);
 
     /* From here on there is a draft to clean up. */

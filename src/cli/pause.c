@@ -158,7 +158,7 @@ static bool write_folded(Cli *cli, const PauseView *view, const char *path)
     folded_stacks(&text, view);
 
     Bytes bytes = buffer_into_bytes(&text, &cli->arena);
-    return arena_check(&cli->arena, &cli->error) && file_write(path, bytes, &cli->error);
+    return arena_check(&cli->arena, &cli->error) && file_save(path, bytes, &cli->error);
 }
 
 /* The findings are shown even if a file cannot be written. */

@@ -136,10 +136,13 @@ static bool read_text(Cursor *cursor, Arena *arena, const char *what, const char
 }
 
 /* A name becomes a path when the profile is written out, and must stay within that folder. */
-static bool check_name(Cursor *cursor, const char *name)
+bool bundle_check_file(const ProfileFile *file, Error *error)
 {
-    return !text_matches(name, LIST("/*", "..", "../*", "*/../*", "*/..")) ||
-           CURSOR_FAIL(cursor, "wanted the name of a file of counts, found the path %.200s", name);
+    if (text_matches(file->name, LIST("/*", "..", "../*", "*/../*", "*/..")))
+        return FAIL(error, "wanted the name of a file of counts, found the path %.200s",
+                    file->name);
+    return !bundle_recognize(file->counts) ||
+           FAIL(error, "wanted counts, found another " BUNDLE_SUFFIX " file");
 }
 
 static bool read_files(Cursor *cursor, Arena *arena, ProfileFiles *files)
@@ -151,12 +154,11 @@ static bool read_files(Cursor *cursor, Arena *arena, ProfileFiles *files)
         ProfileFile *file = ARRAY_ADD(arena, files);
 
         ok = file ? read_text(cursor, arena, "a file's name", &file->name) &&
-                        check_name(cursor, file->name) &&
                         read_bytes(cursor, "counts", &file->counts) &&
                         read_bytes(cursor, "the names of counts", &file->map)
                   : FAIL_MEMORY(cursor->error);
-        if (ok && bundle_recognize(file->counts))
-            return CURSOR_FAIL(cursor, "wanted counts, found another " BUNDLE_SUFFIX " file");
+        if (ok && !bundle_check_file(file, cursor->error))
+            return FAIL_IN(cursor->error, "before offset %zu", cursor->at);
     }
     return ok;
 }

@@ -70,6 +70,8 @@ typedef struct {
 
 bool bundle_recognize(Bytes bytes);
 bool bundle_is_file(const char *path);
+/* Whether it may stand in a list of counts, in a file or in a store. */
+bool bundle_check_file(const ProfileFile *file, Error *error);
 bool bundle_read(Bytes bytes, Bundle *bundle, Error *error);
 bool bundle_load(const char *path, Bundle *bundle, Error *error);
 bool bundle_save(const Bundle *bundle, const char *path, Error *error);

@@ -74,8 +74,9 @@ void text_of_binary(Buffer *out, const Binary *binary)
     if (binary->build_id.size)
         buffer_format(out, "Build id:  %s\n", bytes_as_hex(&arena, binary->build_id));
     if (build->id)
-        buffer_format(out, "Build:     %" PRId64 " in this store, %s: %s\n", build->id,
-                      local_time_text(&arena, build->time), build->command);
+        buffer_format(out, "Build:     %" PRId64 " in this store, %s%s%s\n", build->id,
+                      local_time_text(&arena, build->time), *build->command ? ": " : "",
+                      build->command);
     buffer_format(out, "Next: %s\n", next_step(binary));
     arena_free(&arena);
 }

@@ -154,14 +154,21 @@ json_t *json_of_addition(const Addition *addition)
                      json_of_losses(&addition->losses));
 }
 
-json_t *json_of_runs(const Runs *runs, const SetAsideFiles *bad)
+json_t *json_of_set_aside(const SetAsideFiles *bad)
 {
-    json_t *list = json_array(), *files = json_array();
+    json_t *files = json_array();
 
     for (size_t i = 0; i < bad->count; i++)
         json_array_append_new(files, json_pack("{so so sI}", "path", json_text(bad->items[i].path),
                                                "reason", json_text(bad->items[i].reason), "time",
                                                (json_int_t)bad->items[i].time));
+    return files;
+}
+
+json_t *json_of_runs(const Runs *runs, const SetAsideFiles *bad)
+{
+    json_t *list = json_array();
+
     for (size_t i = 0; i < runs->count; i++) {
         const Run *run = &runs->items[i];
 
@@ -177,7 +184,7 @@ json_t *json_of_runs(const Runs *runs, const SetAsideFiles *bad)
                       run->sampled ? json_real(run->rate) : json_null(), "bursts",
                       run->sampled ? json_integer(run->bursts) : json_null(), "live", run->live));
     }
-    return json_pack("{so so}", "runs", list, "set_aside", files);
+    return json_pack("{so so}", "runs", list, "set_aside", json_of_set_aside(bad));
 }
 
 json_t *json_of_inventory(const Inventory *inventory)

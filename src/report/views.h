@@ -33,6 +33,7 @@ json_t *json_of_applied(const Build *build);
 json_t *json_of_build(const BuildRequest *request, const Build *build);
 json_t *json_of_profile(const ProfileOutcome *outcome);
 json_t *json_of_addition(const Addition *addition);
+json_t *json_of_set_aside(const SetAsideFiles *bad);
 json_t *json_of_runs(const Runs *runs, const SetAsideFiles *bad);
 json_t *json_of_bench(const BenchRequest *request, const Comparison *comparison);
 json_t *json_of_optimization(const OptimizeRequest *request, const Optimization *result);

@@ -13,6 +13,8 @@ typedef struct {
 } Query;
 
 Query query_start(Store *store, const char *sql);
+/* Readies it for other parameters. */
+void query_again(Query *query);
 /* Binds a filter as the first five parameters, for such a clause as this. */
 Query query_filtered(Store *store, const char *sql, RunFilter filter);
 #define WHERE_RUNS                                                                                 \
@@ -43,5 +45,21 @@ bool query_finish(Query *query, Error *error);
 bool query_execute(Query *query, Error *error);
 
 bool database_execute(Store *store, const char *sql, Error *error);
+/* For one statement whose only parameter is an id. */
+bool database_execute_for(Store *store, const char *sql, int64_t id, Error *error);
+/* Runs a statement that gives one number. No row gives 0. */
+bool database_ask(Store *store, const char *sql, int64_t *answer, Error *error);
+
+/* For reading and, if the file allows, writing. `flags` are further ones of SQLite's. */
+bool database_open(Store *store, const char *path, int flags, Error *error);
+/* Gives SQL a function, whose user data is the store. */
+bool database_define(Store *store, const char *name, int arguments,
+                     void (*function)(sqlite3_context *, int, sqlite3_value **), Error *error);
+/* From now on an interrupt ends a statement. Otherwise it finishes, as it may save a result. */
+void database_heed_interrupts(Store *store);
+/* Sleeps between two tries for a lock, which are counted from 0. False if it is time to give up. */
+bool database_wait(Store *store, int tries);
+/* Fills the error for one of SQLite's statuses, and returns false. */
+bool database_fail(Store *store, int status, Error *error);
 
 #endif

@@ -3,6 +3,7 @@
 #include "abi/spool.h"
 #include "analysis/sketch.h"
 #include "store/database.h"
+#include "store/ingredients.h"
 
 #include <inttypes.h>
 #include <sys/utsname.h>
@@ -16,6 +17,14 @@
 bool run_filter_selects(const RunFilter *filter)
 {
     return filter->build || filter->label || filter->host || filter->since || filter->until;
+}
+
+void run_ids_add(Arena *arena, RunIds *ids, int64_t id)
+{
+    int64_t *added = ARRAY_ADD(arena, ids);
+
+    if (added)
+        *added = id;
 }
 
 static bool write_run(Store *store, Run *run, Error *error)
@@ -128,21 +137,41 @@ bool store_pack_run(Arena *arena, Run *run, Profile *profile, PackedProfile *pac
            store_pack_files(arena, &files, packed, error);
 }
 
-bool store_add_run(Store *store, Run *run, Profile *profile, Error *error)
+bool run_identify(Arena *arena, Run *run, Profile *profile, Error *error)
 {
     struct utsname system;
-    Arena arena = {0};
-    PackedProfile packed = {0};
 
     run->id = 0;
-    run->host = arena_text(&store->arena, uname(&system) == 0 ? system.nodename : "");
+    run->host = arena_text(arena, uname(&system) == 0 ? system.nodename : "");
     run->time = time(NULL);
-    run->origin = arena_format(&store->arena, "run %s %" PRId64 " %.9f %d", run->host, run->time,
+    run->origin = arena_format(arena, "run %s %" PRId64 " %.9f %d", run->host, run->time,
                                run->seconds, (int)getpid());
+    profile->ingredients = (Ingredients){0};
+    ingredients_add(&profile->arena, &profile->ingredients, ingredient_of_run(run));
+    return arena_check(arena, error) && arena_check(&profile->arena, error);
+}
+
+bool store_add_run(Store *store, Run *run, Profile *profile, Error *error)
+{
+    Arena arena = {0};
+    PackedProfile packed = {0};
     bool ok = store_pack_run(&arena, run, profile, &packed, error) && store_begin(store, error) &&
-              store_end(store, store_put_run(store, run, &packed, error), error);
+              store_end(store,
+                        store_put_run(store, run, &packed, error) &&
+                            store_put_ingredients(store, run->id, &profile->ingredients,
+                                                  &(RunIds){0}, error),
+                        error);
+
     arena_free(&arena);
     return ok;
+}
+
+/* Rows of other tables that still name it lead nowhere, as its id is never used again. */
+bool store_remove_run(Store *store, const Run *run, Error *error)
+{
+    return database_execute_for(store, "DELETE FROM runs WHERE id = ?", run->id, error) &&
+           database_execute_for(store, "DELETE FROM ingredients WHERE run = ?", run->id, error) &&
+           store_release_profile(store, run->profile, error);
 }
 
 bool store_label_run(Store *store, int64_t id, const char *label, Error *error)
@@ -154,38 +183,51 @@ bool store_label_run(Store *store, int64_t id, const char *label, Error *error)
     return query_execute(&query, error);
 }
 
+static bool read_one(Query *query, Arena *arena, Run *run, Error *error)
+{
+    *run = (Run){0};
+    if (query_row(query))
+        read_run(query, arena, run);
+    return query_finish(query, error);
+}
+
 bool store_find_run(Store *store, Arena *arena, const char *origin, Run *run, Error *error)
 {
     Query query = query_start(store, SELECT_RUNS " WHERE origin = ?");
 
-    *run = (Run){0};
     query_text(&query, origin);
-    if (query_row(&query))
-        read_run(&query, arena, run);
-    return query_finish(&query, error);
+    return read_one(&query, arena, run, error);
+}
+
+bool store_get_run(Store *store, Arena *arena, int64_t id, Run *run, Error *error)
+{
+    Query query = query_start(store, SELECT_RUNS " WHERE id = ?");
+
+    query_integer(&query, id);
+    return read_one(&query, arena, run, error);
 }
 
 bool store_find_last_run(Store *store, int64_t *id, Error *error)
 {
-    Query query = query_start(store, "SELECT max(id) FROM runs");
-
-    *id = query_row(&query) ? column_integer(&query) : 0;
-    return query_finish(&query, error);
+    return database_ask(store, "SELECT max(id) FROM runs", id, error);
 }
 
 bool store_list_runs(Store *store, Arena *arena, RunFilter filter, Runs *runs, Error *error)
 {
-    Query query =
-        query_filtered(store,
-                       SELECT_RUNS WHERE_RUNS
-                       " AND id > ?7 ORDER BY"
-                       " (SELECT time FROM builds WHERE ?6 AND builds.id = runs.build) DESC,"
-                       " CASE WHEN ?6 THEN build END DESC, id",
-                       filter);
+    Query query = query_filtered(
+        store,
+        SELECT_RUNS WHERE_RUNS
+        " AND id > ?7 AND (?8 OR NOT EXISTS (SELECT 1 FROM covers WHERE part = runs.id"
+        "  AND EXISTS (SELECT 1 FROM runs" WHERE_RUNS " AND id = whole)))"
+        " ORDER BY"
+        " (SELECT time FROM builds WHERE ?6 AND builds.id = runs.build) DESC,"
+        " CASE WHEN ?6 THEN build END DESC, id",
+        filter);
     Run *run;
 
     query_integer(&query, filter.by_build);
     query_integer(&query, filter.after_run);
+    query_integer(&query, filter.with_covered);
     while (query_row(&query) && (run = ARRAY_ADD(arena, runs)))
         read_run(&query, arena, run);
     return query_finish(&query, error) && arena_check(arena, error);

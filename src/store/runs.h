@@ -27,6 +27,10 @@ typedef struct {
 } Run;
 
 typedef ARRAY(Run) Runs;
+typedef ARRAY(int64_t) RunIds;
+
+/* Leaves exhaustion for arena_check(). */
+void run_ids_add(Arena *arena, RunIds *ids, int64_t id);
 
 /* A member that is 0 or NULL selects everything. */
 typedef struct {
@@ -35,6 +39,7 @@ typedef struct {
     int64_t since, until; /* seconds since 1970; `until` itself is too late */
     int64_t after_run;    /* only for listing */
     bool by_build;        /* list the newest build's runs first */
+    bool with_covered;    /* list a run even if a listed one has its counts; see ingredients.h */
 } RunFilter;
 
 bool run_filter_selects(const RunFilter *filter);
@@ -44,13 +49,20 @@ bool store_pack_run(Arena *arena, Run *run, Profile *profile, PackedProfile *pac
 /* Within a transaction. Replaces the run with its id, or adds it if that is 0. Fills in the id and
  * `profile`. */
 bool store_put_run(Store *store, Run *run, const PackedProfile *packed, Error *error);
-/* Both, for a run that has just ended on this host, in a transaction of its own. */
+/* For a run that has just ended on this host: fills in the host, the time and the origin, and
+ * makes the run its profile's only ingredient. */
+bool run_identify(Arena *arena, Run *run, Profile *profile, Error *error);
+/* After that: packs and puts it, in a transaction of its own. */
 bool store_add_run(Store *store, Run *run, Profile *profile, Error *error);
+/* Within a transaction. */
+bool store_remove_run(Store *store, const Run *run, Error *error);
 bool store_label_run(Store *store, int64_t id, const char *label, Error *error);
 /* Empty if the profile has none. */
 bool store_get_sketch(Store *store, Arena *arena, int64_t profile, Bytes *sketch, Error *error);
 /* The id is 0 if no run has that origin. */
 bool store_find_run(Store *store, Arena *arena, const char *origin, Run *run, Error *error);
+/* Likewise by its id. */
+bool store_get_run(Store *store, Arena *arena, int64_t id, Run *run, Error *error);
 /* The id of the one that was stored last, or 0. */
 bool store_find_last_run(Store *store, int64_t *id, Error *error);
 /* Oldest first. */

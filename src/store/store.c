@@ -3,6 +3,7 @@
 #include "base/child.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "store/schema.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,54 +12,8 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { APPLICATION_ID = 0x486f6e65, BUSY_MILLISECONDS = 600000 };
-
-/* Step N takes the schema from version N to N + 1. A released step never changes. */
-static const char *const migrations[] = {
-    "CREATE TABLE profiles (id INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE);"
-    "CREATE TABLE profile_files (profile INTEGER NOT NULL REFERENCES profiles, name TEXT NOT NULL,"
-    "  counts BLOB NOT NULL, map BLOB NOT NULL, PRIMARY KEY (profile, name));"
-    "CREATE TABLE builds (id INTEGER PRIMARY KEY, time INTEGER NOT NULL, directory TEXT NOT NULL,"
-    "  command TEXT NOT NULL, mode TEXT NOT NULL, status INTEGER NOT NULL, compiler TEXT,"
-    "  optimization TEXT, lto INTEGER NOT NULL, flags TEXT NOT NULL,"
-    "  profile INTEGER REFERENCES profiles);"
-    "CREATE TABLE outputs (path TEXT PRIMARY KEY, build INTEGER NOT NULL REFERENCES builds,"
-    "  recipe TEXT NOT NULL, command TEXT NOT NULL, linked INTEGER NOT NULL,"
-    "  size INTEGER NOT NULL, modified INTEGER NOT NULL, detail TEXT NOT NULL);"
-    "CREATE TABLE gcc_notes (counts_path TEXT NOT NULL, stamp INTEGER NOT NULL,"
-    "  build INTEGER NOT NULL REFERENCES builds, directory TEXT NOT NULL, source TEXT NOT NULL,"
-    "  stem TEXT NOT NULL, notes BLOB NOT NULL, PRIMARY KEY (counts_path, stamp));"
-    "CREATE TABLE runs (id INTEGER PRIMARY KEY, build INTEGER REFERENCES builds, label TEXT,"
-    "  command TEXT NOT NULL, host TEXT NOT NULL, time INTEGER NOT NULL, seconds REAL NOT NULL,"
-    "  status INTEGER NOT NULL, kind TEXT NOT NULL, functions INTEGER NOT NULL,"
-    "  weight REAL NOT NULL, profile INTEGER NOT NULL REFERENCES profiles);",
-
-    "CREATE TABLE binaries (build_id BLOB PRIMARY KEY, build INTEGER NOT NULL REFERENCES builds,"
-    "  map BLOB NOT NULL);"
-    "ALTER TABLE builds ADD profile_digest TEXT;"
-    "ALTER TABLE builds ADD profile_name TEXT;"
-    "ALTER TABLE runs ADD origin TEXT;"
-    "ALTER TABLE runs ADD live INTEGER NOT NULL DEFAULT 0;"
-    "ALTER TABLE runs ADD build_id TEXT;"
-    "ALTER TABLE runs ADD sampled INTEGER NOT NULL DEFAULT 0;"
-    "ALTER TABLE runs ADD rate REAL NOT NULL DEFAULT 0;"
-    "ALTER TABLE runs ADD bursts INTEGER NOT NULL DEFAULT 0;"
-    "CREATE UNIQUE INDEX runs_by_origin ON runs (origin);"
-    "CREATE INDEX runs_by_profile ON runs (profile);",
-
-    "CREATE TABLE sketches (profile INTEGER PRIMARY KEY REFERENCES profiles, sketch BLOB NOT NULL);"
-    "CREATE TABLE set_aside (path TEXT PRIMARY KEY, reason TEXT NOT NULL, time INTEGER NOT NULL);"
-    "CREATE INDEX runs_by_build_id ON runs (build_id) WHERE build IS NULL;"
-    "UPDATE runs SET origin = 'run ' || host || ' ' || time || ' ' || seconds || ' ' || id"
-    "  WHERE origin IS NULL;",
-
-    "CREATE TABLE losses (origin TEXT NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL,"
-    "  place TEXT NOT NULL, host TEXT NOT NULL, build_id TEXT NOT NULL, time INTEGER NOT NULL,"
-    "  minor INTEGER NOT NULL, PRIMARY KEY (origin, kind, text, place, host, build_id))"
-    "  WITHOUT ROWID;"
-    "ALTER TABLE runs ADD real_rate REAL NOT NULL DEFAULT 1;"
-    "UPDATE runs SET real_rate = rate WHERE sampled AND rate > 0;",
-};
+/* SQLite takes rows of up to a billion bytes. */
+enum { MOST_PACKED_MIB = 900 };
 
 /* SQLite's writers only poll, so a busy one would starve the rest. One that waits holds the
  * folder's lock, which the busy one must get before it begins again. Without locks it still works.
@@ -67,11 +22,13 @@ bool store_begin(Store *store, Error *error)
 {
     int turnstile =
         store->is_scratch ? -1 : open(store->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool ok = true;
 
-    if (turnstile >= 0)
-        flock(turnstile, LOCK_EX);
-
-    bool ok = database_execute(store, "BEGIN IMMEDIATE", error);
+    for (int tries = 0;
+         ok && turnstile >= 0 && flock(turnstile, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+         tries++)
+        ok = database_wait(store, tries) || database_fail(store, SQLITE_BUSY, error);
+    ok = ok && database_execute(store, "BEGIN IMMEDIATE", error);
     if (turnstile >= 0)
         close(turnstile);
     return ok;
@@ -85,47 +42,29 @@ bool store_end(Store *store, bool ok, Error *error)
     return false;
 }
 
-static bool read_version(Store *store, size_t *version, Error *error)
+/* The store keeps commands, which may hold secrets. So only those who may write in its folder get
+ * to read it. HONE_DIR may name a folder with other uses, and that keeps its mode. */
+static void make_private(const Store *store, const char *path)
 {
-    Query query = query_start(store, "PRAGMA user_version");
+    struct stat folder, file;
 
-    *version = query_row(&query) ? (size_t)column_integer(&query) : 0;
-    if (!query_finish(&query, error))
-        return false;
-    return *version <= COUNT_OF(migrations) ||
-           FAIL(error,
-                "the store in %s has version %zu, and this Hone reads up to %zu; upgrade Hone, "
-                "or set HONE_DIR to another folder",
-                store->folder, *version, COUNT_OF(migrations));
+    if (stat(store->folder, &folder) != 0 || stat(path, &file) != 0)
+        return;
+
+    mode_t writers = folder.st_mode & S_ISVTX ? 0 : folder.st_mode;
+    mode_t denied = writers & S_IWOTH ? 0 : writers & S_IWGRP ? S_IRWXO : S_IRWXG | S_IRWXO;
+    chmod(path, file.st_mode & ALLPERMS & ~denied);
+    if (text_equal(path_name(store->folder), STORE_FOLDER))
+        chmod(store->folder, folder.st_mode & ALLPERMS & ~denied);
 }
 
-static bool migrate(Store *store, Error *error)
+static bool create_folder(const char *folder, const char *ignore_path, Error *error)
 {
-    size_t version;
-
-    if (!read_version(store, &version, error))
+    if (!folder_create(folder, error))
         return false;
-    if (version == COUNT_OF(migrations))
-        return true;
-
-    /* Another process may get there first, so look again under the lock. */
-    bool ok = store_begin(store, error) && read_version(store, &version, error);
-    for (; ok && version < COUNT_OF(migrations); version++)
-        ok = database_execute(store, migrations[version], error);
-
-    const char *mark =
-        arena_format(&store->arena, "PRAGMA application_id = %d; PRAGMA user_version = %zu",
-                     APPLICATION_ID, COUNT_OF(migrations));
-    ok = ok && arena_check(&store->arena, error) && database_execute(store, mark, error);
-    return store_end(store, ok, error);
-}
-
-static bool open_database(Store *store, const char *path, int flags, Error *error)
-{
-    if (sqlite3_open_v2(path, &store->database, flags, NULL) != SQLITE_OK)
-        return FAIL(error, "cannot open %s: %s", path, sqlite3_errmsg(store->database));
-    sqlite3_busy_timeout(store->database, BUSY_MILLISECONDS);
-    return true;
+    /* Some file systems have no modes, which is no failure. */
+    chmod(folder, S_IRWXU);
+    return file_write(ignore_path, bytes_of_text("*\n"), error);
 }
 
 bool store_open(Store *store, bool create, Error *error)
@@ -144,14 +83,25 @@ bool store_open(Store *store, bool create, Error *error)
     if (!arena_check(arena, error))
         return false;
     if (create && !file_is_folder(store->folder) &&
-        !(folder_create(store->folder, error) &&
-          file_write(ignore_path, bytes_of_text("*\n"), error))) {
+        !create_folder(store->folder, ignore_path, error)) {
         error_append(error, "; set HONE_DIR to a folder that Hone may write");
         return false;
     }
-    return open_database(store, create || file_exists(path) ? path : ":memory:",
-                         SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error) &&
-           migrate(store, error);
+    if (access(path, R_OK) != 0 && errno == EACCES)
+        return FAIL(error,
+                    "the store in %s is private to another user; run Hone as that user, or set "
+                    "HONE_DIR to another folder",
+                    store->folder);
+
+    bool on_disk = create || file_exists(path);
+    size_t version;
+    if (!database_open(store, on_disk ? path : ":memory:", SQLITE_OPEN_CREATE, error) ||
+        !schema_read_version(store, &version, error))
+        return false;
+    /* Only this once, so that the modes that a user gives it later stay. */
+    if (on_disk && version < STORE_VERSION)
+        make_private(store, path);
+    return schema_migrate(store, version, error);
 }
 
 bool store_open_scratch(Store *store, Error *error)
@@ -160,37 +110,7 @@ bool store_open_scratch(Store *store, Error *error)
         return false;
     store->folder = "the temporary folder";
     store->is_scratch = true;
-    return open_database(store, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error) &&
-           migrate(store, error);
-}
-
-/* An older one is migrated in a temporary copy. */
-bool store_open_other(Store *store, const char *folder, Error *error)
-{
-    size_t version;
-
-    store->home = store->folder = arena_text(&store->arena, folder);
-    store->is_scratch = true;
-    /* Only a writer can undo what a killed one left half done; SQLite falls back to reading. */
-    if (!open_database(store, path_join(&store->arena, folder, STORE_FILE), SQLITE_OPEN_READWRITE,
-                       error) ||
-        !read_version(store, &version, error))
-        return false;
-    if (version == COUNT_OF(migrations))
-        return true;
-
-    sqlite3 *original = store->database;
-    bool ok = open_database(store, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error);
-    sqlite3_backup *backup =
-        ok ? sqlite3_backup_init(store->database, "main", original, "main") : NULL;
-    bool copied = backup && sqlite3_backup_step(backup, -1) == SQLITE_DONE;
-
-    sqlite3_backup_finish(backup);
-    sqlite3_close(original);
-    return ok &&
-           (copied || FAIL(error, "cannot copy the older store in %s: %s", folder,
-                           sqlite3_errmsg(store->database))) &&
-           migrate(store, error);
+    return database_open(store, "", SQLITE_OPEN_CREATE, error) && schema_migrate(store, 0, error);
 }
 
 void store_close(Store *store)
@@ -255,6 +175,11 @@ bool store_pack_files(Arena *arena, const ProfileFiles *files, PackedProfile *pa
             *file =
                 (ProfileFile){files->items[i].name, database_pack(arena, files->items[i].counts),
                               database_pack(arena, files->items[i].map)};
+        if (file && file->counts.size + file->map.size > (size_t)MOST_PACKED_MIB << 20)
+            return FAIL(error,
+                        "the counts take over %d MiB even when compressed, which is the most that "
+                        "the store keeps of one file; `hone merge` can still read them",
+                        MOST_PACKED_MIB);
     }
     return arena_check(arena, error);
 }
@@ -301,22 +226,15 @@ bool store_put_profile(Store *store, const ProfileFiles *files, int64_t *id, Err
 
 bool store_release_profile(Store *store, int64_t id, Error *error)
 {
-    Query query = query_start(store, "DELETE FROM profiles WHERE id = ?1"
-                                     " AND NOT EXISTS (SELECT 1 FROM runs WHERE profile = ?1)"
-                                     " AND NOT EXISTS (SELECT 1 FROM builds WHERE profile = ?1)");
-
-    query_integer(&query, id);
-    if (!query_execute(&query, error))
-        return false;
-    if (!sqlite3_changes(store->database))
-        return true;
-    query = query_start(store, "DELETE FROM profile_files WHERE profile = ?");
-    query_integer(&query, id);
-    if (!query_execute(&query, error))
-        return false;
-    query = query_start(store, "DELETE FROM sketches WHERE profile = ?");
-    query_integer(&query, id);
-    return query_execute(&query, error);
+    return database_execute_for(store,
+                                "DELETE FROM profiles WHERE id = ?1"
+                                " AND NOT EXISTS (SELECT 1 FROM runs WHERE profile = ?1)"
+                                " AND NOT EXISTS (SELECT 1 FROM builds WHERE profile = ?1)",
+                                id, error) &&
+           (!sqlite3_changes(store->database) ||
+            (database_execute_for(store, "DELETE FROM profile_files WHERE profile = ?", id,
+                                  error) &&
+             database_execute_for(store, "DELETE FROM sketches WHERE profile = ?", id, error)));
 }
 
 static bool read_files(Store *store, const char *sql, int64_t id, Arena *arena, ProfileFiles *files,

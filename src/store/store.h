@@ -18,14 +18,15 @@ typedef struct {
     struct sqlite3 *database;
     int lock;
     bool locked, is_scratch;
+    bool found_full;   /* the last failure was for want of room */
+    bool told_of_wait; /* which is done once */
+    double wait_began;
 } Store;
 
 /* Opens HONE_DIR, or .hone in the current folder. Without `create`, a missing store is empty. */
 bool store_open(Store *store, bool create, Error *error);
 /* An empty one that leaves nothing behind. */
 bool store_open_scratch(Store *store, Error *error);
-/* Another folder's, only to read. It is left as it is, whatever its version. */
-bool store_open_other(Store *store, const char *folder, Error *error);
 void store_close(Store *store);
 /* A folder inside the store's, created if need be. */
 bool store_subfolder(Store *store, const char *name, const char **path, Error *error);

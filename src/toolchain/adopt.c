@@ -55,19 +55,39 @@ static bool read_binary(const char *path, Bundle *bundle, Error *error)
     return ok;
 }
 
-bool adopt_read(const char *path, Bundle *bundle, Error *error)
+bool adopt_read_counts(const ProfileFiles *files, Profile *profile, Error *error)
+{
+    for (size_t i = 0; i < files->count; i++)
+        if (!bundle_check_file(&files->items[i], error))
+            return false;
+    return profile_decode_all(files, NULL, profile, error);
+}
+
+bool adopt_check(const Bundle *bundle, Error *error)
 {
     ProgramMap map = {0};
+    bool ok = bundle_add_maps(bundle, &map, error);
+
+    program_map_free(&map);
+    for (size_t i = 0; ok && i < bundle->builds.count; i++) {
+        Profile prior = {0};
+
+        ok = adopt_read_counts(&bundle->builds.items[i].prior, &prior, error) ||
+             FAIL_IN(error, "the profile that a build was optimized with");
+        profile_free(&prior);
+    }
+    return ok;
+}
+
+bool adopt_read(const char *path, Bundle *bundle, Error *error)
+{
     struct stat status;
 
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return true;
-
-    bool ok = (bundle_is_file(path) ? bundle_load(path, bundle, error)
-                                    : !elf_is_file(path) || read_binary(path, bundle, error)) &&
-              (bundle_add_maps(bundle, &map, error) || FAIL_IN(error, "%s", path));
-    program_map_free(&map);
-    return ok;
+    return (bundle_is_file(path) ? bundle_load(path, bundle, error)
+                                 : !elf_is_file(path) || read_binary(path, bundle, error)) &&
+           (adopt_check(bundle, error) || FAIL_IN(error, "%s", path));
 }
 
 bool adopt_save(Store *store, const Bundle *bundle, size_t *added, Error *error)

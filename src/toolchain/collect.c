@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "format/gcc.h"
+#include "format/sources.h"
 #include "format/spool.h"
 #include "format/spool_copies.h"
 #include "store/binaries.h"
@@ -114,20 +115,44 @@ static void remove_folder(const char *folder)
         folder_remove(folder);
 }
 
+void collect_release(const char *folder, bool saved, const char *label, Error *error)
+{
+    Arena arena = {0};
+    Sources found = {0};
+
+    if (folder && !saved && sources_add(&arena, &found, folder, WEIGHT_ONE, NULL, &(Error){0}))
+        error_append(error, "\nThe run's counts are kept: `hone add%s%s %s` stores them.",
+                     label ? " --label " : "", label ? shell_quote(&arena, label) : "",
+                     shell_quote(&arena, folder));
+    else if (folder)
+        remove_folder(folder);
+    arena_free(&arena);
+}
+
 bool collect_counts(Store *store, const Child *command, const Progress *progress, Profile *profile,
                     Losses *losses, ChildResult *ended, Error *error)
+{
+    const char *folder;
+    bool ok = collect_keeping(store, command, progress, profile, losses, ended, &folder, error);
+
+    collect_release(folder, true, NULL, error);
+    return ok;
+}
+
+bool collect_keeping(Store *store, const Child *command, const Progress *progress, Profile *profile,
+                     Losses *losses, ChildResult *ended, const char **kept_in, Error *error)
 {
     Arena arena = {0};
     Child child = *command;
     Words settings = {0};
     Losses unkept = {0};
-    const char *folder;
 
     *ended = (ChildResult){.status = 1};
-    if (!folder_create_temporary(&arena, NULL, "hone-run", &folder, error)) {
-        arena_free(&arena);
+    *kept_in = NULL;
+    if (!folder_create_temporary(&store->arena, NULL, "hone-run", kept_in, error))
         return false;
-    }
+
+    const char *folder = *kept_in;
     /* The compilers' own runtimes count where Hone's is absent or finds no room. Clang's gets a
      * file per process, since it distorts call targets when it merges. */
     words_add_all(&arena, &settings, command->environment);
@@ -151,7 +176,6 @@ bool collect_counts(Store *store, const Child *command, const Progress *progress
     sum_free(&collection.sum);
     input_free(&collection.input);
     arena_free(&collection.maps.arena);
-    remove_folder(folder);
     arena_free(&arena);
     return ok;
 }
@@ -164,6 +188,12 @@ static bool explain_no_counts(Arena *arena, const ChildResult *ended, const Stor
                     "the command %s and left no profile; counts outlive that only in a program "
                     "that has Hone's runtime (see docs/runtime.md)",
                     child_describe(arena, ended));
+    if (build->provenance.compiler && text_starts_with(build->provenance.compiler, "rustc"))
+        return FAIL(error,
+                    "the command wrote no profile. Check that it runs the program from the "
+                    "instrumented build. Cargo compiles what is missing without counters, so "
+                    "instrument the same targets and features first, as in `hone build "
+                    "--instrument -- cargo bench --no-run`");
     return FAIL(error, "the command wrote no profile. %s",
                 build->id ? "Check that it runs the program from the instrumented build, with "
                             "its environment intact. A sampled program that ends before its first "
@@ -186,13 +216,18 @@ static bool find_own_build(Store *store, Arena *arena, const char *program, cons
     return ok && store_get_build(store, arena, id, build, error);
 }
 
-bool collect_save(Store *store, const char *program, const ChildResult *ended, Profile *profile,
-                  Run *run, Error *error)
+bool collect_describe(Store *store, const char *program, const ChildResult *ended, Profile *profile,
+                      Run *run, Error *error)
 {
     Arena arena = {0};
     const char *found = path_search(&arena, program), *directory;
     StoredBuild build;
-    bool ok = path_current(&arena, &directory, error) &&
+
+    run->seconds = ended->seconds;
+    run->status = ended->status;
+
+    bool ok = run_identify(&store->arena, run, profile, error) &&
+              path_current(&arena, &directory, error) &&
               find_own_build(store, &arena, found ? found : program, profile, &build, error) &&
               (build.id ||
                store_find_instrumented(store, &arena,
@@ -200,16 +235,18 @@ bool collect_save(Store *store, const char *program, const ChildResult *ended, P
                                        &build, error)) &&
               (profile->kind != PROFILE_EMPTY || explain_no_counts(&arena, ended, &build, error));
 
-    if (ok) {
-        /* A program that another toolchain built is none of that build's. */
-        if (provenance_fits(&build.provenance, profile->kind)) {
-            profile_set_provenance(profile, &build.provenance);
-            run->build = build.id;
-        }
-        run->seconds = ended->seconds;
-        run->status = ended->status;
-        ok = store_add_run(store, run, profile, error);
+    /* A program that another toolchain built is none of that build's. */
+    if (ok && provenance_fits(&build.provenance, profile->kind)) {
+        profile_set_provenance(profile, &build.provenance);
+        run->build = build.id;
     }
     arena_free(&arena);
     return ok;
+}
+
+bool collect_save(Store *store, const char *program, const ChildResult *ended, Profile *profile,
+                  Run *run, Error *error)
+{
+    return collect_describe(store, program, ended, profile, run, error) &&
+           store_add_run(store, run, profile, error);
 }

@@ -8,11 +8,12 @@
 #include "base/path.h"
 #include "format/foreign.h"
 #include "format/gcc.h"
+#include "format/llvm.h"
 #include "format/sources.h"
 #include "format/spool.h"
 #include "store/binaries.h"
 #include "store/builds.h"
-#include "store/losses.h"
+#include "store/other.h"
 #include "toolchain/adopt.h"
 #include "toolchain/complete.h"
 
@@ -21,15 +22,8 @@
 /* A commit for each file would take longer than reading it; one for all would lock others out. */
 static const double commit_seconds = 0.5;
 
-/* One run on its way into the store. */
-typedef struct {
-    Arena arena;
-    Source source;
-    Run run, stored; /* the id of `stored` is 0 if the file is new */
-    Bytes build_id;
-    Profile profile;
-    Notices notices;
-} Arrival;
+/* A file that is larger is mapped, so that it takes no memory of its own. */
+enum { MOST_COPIED_BYTES = 64 << 20 };
 
 const char *adder_stored_path(const Adder *adder, Arena *arena, const char *path)
 {
@@ -38,16 +32,40 @@ const char *adder_stored_path(const Adder *adder, Arena *arena, const char *path
 
 bool adder_skip(Adder *adder, const char *path, Error *error)
 {
-    SkippedFile *skipped =
-        error->code == ERROR_FAILED ? ARRAY_ADD(adder->arena, &adder->addition->skipped) : NULL;
+    struct stat status;
+    bool is_file = stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
 
+    if (error->code == ERROR_MEMORY) {
+        input_free(&adder->input);
+        sum_free(&adder->names);
+        error_set(error, ERROR_FAILED, "%s: there is not enough memory to read it", path);
+        if (is_file)
+            error_append(error, ", as it has %jd MiB; if that is right, add it with more memory",
+                         (intmax_t)(status.st_size >> 20));
+    }
+
+    SkippedFile *skipped = error->code == ERROR_INTERRUPTED
+                               ? NULL
+                               : ARRAY_ADD(adder->arena, &adder->addition->skipped);
     if (!skipped)
         return false;
     *skipped = (SkippedFile){path, arena_text(adder->arena, error->message)};
     progress_tell(adder->request->progress, PROGRESS_WARNING, "skipped %s", error->message);
-    return !file_exists(path) || file_is_folder(path) ||
-           store_set_aside(adder->store, adder_stored_path(adder, adder->arena, path),
-                           skipped->reason, error);
+    return !is_file || store_set_aside(adder->store, adder_stored_path(adder, adder->arena, path),
+                                       skipped->reason, error);
+}
+
+/* For a file that could be read this time. */
+static bool take_back(Adder *adder, Arrival *arrival, const char *path, Error *error)
+{
+    return store_set_aside(adder->store, adder_stored_path(adder, &arrival->arena, path), NULL,
+                           error);
+}
+
+static bool blame(Arrival *arrival)
+{
+    arrival->is_at_fault = true;
+    return false;
 }
 
 static bool identify_spool_file(Arrival *arrival, Bytes bytes, Error *error)
@@ -68,24 +86,28 @@ static bool identify_spool_file(Arrival *arrival, Bytes bytes, Error *error)
     return true;
 }
 
-static void identify_by_digest(const Adder *adder, Arrival *arrival, const char *path,
-                               Digest digest)
+static void identify_by_digest(Adder *adder, Arrival *arrival, const char *path, Digest digest)
 {
     size_t copy_number = adder->request->copy_number;
+    Run *run = &arrival->run;
     struct stat status;
 
-    arrival->run.origin = copy_number ? arena_format(&arrival->arena, "copy %zu %zu", copy_number,
-                                                     adder->addition->added)
-                                      : arena_format(&arrival->arena, "file %s", digest.hex);
+    run->origin = arena_format(&arrival->arena, "file %s", digest.hex);
+    if (copy_number) {
+        arrival->true_origin = run->origin;
+        run->origin = arena_format(&arrival->arena, "copy %zu %zu", copy_number, adder->copies++);
+    }
     if (stat(path, &status) == 0)
-        arrival->run.time = status.st_mtime;
+        run->time = status.st_mtime;
 }
 
-static bool identify(const Adder *adder, Arrival *arrival, Bytes bytes, Error *error)
+static bool identify(Adder *adder, Arrival *arrival, Bytes bytes, Error *error)
 {
     if (spool_recognize(bytes))
         return identify_spool_file(arrival, bytes, error);
     identify_by_digest(adder, arrival, arrival->source.path, digest_bytes(bytes));
+    if (gcda_recognize(bytes) || llvm_raw_recognize(bytes))
+        growth_note_file(adder, arrival, &arrival->source, gcda_recognize(bytes));
     return true;
 }
 
@@ -158,104 +180,139 @@ static bool save(Adder *adder, Arrival *arrival, Error *error)
 {
     Run *run = &arrival->run;
 
-    ++*(arrival->stored.id ? &adder->addition->updated : &adder->addition->added);
-    run->id = arrival->stored.id;
-    run->label = adder->request->label ? adder->request->label
-                 : run->label          ? run->label
-                                       : arrival->stored.label;
     run->command = adder_stored_path(adder, &arrival->arena, arrival->source.path);
-    run->host = adder->request->host ? adder->request->host
-                : arrival->stored.id ? arrival->stored.host
-                                     : "";
-    if (!pending_finish(&adder->pending, adder->store, error) ||
-        !find_build(adder, arrival, error) || !arena_check(&arrival->arena, error) ||
-        !store_set_aside(adder->store, run->command, NULL, error) ||
-        (run->id && !store_forget_losses(adder->store, run->origin, error)) ||
-        !adder_keep_losses_of_file(adder, arrival->source.path, run, &arrival->notices, error))
+    run->host = arrival->stored.id ? arrival->stored.host : "";
+    /* A file that no longer changes is told by its origin, which spares hashing it again. */
+    if (!run->live)
+        arrival->packed.digest = digest_bytes(bytes_of_text(run->origin));
+    if (!find_build(adder, arrival, error))
         return false;
-    pending_start(&adder->pending, &arrival->arena, run, &arrival->profile);
-    return true;
+    adder_find_losses(adder, arrival, run);
+    return adder_submit(adder, arrival, error);
 }
 
-static bool find_stored(Adder *adder, Arrival *arrival, Error *error)
+bool adder_find_stored(Adder *adder, Arrival *arrival, Error *error)
 {
-    PendingRun *pending = &adder->pending;
-    bool is_pending = pending->waiting && text_equal(pending->run.origin, arrival->run.origin);
+    const PendingRun *pending = &adder->pending;
+    bool is_pending =
+        pending->waiting && text_equal(pending->arrival.run.origin, arrival->run.origin);
 
-    return arena_check(&arrival->arena, error) &&
-           (!is_pending || pending_finish(pending, adder->store, error)) &&
+    return arena_check(&arrival->arena, error) && (!is_pending || adder_flush(adder, error)) &&
            store_find_run(adder->store, &arrival->arena, arrival->run.origin, &arrival->stored,
                           error);
 }
 
-/* Faults of the file skip it. Faults of the store are errors. */
-static bool add_contents(Adder *adder, Arrival *arrival, const char *listed, Error *error)
+/* The counts are left unread if the store surely has them. */
+static bool read_contents(Adder *adder, Arrival *arrival, Error *error)
 {
     ProfileFile file = {.name = arrival->source.name, .counts = adder->input.bytes};
 
-    if (!identify(adder, arrival, file.counts, error))
-        return adder_skip(adder, listed, error);
-    if (!find_stored(adder, arrival, error))
+    return (identify(adder, arrival, file.counts, error) || blame(arrival)) &&
+           adder_find_stored(adder, arrival, error) &&
+           (!may_be_later(&arrival->run, &arrival->stored) ||
+            (store_lend_map(adder->store, &adder->maps, &file, error) &&
+             (decode(adder, arrival, &file, error) || blame(arrival))));
+}
+
+static bool read_file(Adder *adder, Arrival *arrival, Error *error)
+{
+    const char *path = arrival->source.path;
+    struct stat status;
+
+    /* A live file is always copied, so that its identity and counts are of one moment. */
+    adder->input.may_map = !text_ends_with(path, SPOOL_LIVE_SUFFIX) && stat(path, &status) == 0 &&
+                           status.st_size > MOST_COPIED_BYTES;
+    if (!spool_open_present(&arrival->arena, &adder->input, &arrival->source.path, error)) {
+        spool_explain_denial(path, error);
+        return blame(arrival);
+    }
+
+    bool ok = read_contents(adder, arrival, error);
+    return (input_close(&adder->input, error) || blame(arrival)) && ok;
+}
+
+static bool add_contents(Adder *adder, Arrival *arrival, Error *error)
+{
+    const Run *stored = &arrival->stored;
+
+    if (!take_back(adder, arrival, arrival->source.path, error))
         return false;
-    if (!may_be_later(&arrival->run, &arrival->stored))
-        return adder_keep_stored(adder, &arrival->stored, error);
-    if (!store_lend_map(adder->store, &adder->maps, &file, error))
-        return false;
-    if (!decode(adder, arrival, &file, error))
-        return adder_skip(adder, listed, error);
+    if (!may_be_later(&arrival->run, stored))
+        return adder_keep_stored(adder, stored, error);
     if (!complete_counts(adder->store, adder->request->progress, &arrival->profile, error))
         return false;
     arrival->run.weight = (double)profile_weight(&arrival->profile);
-    return run_is_later(&arrival->run, &arrival->stored)
-               ? save(adder, arrival, error)
-               : adder_keep_losses_of_file(adder, arrival->source.path, &arrival->stored,
-                                           &arrival->notices, error) &&
-                     adder_keep_stored(adder, &arrival->stored, error);
+    if (run_is_later(&arrival->run, stored))
+        return save(adder, arrival, error);
+    adder_find_losses(adder, arrival, stored);
+    return arena_check(&arrival->arena, error) &&
+           adder_keep_losses(adder, stored->origin, &arrival->losses, error) &&
+           adder_keep_stored(adder, stored, error);
 }
 
+/* Faults of the file skip it. Faults of the store are errors. */
 static bool add_file(Adder *adder, const Source *source, Error *error)
 {
-    Arrival arrival = {.source = *source};
-    bool ok;
+    Arrival arrival = {.source = *source, .listed = source->path};
+    bool ok = read_file(adder, &arrival, error) && add_contents(adder, &arrival, error);
+    bool is_at_fault = arrival.is_at_fault;
 
-    /* The bytes are copied, so that a live file's identity and counts are of one moment. */
-    if (spool_open_present(&arrival.arena, &adder->input, &arrival.source.path, error)) {
-        ok = add_contents(adder, &arrival, source->path, error);
-        ok = input_close(&adder->input, error) && ok;
-    } else {
-        spool_explain_denial(source->path, error);
-        ok = adder_skip(adder, source->path, error);
+    arrival_free(&arrival);
+    return ok || (is_at_fault && adder_skip(adder, source->path, error));
+}
+
+/* Marks the files that are `unsound`, and keeps the digests of the others. A sum that ran out of
+ * memory is of no more use, so it is begun again without that file. */
+static bool sum_objects(Adder *adder, const Source *sources, size_t count, bool *unsound,
+                        Digest *digests, Sum *sum, Error *error)
+{
+    for (size_t next = 0; next < count;) {
+        size_t i = next++;
+
+        if (unsound[i] ||
+            (digest_file(sources[i].path, &digests[i], error) &&
+             profile_read_into(&sources[i], &adder->input, adder->request->progress, sum, error)))
+            continue;
+        unsound[i] = true;
+        if (error->code == ERROR_MEMORY) {
+            sum_free(sum);
+            next = 0;
+        }
+        if (!adder_skip(adder, sources[i].path, error))
+            return false;
     }
-    profile_free(&arrival.profile);
-    arena_free(&arrival.arena);
-    return ok;
+    return true;
 }
 
 /* The objects of one run of GCC's. `folder` names it. */
 static bool add_objects(Adder *adder, const Source *sources, size_t count, const char *folder,
                         Error *error)
 {
-    Arrival arrival = {.source.path = count > 1 ? folder : sources->path};
-    Digest digests[2] = {0};
+    const char *path = count > 1 ? folder : sources->path;
+    Arrival arrival = {.source.path = path, .listed = path};
+    bool *unsound = arena_alloc(&arrival.arena, count, sizeof *unsound);
+    Digest *digests = arena_alloc(&arrival.arena, count, sizeof *digests), chain[2] = {0};
     size_t sound = 0;
     Sum sum = {0};
-    bool ok = true;
+    bool ok = arena_check(&arrival.arena, error) &&
+              sum_objects(adder, sources, count, unsound, digests, &sum, error);
 
     for (size_t i = 0; ok && i < count; i++) {
-        if (!profile_read_into(&sources[i], &adder->input, adder->request->progress, &sum, error) ||
-            !digest_file(sources[i].path, &digests[sound > 0], error))
-            ok = adder_skip(adder, sources[i].path, error);
-        else if (sound++)
-            digests[0] = digest_bytes((Bytes){(const uint8_t *)digests, sizeof digests});
+        if (unsound[i])
+            continue;
+        chain[sound > 0] = digests[i];
+        if (sound++)
+            chain[0] = digest_bytes((Bytes){(const uint8_t *)chain, sizeof chain});
+        growth_note_file(adder, &arrival, &sources[i], true);
+        ok = take_back(adder, &arrival, sources[i].path, error);
     }
-    identify_by_digest(adder, &arrival, sources->path, digests[0]);
+    identify_by_digest(adder, &arrival, sources->path, chain[0]);
     ok = ok && (!sound || (sum_finish(&sum, adder->request->progress, &arrival.profile, error) &&
-                           find_stored(adder, &arrival, error) &&
+                           adder_find_stored(adder, &arrival, error) &&
                            (arrival.stored.id ? adder_keep_stored(adder, &arrival.stored, error)
                                               : save(adder, &arrival, error))));
     sum_free(&sum);
-    profile_free(&arrival.profile);
-    arena_free(&arrival.arena);
+    arrival_free(&arrival);
     return ok;
 }
 
@@ -275,9 +332,8 @@ bool adder_pause(Adder *adder, size_t done, size_t all, Error *error)
         return true;
     progress_tell(adder->request->progress, PROGRESS_STATUS, "%zu of %zu", done, all);
 
-    bool ok = pending_finish(&adder->pending, adder->store, error) &&
-              store_end(adder->store, true, error) && interrupts_check(error) &&
-              store_begin(adder->store, error);
+    bool ok = adder_flush(adder, error) && store_end(adder->store, true, error) &&
+              interrupts_check(error) && store_begin(adder->store, error);
     adder->began = clock_seconds();
     return ok;
 }
@@ -298,7 +354,7 @@ static bool add_files(Adder *adder, const Sources *sources, Error *error)
                      : add_file(adder, first, error)) &&
              adder_pause(adder, end, sources->count, error);
     }
-    return pending_finish(&adder->pending, ok ? adder->store : NULL, error) && ok;
+    return ok && adder_flush(adder, error);
 }
 
 static bool is_own_store(Adder *adder, const char *folder)
@@ -311,10 +367,12 @@ static bool is_own_store(Adder *adder, const char *folder)
 
 static bool add_other_store(Adder *adder, const char *folder, Error *error)
 {
-    Store source = {0};
+    Store source = {.progress = adder->store->progress};
     bool ok = store_open_other(&source, folder, error) ? add_store(adder, &source, error)
                                                        : adder_skip(adder, folder, error);
 
+    if (!ok)
+        pending_drop(&adder->pending);
     store_close(&source);
     return ok;
 }

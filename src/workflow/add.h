@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     size_t added;
-    size_t updated;   /* a later state of a live file, or a new label */
+    size_t updated;   /* a later state of a file that grows, or a new label */
     size_t unchanged; /* the store had them, or a later state */
     size_t builds;    /* whose maps were new */
     ARRAY(SkippedFile) skipped;

@@ -50,26 +50,20 @@ bool adder_keep_losses_of_spools(Adder *adder, Error *error)
     return adder_keep_losses(adder, OF_NO_RUN, losses, error);
 }
 
-bool adder_keep_losses_of_file(Adder *adder, const char *path, const Run *run,
-                               const Notices *notices, Error *error)
+void adder_find_losses(Adder *adder, Arrival *arrival, const Run *run)
 {
-    Arena arena = {0};
-    Losses losses = {0};
-    const char *folder = path_folder(&arena, path);
-    Loss loss = {.place = adder_stored_path(adder, &arena, folder),
+    Arena *arena = &arrival->arena;
+    const char *folder = path_folder(arena, arrival->source.path);
+    Loss loss = {.place = adder_stored_path(adder, arena, folder),
                  .host = run->host,
                  .build_id = run->build_id ? run->build_id : "",
                  .time = run->time + (int64_t)run->seconds};
 
-    losses_add_notices(&arena, &losses, notices, loss);
+    losses_add_notices(arena, &arrival->losses, &arrival->notices, loss);
     if (run->live && !spools_is_attended(adder->spools, folder)) {
         loss.kind = "unsealed";
         loss.text = unsealed;
         loss.minor = true;
-        losses_add(&arena, &losses, loss);
+        losses_add(arena, &arrival->losses, loss);
     }
-
-    bool ok = arena_check(&arena, error) && adder_keep_losses(adder, run->origin, &losses, error);
-    arena_free(&arena);
-    return ok;
 }

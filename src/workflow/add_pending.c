@@ -2,8 +2,10 @@
 
 static void pack(PendingRun *pending)
 {
-    pending->ok = store_pack_run(&pending->arena, &pending->run, &pending->profile,
-                                 &pending->packed, &pending->error);
+    Arrival *arrival = &pending->arrival;
+
+    pending->ok = store_pack_run(&arrival->arena, &arrival->run, &arrival->profile,
+                                 &arrival->packed, &pending->error);
 }
 
 /* Only a signal makes it fail. */
@@ -24,46 +26,64 @@ static void *serve(void *context)
     return NULL;
 }
 
-void pending_start(PendingRun *pending, Arena *arena, const Run *run, Profile *profile)
+void arrival_free(Arrival *arrival)
 {
-    pending->arena = *arena;
-    pending->run = *run;
-    pending->profile = *profile;
-    pending->packed = (PackedProfile){0};
+    profile_free(&arrival->profile);
+    arena_free(&arrival->arena);
+}
+
+bool adder_submit(Adder *adder, Arrival *arrival, Error *error)
+{
+    PendingRun *pending = &adder->pending;
+
+    if (!arena_check(&arrival->arena, error) || !adder_flush(adder, error))
+        return false;
+    pending->arrival = *arrival;
     pending->waiting = true;
-    /* A file that no longer changes is told by its origin, which spares hashing it again. */
-    if (!run->live)
-        pending->packed.digest = digest_bytes(bytes_of_text(run->origin));
-    *arena = (Arena){0};
-    *profile = (Profile){0};
+    *arrival = (Arrival){0};
     if (!pending->has_thread)
         pending->has_thread = sem_init(&pending->started, 0, 0) == 0 &&
                               sem_init(&pending->packed_up, 0, 0) == 0 &&
                               pthread_create(&pending->thread, NULL, serve, pending) == 0;
     if (pending->has_thread)
         sem_post(&pending->started);
+    return true;
 }
 
-bool pending_finish(PendingRun *pending, Store *store, Error *error)
+bool adder_flush(Adder *adder, Error *error)
 {
+    PendingRun *pending = &adder->pending;
+    Arrival *arrival = &pending->arrival;
+
     if (!pending->waiting)
         return true;
     if (pending->has_thread)
         wait_for(&pending->packed_up);
     else
         pack(pending);
-    if (store && !pending->ok)
+    if (!pending->ok) {
         *error = pending->error;
+        error_prefix(error, "%s", arrival->source.path);
+    }
 
-    bool ok = store && pending->ok && store_put_run(store, &pending->run, &pending->packed, error);
-    profile_free(&pending->profile);
-    arena_free(&pending->arena);
+    bool ok = pending->ok ? adder_place(adder, arrival, error)
+                          : adder_skip(adder, arrival->listed, error);
+    arrival_free(arrival);
     pending->waiting = false;
     return ok;
 }
 
+void pending_drop(PendingRun *pending)
+{
+    if (pending->waiting && pending->has_thread)
+        wait_for(&pending->packed_up);
+    arrival_free(&pending->arrival);
+    pending->waiting = false;
+}
+
 void pending_free(PendingRun *pending)
 {
+    pending_drop(pending);
     if (!pending->has_thread)
         return;
     sem_post(&pending->started);

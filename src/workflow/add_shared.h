@@ -5,17 +5,39 @@
 #include "format/spool_folder.h"
 #include "profile/sum.h"
 #include "store/binaries.h"
+#include "store/growing.h"
 #include "workflow/add.h"
 
 #include <pthread.h>
 #include <semaphore.h>
 
-/* A run that a second thread packs while the next is read. */
+/* A file that a compiler's runtime may add to. */
+typedef struct {
+    GrowingFile file;
+    int64_t born_ns; /* 0 if that is not known, as for a copy that kept the times of its original */
+} ArrivingFile;
+
+/* One run on its way into the store. */
 typedef struct {
     Arena arena;
-    Run run;
+    Source source;           /* its path names it in messages */
+    const char *listed;      /* what is set aside if it fails; outlives the addition */
+    Run run, stored;         /* the id of `stored` is 0 unless the run replaces that one */
+    const char *true_origin; /* of a copy that counts again; else NULL */
+    Bytes build_id;
     Profile profile;
     PackedProfile packed;
+    Notices notices;
+    Losses losses;
+    ARRAY(ArrivingFile) growing;
+    bool is_at_fault; /* the error is of the input, and not of the store */
+} Arrival;
+
+void arrival_free(Arrival *arrival);
+
+/* A run that a second thread packs while the next is read. */
+typedef struct {
+    Arrival arrival;
     bool waiting, ok;
     Error error;
 
@@ -25,12 +47,8 @@ typedef struct {
     bool has_thread;
 } PendingRun;
 
-/* Takes over the arena and the profile. No other run may be waiting. */
-void pending_start(PendingRun *pending, Arena *arena, const Run *run, Profile *profile);
-/* Within a transaction: stores the run that is waiting, if any. A NULL store drops it. */
-bool pending_finish(PendingRun *pending, Store *store, Error *error);
-
-/* After that. */
+/* Forgets the run that is waiting, if any. Freeing does so too. */
+void pending_drop(PendingRun *pending);
 void pending_free(PendingRun *pending);
 
 typedef struct {
@@ -45,13 +63,15 @@ typedef struct {
     Spools *spools;
     Table listed_losses; /* those of the addition */
     PendingRun pending;
+    size_t copies; /* that were given an origin */
     bool found_maps;
     double began; /* when the open transaction did */
 } Adder;
 
 /* As the store keeps it. */
 const char *adder_stored_path(const Adder *adder, Arena *arena, const char *path);
-/* Warns, and goes on, unless the error is not the input's fault. */
+/* For an error that is the input's fault, as it is if memory ran out in reading it: warns, sets the
+ * file aside, and goes on. */
 bool adder_skip(Adder *adder, const char *path, Error *error);
 /* Between two runs: commits if the transaction has lasted a while, and opens the next. */
 bool adder_pause(Adder *adder, size_t done, size_t all, Error *error);
@@ -60,12 +80,37 @@ bool run_is_later(const Run *run, const Run *stored);
 /* For a run that the store has already. */
 bool adder_keep_stored(Adder *adder, const Run *stored, Error *error);
 
+/* These three are for use within a transaction. The first takes over the run, which waits to be
+ * packed. The second places the one that is waiting, if any. The third stores a packed run, unless
+ * the store has its counts. */
+bool adder_submit(Adder *adder, Arrival *arrival, Error *error);
+bool adder_flush(Adder *adder, Error *error);
+bool adder_place(Adder *adder, Arrival *arrival, Error *error);
+/* Finds the stored run with the same origin, even if that is still waiting. */
+bool adder_find_stored(Adder *adder, Arrival *arrival, Error *error);
+
+typedef struct EarlierRun EarlierRun;
+
+/* The stored runs that were added from the same paths. A zeroed Growth is empty. */
+typedef struct {
+    EarlierRun *items;
+    size_t count, capacity;
+    bool none; /* each file is as it was when it was added */
+} Growth;
+
+/* Remembers the file if it is of a kind that grows. */
+void growth_note_file(const Adder *adder, Arrival *arrival, const Source *source, bool is_gcda);
+/* Adds to the list the ingredients of the runs whose files have come again. */
+bool growth_find(Adder *adder, Arrival *arrival, Growth *growth, Ingredients *list, Error *error);
+/* After that: takes those files' counts from those runs, or lets the arrival replace them. */
+bool growth_take_over(Adder *adder, Arrival *arrival, Growth *growth, Error *error);
+void growth_free(Growth *growth);
+
 /* These store losses and list them in the addition. The first is for the run with that origin. */
 bool adder_keep_losses(Adder *adder, const char *origin, Losses *losses, Error *error);
 bool adder_keep_losses_of_spools(Adder *adder, Error *error);
-/* `run` is the stored state of the file, and `notices` are what it had to tell. */
-bool adder_keep_losses_of_file(Adder *adder, const char *path, const Run *run,
-                               const Notices *notices, Error *error);
+/* Makes losses of the file's notices. `run` is the state of it that the store keeps. */
+void adder_find_losses(Adder *adder, Arrival *arrival, const Run *run);
 
 /* The folder of the store that `path` names or holds, or NULL. */
 const char *add_find_store(Arena *arena, const char *path);

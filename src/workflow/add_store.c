@@ -1,12 +1,14 @@
-/* Another store's runs keep their origins, so shards may overlap and be added in any order. */
+/* Another store's runs keep their origins, so shards may overlap and be added in any order.
+ * Each profile is read as a file would be, and what a run's row says of it is worked out anew. */
 #include "workflow/add_shared.h"
 
 #include "base/file.h"
 #include "base/path.h"
 #include "store/binaries.h"
 #include "store/builds.h"
+#include "store/ingredients.h"
 #include "store/losses.h"
-#include "store/maps.h"
+#include "toolchain/adopt.h"
 
 #include <inttypes.h>
 
@@ -22,64 +24,29 @@ const char *add_find_store(Arena *arena, const char *path)
     return NULL;
 }
 
+/* For the list of what was skipped, which outlives the source. */
+static const char *folder_of(Adder *adder, const Store *source)
+{
+    return arena_text(adder->arena, source->folder);
+}
+
 /* Sets *own to this store's number for the build, or to 0 if it left nothing to know it by. */
 static bool add_build(Adder *adder, Store *source, int64_t id, int64_t *own, Error *error)
 {
     Bundle bundle = {0};
-    bool ok = store_gather_build(source, id, &bundle, error) &&
-              store_gather_prior(source, id, &bundle, error) &&
-              store_import_maps(adder->store, &bundle, &adder->addition->builds, error);
+    bool sound = store_gather_build(source, id, &bundle, error) &&
+                 store_gather_prior(source, id, &bundle, error) && adopt_check(&bundle, error);
 
+    if (!sound)
+        error_prefix(error, "build %" PRId64 " of %s", id, source->folder);
+
+    bool ok = sound ? store_import_maps(adder->store, &bundle, &adder->addition->builds, error)
+                    : adder_skip(adder, folder_of(adder, source), error);
     *own = 0;
-    for (size_t i = 0; ok && i < bundle.builds.count; i++)
+    for (size_t i = 0; ok && sound && i < bundle.builds.count; i++)
         if (bundle.builds.items[i].id == id)
             ok = store_find_import(adder->store, &bundle.builds.items[i], own, error);
     bundle_free(&bundle);
-    return ok;
-}
-
-static bool copy_losses(Adder *adder, Store *source, const char *origin, Error *error)
-{
-    Arena arena = {0};
-    Losses losses = {0};
-    bool ok = store_get_losses(source, &arena, origin, &losses, error) &&
-              adder_keep_losses(adder, origin, &losses, error);
-
-    arena_free(&arena);
-    return ok;
-}
-
-static bool copy_run(Adder *adder, Store *source, Run run, int64_t build, Error *error)
-{
-    Arena arena = {0};
-    ProfileFiles files = {0};
-    PackedProfile packed = {0};
-    Run stored;
-    bool ok = store_find_run(adder->store, &arena, run.origin, &stored, error);
-
-    if (ok && !run_is_later(&run, &stored)) {
-        ok = adder_keep_stored(adder, &stored, error);
-    } else if (ok) {
-        ok = store_get_run_files(source, &arena, run.id, &files, error) &&
-             store_get_sketch(source, &arena, run.profile, &packed.sketch, error);
-        if (!ok) {
-            error_prefix(error, "run %" PRId64 " of %s", run.id, source->folder);
-            ok = adder_skip(adder, source->folder, error);
-            files.count = 0;
-        }
-        run.id = stored.id;
-        run.build = build;
-        run.label = adder->request->label ? adder->request->label : run.label;
-        run.host = adder->request->host ? adder->request->host : run.host;
-        if (ok && files.count) {
-            ++*(stored.id ? &adder->addition->updated : &adder->addition->added);
-            ok = store_pack_files(&arena, &files, &packed, error) &&
-                 store_put_run(adder->store, &run, &packed, error) &&
-                 (!stored.id || store_forget_losses(adder->store, run.origin, error)) &&
-                 copy_losses(adder, source, run.origin, error);
-        }
-    }
-    arena_free(&arena);
     return ok;
 }
 
@@ -98,39 +65,79 @@ static bool find_own_build(Adder *adder, Store *source, Table *builds, int64_t i
 }
 
 /* A later build takes over the binaries that it links again to the same bytes. */
-static bool find_build_by_binary(Adder *adder, Store *source, const Run *run, int64_t *own,
-                                 Error *error)
+static bool find_build_by_binary(Adder *adder, Arrival *arrival, bool had_build, Error *error)
 {
-    Profile profile = {0};
-    bool ok = !run->build ? store_find_binary_by_text(adder->store, run->build_id, own, error)
-                          : !store_get_profile(source, run->profile, &profile, &(Error){0}) ||
-                                store_find_build_of(adder->store, &profile, own, error);
+    Run *run = &arrival->run;
 
-    profile_free(&profile);
-    return ok;
+    return had_build ? store_find_build_of(adder->store, &arrival->profile, &run->build, error)
+                     : store_find_binary_by_text(adder->store, run->build_id, &run->build, error);
+}
+
+/* *present is false if the run has been pruned since it was listed. */
+static bool read_run(Store *source, Arrival *arrival, bool *present, Error *error)
+{
+    Arena *arena = &arrival->arena;
+    Profile *profile = &arrival->profile;
+    ProfileFiles files = {0};
+    bool ok = store_get_run_files(source, arena, arrival->run.id, &files, error) &&
+              adopt_read_counts(&files, profile, error);
+
+    *present = files.count;
+    profile->ingredients = (Ingredients){0};
+    return ok &&
+           store_get_ingredients(source, &profile->arena, arrival->run.id, &profile->ingredients,
+                                 error) &&
+           store_get_losses(source, arena, arrival->run.origin, &arrival->losses, error);
+}
+
+static bool copy_run(Adder *adder, Store *source, Table *builds, Arrival *arrival, Error *error)
+{
+    Run *run = &arrival->run;
+    int64_t build = run->build;
+    bool present;
+
+    if (!find_own_build(adder, source, builds, build, &run->build, error) ||
+        !adder_find_stored(adder, arrival, error))
+        return false;
+    if (!run_is_later(run, &arrival->stored))
+        return adder_keep_stored(adder, &arrival->stored, error);
+    arrival->source.path =
+        arena_format(&arrival->arena, "run %" PRId64 " of %s", run->id, source->folder);
+    if (!read_run(source, arrival, &present, error)) {
+        error_prefix(error, "%s", arrival->source.path);
+        return adder_skip(adder, arrival->listed, error);
+    }
+    return !present || ((run->build || find_build_by_binary(adder, arrival, build, error)) &&
+                        adder_submit(adder, arrival, error));
 }
 
 bool add_store(Adder *adder, Store *source, Error *error)
 {
+    const char *folder = folder_of(adder, source);
+    Arena *arena = &source->arena;
     Runs runs = {0};
     BuildIds mapped = {0};
+    Losses losses = {0};
     Table builds = {0};
-    bool ok = store_list_runs(source, &source->arena, (RunFilter){0}, &runs, error) &&
-              store_list_mapped(source, &source->arena, &mapped, error) &&
-              copy_losses(adder, source, OF_NO_RUN, error);
+    size_t skipped = adder->addition->skipped.count;
 
+    if (!store_list_runs(source, arena, (RunFilter){.with_covered = true}, &runs, error) ||
+        !store_list_mapped(source, arena, &mapped, error) ||
+        !store_get_losses(source, arena, OF_NO_RUN, &losses, error))
+        return adder_skip(adder, folder, error);
+
+    bool ok = adder_keep_losses(adder, OF_NO_RUN, &losses, error);
     /* Their runs may be in another shard. */
     for (size_t i = 0; ok && i < mapped.count; i++)
         ok = find_own_build(adder, source, &builds, mapped.items[i], &(int64_t){0}, error);
     for (size_t i = 0; ok && i < runs.count; i++) {
-        const Run *run = &runs.items[i];
-        int64_t own = 0;
+        Arrival arrival = {.run = runs.items[i], .listed = folder};
 
-        ok = find_own_build(adder, source, &builds, run->build, &own, error) &&
-             (own || find_build_by_binary(adder, source, run, &own, error)) &&
-             copy_run(adder, source, *run, own, error) &&
+        ok = copy_run(adder, source, &builds, &arrival, error) &&
              adder_pause(adder, i + 1, runs.count, error);
+        arrival_free(&arrival);
     }
-    adder->found_maps = true;
-    return ok;
+    adder->found_maps |= !runs.count && adder->addition->skipped.count == skipped;
+    /* The last run's texts belong to the source. */
+    return ok && adder_flush(adder, error);
 }
