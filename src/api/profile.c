@@ -91,6 +91,7 @@ hone_error *hone_profile_write(const hone_profile *profile, const char *path,
     ProfileTarget target = {.format = (ProfileFormat)options.format,
                             .llvm_release = options.llvm_release,
                             .gcc_release = options.gcc_release,
+                            .kept = true,
                             .progress = &progress};
 
     ok = ok && write_profile(&profile->profile, path, &target, &error);

@@ -55,6 +55,7 @@ bool profile_read_gcda(const char *path, Profile *profile, Error *error);
 typedef struct {
     ProfileFormat format;
     int llvm_release, gcc_release;
+    bool kept;                /* a user keeps the file, so it lists its ingredients and is synced */
     const Progress *progress; /* hears of what is left out */
     unsigned indexed_version; /* set to the one written, or 0 */
 } ProfileTarget;

@@ -71,6 +71,8 @@ static bool add_head(Sum *sum, const Profile *more, const char *input, bool olde
     head->raced |= more->raced;
     head->lost_wild |= more->lost_wild;
     sampling_add(&head->sampling, &more->sampling);
+    if (more->kind != PROFILE_EMPTY)
+        ingredients_join(&head->arena, &head->ingredients, &more->ingredients);
     if (more->dialect && (!head->dialect || more->dialect < head->dialect))
         head->dialect = more->dialect;
     if (older ? !head->provenance.compiler

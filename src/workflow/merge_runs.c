@@ -1,5 +1,6 @@
 #include "workflow/merge_runs.h"
 
+#include "store/ingredients.h"
 #include "workflow/add.h"
 #include "workflow/code_versions.h"
 
@@ -22,11 +23,32 @@ static Merging describe(const Fleet *fleet)
     return merging;
 }
 
+/* Runs without counts are left out, as only some methods take them. */
+static bool list_ingredients(Store *store, const Fleet *fleet, Profile *total, Error *error)
+{
+    bool ok = true;
+
+    total->ingredients = (Ingredients){0};
+    for (size_t i = 0; i < fleet->workloads.count; i++) {
+        const Cluster *workload = &fleet->workloads.items[i];
+
+        for (size_t j = 0; j < workload->members.count; j++) {
+            const Sitting *sitting = &fleet->sittings[workload->members.items[j]];
+
+            for (const Run *run = sitting->runs; ok && run < sitting->runs + sitting->count; run++)
+                ok = run->weight == 0 || store_get_ingredients(store, &total->arena, run->id,
+                                                               &total->ingredients, error);
+        }
+    }
+    return ok;
+}
+
 bool merge_runs(Store *store, const MergeRequest *request, Profile *total, Merging *merging,
                 Error *error)
 {
     Survey survey = {0};
     bool ok = survey_make(store, request, &survey, error) &&
+              list_ingredients(store, &survey.fleet, &survey.blend, error) &&
               (!request->workloads || versions_bundle(&survey, request->workloads, error));
 
     if (ok) {
