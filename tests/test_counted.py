@@ -4,7 +4,7 @@ import os
 import shlex
 
 import pytest
-from support import both_families, every_compiler, every_gcc, need, need_plugin
+from support import HELPERS, both_families, every_compiler, every_gcc, need, need_plugin, release
 
 STEP = """static __attribute__((noinline)) unsigned step(unsigned x)
 { if (x % 3) return x * 5 + 1; return x / 3 + 7; }
@@ -12,7 +12,7 @@ STEP = """static __attribute__((noinline)) unsigned step(unsigned x)
 LOOP = "{ unsigned s = 1; for (unsigned i = 0; i < n; i++) s = step(s + i); return s; }\n"
 MAIN = "volatile unsigned rounds = 1000; int main(void) { return work(rounds) == 1; }\n"
 PROGRAM = f"{STEP}unsigned work(unsigned n) {LOOP}{MAIN}"
-tracing_compilers = pytest.mark.parametrize("cc", ["clang-19", "clang-22", "gcc-11", "gcc-12"])
+carrying_compilers = pytest.mark.parametrize("cc", ["clang-19", "clang-22", "gcc-11", "gcc-12"])
 
 
 def write(folder, **files):
@@ -146,7 +146,8 @@ def test_odd_file_names(here, there, cc, name):
 MODULE_BUILDS = {
     "two phases": "$C --precompile m.cppm -o m.pcm && $C -c m.pcm && $C $USE -c main.cc",
     "one phase": "$C -fmodule-output -c m.cppm && $C $USE -c main.cc",
-    "one phase, full": "$C -fno-modules-reduced-bmi -fmodule-output -c m.cppm -o m.o && $C $USE -c main.cc",
+    "one phase, full": "$C -fno-modules-reduced-bmi -fmodule-output -c m.cppm -o m.o"
+    " && $C $USE -c main.cc",
     "no interface": "$C --precompile m.cppm -o m.pcm && $C -c m.cppm && $C $USE -c main.cc",
     "gcc": "$C -fmodules-ts -c -x c++ m.cppm && $C -fmodules-ts -c main.cc",
 }
@@ -176,7 +177,7 @@ def test_modules(here, there, cc, way):
     assert_all_applies(there, moved, here / "app.hone" if way == "no interface" else profile)
 
 
-@tracing_compilers
+@carrying_compilers
 def test_files_may_shift_between_the_batches_of_a_unity_build(here, cc):
     if "clang" in cc:
         need_plugin(cc)
@@ -245,10 +246,9 @@ int main(int count, char **words) {
     assert len(programs) == 1
 
 
-@tracing_compilers
+@every_compiler
 def test_code_that_was_never_instrumented_is_told_from_code_that_never_ran(here, cc):
-    if "clang" in cc:
-        need_plugin(cc)
+    has_maps = "gcc" in cc or (HELPERS / f"plugin-{release(cc)}.so").exists()
     write(
         here,
         p_c=PROGRAM + "int spare(int x) { return x * x; }\n",
@@ -264,13 +264,25 @@ hand.o: hand.s ; as $< -o $@
     )
     here.sh("mv Makefile. Makefile")
     here.train("make", "./app")
-    assert assert_all_applies(here, "make")["unprofiled_files"] == 2
+    # Only a map tells of a program that never ran.
+    others = [] if has_maps else ["tool.c"]
+    result = here.use("profile", "make")
+    assert (result["unprofiled_files"], result["unknown_files"]) == (2, others)
 
-    build = "make MORE='new.o hand.o'"
-    for compiled in (4, 0):
+    build = "make app MORE='new.o hand.o'"
+    for compiled in (3, 0):
         result = here.use("profile", build)
         assert (result["compiled"], result["profile_applied"]) == (compiled, 1)
         assert (result["functions_unknown"], result["unknown_files"]) == (2, ["new.c"])
         assert result["foreign_objects"] == ["hand.o"]
     text = here.hone(f"build --use profile -- {build}").stdout
     assert "2 functions in 1 file (new.c)" in text and "1 object (hand.o)" in text
+
+
+@pytest.mark.parametrize("cc", ["clang-14", "clang-19"])
+@pytest.mark.parametrize("flags", ["-Werror", "-Wall", "-Wall -fcolor-diagnostics"])
+def test_asking_clang_for_its_functions_changes_no_diagnostic(here, cc, flags):
+    write(here, p_c=PROGRAM + "int spare(int x) { int unused; return x * x; }\n")
+    build = f"$CC -O2 {flags} p.c -o app"
+    here.train(build, "./app")
+    assert here.hone(f"build --use profile -- {build}").stderr == here.sh(build).stderr

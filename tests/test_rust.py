@@ -103,3 +103,45 @@ def test_every_way_to_say_what_rustc_emits(crates, options):
     result = crates.use(crates.train(build, "./app"), build)
     assert (result["profile_applied"], result["linked"]) == (1, [str(crates / "app")])
     assert b"one.rs" in crates.bytes("app.d") and b"/proc/" not in crates.bytes("app.d")
+
+
+@pytest.fixture
+def benchmarked(here):
+    need("cargo", "rustc")
+    here.env.pop("CARGO_TARGET_DIR", None)
+    here.sh("mkdir src benches")
+    (here / "Cargo.toml").write_text(
+        '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n'
+        "[lib]\ntest = false\ndoctest = false\nbench = false\n"
+        '[[bin]]\nname = "app"\ntest = false\nbench = false\n'
+        '[[bench]]\nname = "b"\nharness = false\ntest = true\n'
+    )
+    (here / "src/lib.rs").write_text(
+        "#[inline(never)] pub fn work(n: u64) -> u64 {"
+        " (0..n).filter(|i| std::hint::black_box(i) % 3 == 0).sum() }"
+    )
+    for name in ("src/main.rs", "benches/b.rs"):
+        (here / name).write_text('fn main() { println!("{}", app::work(10000)) }')
+    return here
+
+
+@pytest.mark.parametrize(
+    "build, training",
+    [
+        ("bench --no-run", "bench"),
+        ("test --release --no-run", "test --release"),
+        ("build --release", "run --release"),
+    ],
+)
+def test_cargo_itself_may_run_the_training(benchmarked, build, training):
+    build = f"cargo {build} --offline"
+    # The second instrumented build finds everything up to date.
+    benchmarked.hone(f"build --instrument -- {build}")
+    benchmarked.train(build, f"cargo {training} --offline")
+    assert benchmarked.json("show profile")["counts"] > 10000
+    assert benchmarked.use("profile", build)["profile_applied"] == 1
+
+
+def test_training_with_a_target_that_was_not_instrumented_is_refused(benchmarked):
+    benchmarked.hone(f"build --instrument -- {CARGO}")
+    assert "--no-run" in benchmarked.hone("run -- cargo bench --offline", 1).stderr

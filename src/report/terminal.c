@@ -38,12 +38,12 @@ static const char *name_some(Arena *arena, Words names)
 static void add_unknown(Buffer *out, Arena *arena, const UnknownCode *unknown)
 {
     if (unknown->functions.count)
-        buffer_format(out,
-                      "Unknown to the profile: %zu function%s in %zu file%s (%s), new or not "
-                      "instrumented in training.\n",
-                      unknown->functions.count, plural(unknown->functions.count),
-                      unknown->files.count, plural(unknown->files.count),
-                      name_some(arena, unknown->files));
+        buffer_format(
+            out,
+            "Unknown to the profile: %zu function%s in %zu file%s (%s), for which training "
+            "had no counters.\n",
+            unknown->functions.count, plural(unknown->functions.count), unknown->files.count,
+            plural(unknown->files.count), name_some(arena, unknown->files));
     if (unknown->objects.count)
         buffer_format(out, "Linked without the profile: %zu object%s (%s), not compiled by Hone.\n",
                       unknown->objects.count, plural(unknown->objects.count),

@@ -297,5 +297,9 @@ bool clang_add_flags(Job *job, Error *error)
     words_add_all(arena, &job->flags, LIST("-mllvm", "-pgo-view-raw-counts=text"));
     if (job->compiler.major >= LLVM_FIRST_WITH_HASH_TRACE)
         words_add_all(arena, &job->flags, LIST("-mllvm", "-pgo-trace-func-hash="));
+    else if (!job_has_argument(job, LIST("*-pgo-warn-missing-function*", "*-serialize-diagnostics",
+                                         "-fmessage-length=[1-9]*", "-fdiagnostics-format=sarif")))
+        words_add_all(arena, &job->flags,
+                      LIST("-mllvm", "-pgo-warn-missing-function", "-Wno-error=backend-plugin"));
     return clang_open_listing(job, error);
 }

@@ -12,7 +12,10 @@
 #include "toolchain/carrying.h"
 #include "toolchain/plugin.h"
 
+#include <ctype.h>
 #include <stdlib.h>
+
+static const char plain_color[] = "\033[0m";
 
 typedef struct {
     const char *name, *source;
@@ -29,8 +32,13 @@ typedef struct {
 
 static void end_sighting(Listing *listing)
 {
-    /* Build scripts and macros are no part of the program. */
-    for (size_t i = 0; !listing->job->crate.runs_in_build && i < listing->traced.count; i++) {
+    const Job *job = listing->job;
+    /* Cargo leaves unoptimized the crates that only its build scripts and macros use. */
+    bool serves_build =
+        job->compiler.family == COMPILER_RUST &&
+        (job->crate.runs_in_build || text_equal(job->invocation.optimization, "-O0"));
+
+    for (size_t i = 0; !serves_build && i < listing->traced.count; i++) {
         const Traced *traced = &listing->traced.items[i];
         uint64_t id = digest_name(traced->name);
 
@@ -131,6 +139,57 @@ static void read_dump(Listing *listing, const char *text)
         add_name(listing, name, &hash);
 }
 
+/* Clang 14 and 15 have no trace. They warn "SOURCE: no profile data available for function NAME
+ * Hash = N" instead, perhaps in colour. False for any other line. */
+static bool read_missing(Listing *missing, const char *at, size_t length)
+{
+    static const char mark[] = ": no profile data available for function ",
+                      hash_mark[] = " Hash = ", start[] = "warning: ";
+    Arena *arena = missing->job->arena;
+    const char *text =
+        memmem(at, length, mark, strlen(mark)) ? arena_text_n(arena, at, length) : "";
+    const char *source = strstr(text, start), *source_end = strstr(text, mark);
+    const char *name_end = source_end ? strstr(source_end, hash_mark) : NULL;
+
+    if (!source || !name_end || source > source_end)
+        return false;
+    for (source += strlen(start); *source == '\033' && strchr(source, 'm');)
+        source = strchr(source, 'm') + 1;
+    source = arena_text_n(arena, source, (size_t)(source_end - source));
+    if (!text_equal(source, missing->source))
+        begin_sighting(missing, 0, missing->source = source);
+
+    const char *name = source_end + strlen(mark);
+    Traced *traced = ARRAY_ADD(arena, &missing->traced);
+    if (traced)
+        *traced = (Traced){arena_text_n(arena, name, (size_t)(name_end - name)), source,
+                           strtoull(name_end + strlen(hash_mark), NULL, 10)};
+    return true;
+}
+
+/* Passes a line on to the user. `hidden` warnings were taken out before it, and so must not be in a
+ * total such as "3 warnings and 1 error generated." */
+static void pass_on(const char *line, size_t size, size_t *hidden, Buffer *diagnostics)
+{
+    char *rest;
+    size_t total = *hidden && isdigit((unsigned char)*line) ? strtoull(line, &rest, 10) : 0;
+
+    if (!total || total < *hidden || !text_starts_with(rest, " warning")) {
+        buffer_add(diagnostics, line, size);
+        return;
+    }
+    total -= *hidden;
+    *hidden = 0;
+    rest += 1 + strcspn(rest + 1, " \n");
+    if (total)
+        buffer_format(diagnostics, "%zu warning%s", total, plural(total));
+    else if (text_starts_with(rest, " and "))
+        rest += strlen(" and ");
+    else
+        return;
+    buffer_add(diagnostics, rest, (size_t)(line + size - rest));
+}
+
 /* The plugin's copy has been traced by then, so the sighting is that of its source. */
 static void read_carried(const Listing *listing, const char *text)
 {
@@ -181,7 +240,9 @@ static size_t line_length(const Job *job, const char *line)
 bool clang_collect(Job *job, Buffer *diagnostics, Error *error)
 {
     static const char trace_mark[] = "Funcname=", dump_mark[] = "Dump Function ";
-    Listing listing = {.job = job};
+    Listing listing = {.job = job}, missing = {.job = job};
+    bool warns = words_contain(&job->flags, "-pgo-warn-missing-function");
+    size_t hidden = 0;
     Bytes text;
 
     if (!job->err_path)
@@ -190,6 +251,12 @@ bool clang_collect(Job *job, Buffer *diagnostics, Error *error)
         return false;
 
     for (const char *at = (const char *)text.data; *at;) {
+        /* A diagnostic's last colour ends at the start of the next line, whatever that is. */
+        if (text_starts_with(at, plain_color)) {
+            buffer_text(diagnostics, plain_color);
+            at += strlen(plain_color);
+        }
+
         size_t length = line_length(job, at);
         size_t whole = length + (at[length] == '\n');
 
@@ -207,8 +274,10 @@ bool clang_collect(Job *job, Buffer *diagnostics, Error *error)
                                                                length - strlen(CALL_MARK))));
         else if (text_starts_with(at, PRUNED_MARK))
             read_pruned(job, at + strlen(PRUNED_MARK));
+        else if (warns && read_missing(&missing, at, length))
+            hidden++;
         else if (!is_dump_detail(at))
-            buffer_add(diagnostics, at, whole);
+            pass_on(at, whole, &hidden, diagnostics);
         at += whole;
     }
     if (job_has_argument(job, LIST("--precompile"))) {
@@ -216,5 +285,6 @@ bool clang_collect(Job *job, Buffer *diagnostics, Error *error)
         json_object_set_new(listing.sighting, "makes_no_code", json_true());
     }
     end_sighting(&listing);
+    end_sighting(&missing);
     return arena_check(job->arena, error);
 }
