@@ -103,7 +103,7 @@ endif()
 if(HONE_FUZZ OR HONE_TESTS)
   # One source makes a target for each reader. Without libFuzzer, a target replays the files that it
   # is given.
-  foreach(reader raw indexed text gcda gcno hmap spool map elf recording bundle)
+  foreach(reader raw indexed text gcda gcno hmap spool map elf recording bundle store)
     add_executable(fuzz_${reader} tests/fuzz/readers.c
                                   $<$<NOT:$<BOOL:${HONE_FUZZ}>>:tests/fuzz/replay.c>)
     target_compile_definitions(fuzz_${reader} PRIVATE READER="${reader}")

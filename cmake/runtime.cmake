@@ -26,7 +26,7 @@ foreach(source ${RUNTIME_KINDS})
   get_filename_component(kind ${source} NAME_WE)
   set(object ${HELPERS}/runtime-${kind}.o)
   set(parts $<TARGET_OBJECTS:hone-runtime-${kind}>)
-  if(NOT kind STREQUAL "pruned")
+  if(NOT kind MATCHES "^(pruned|startup)$")
     list(APPEND parts $<TARGET_OBJECTS:hone-runtime-core>)
   endif()
   if(kind MATCHES "^(gcc|llvm)$")
@@ -37,7 +37,8 @@ foreach(source ${RUNTIME_KINDS})
   add_custom_command(OUTPUT ${object}
     COMMAND ${CMAKE_COMMAND} -E make_directory ${HELPERS}
     COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -Wl,--build-id=none -o ${object} ${parts}
-    COMMAND ${CMAKE_OBJCOPY} --wildcard -G __hone_* -G hone_sample_control -G __wrap_* ${object}
+    COMMAND ${CMAKE_OBJCOPY} --wildcard -G __hone_* -G hone_sample_control -G __wrap_* -G __dso_handle
+            ${object}
     DEPENDS hone-runtime-core hone-runtime-exact hone-runtime-${kind} ${parts}
     COMMAND_EXPAND_LISTS VERBATIM)
   add_custom_target(hone-runtime-${kind}-object DEPENDS ${object})

@@ -59,7 +59,7 @@ class Folder:
         if cc:
             cxx = cc.replace("clang", "clang++").replace("gcc", "g++")
             need(cc, cxx)
-            self.env.update(CC=cc, CXX=cxx)
+            self.env.update(CC=cc, CXX=cxx, IR=str(ROOT / "tests" / "ir-clang"))
 
     def __truediv__(self, name):
         return self.path / name

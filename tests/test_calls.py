@@ -168,7 +168,7 @@ def class_tests(folder, function):
 def test_a_new_site_gets_its_messages_targets(here):
     farm(here).train(WHOLE, "./farm 90 0 5")
     (here / "farm.cc").write_text((here / "farm.cc").read_text().replace("// MORE", NEW_SITE))
-    command = "$CXX -O2 -fverify-intermediate-code -S -emit-llvm farm.cc"
+    command = "$IR -O2 -fverify-intermediate-code -c farm.cc"
     assert outcomes(here.use("profile", command), "predicted") == {"walk": "inlined"}
     assert class_tests(here, "walk") and class_tests(here, "count_legs")
     here.hone(f"build --use profile --predict sites -- {command}")
@@ -233,7 +233,5 @@ def test_a_method_that_was_never_sent_goes_by_the_others_of_its_class(here):
     (here / "farm.cc").write_text(source)
     here.train(WHOLE, "./farm 90 0 5")
     (here / "farm.cc").write_text(source.replace("// MORE", NEW_SITE.replace("legs", "age")))
-    assert outcomes(here.use("profile", "$CXX -O2 -S -emit-llvm farm.cc"), "predicted") == {
-        "walk": "inlined"
-    }
+    assert outcomes(here.use("profile", "$IR -O2 -c farm.cc"), "predicted") == {"walk": "inlined"}
     assert re.search(r"icmp eq ptr %\w+, @_ZThn8_NK3Dog3ageEv", (here / "farm.ll").read_text())

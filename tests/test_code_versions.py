@@ -38,7 +38,7 @@ def test_a_version_has_its_own_counts_even_after_an_edit(here):
     (here / "filter.c").write_text(
         source.replace("    for (size", "if (!count)\nreturn 7;\nfor (size")
     )
-    result = here.json("build --use app.hone --versions -- $CC -O2 -g -S -emit-llvm filter.c")
+    result = here.json("build --use app.hone --versions -- $IR -O2 -g -c filter.c")
     code = (here / "filter.ll").read_text()
     assert result["versions"]["copies"] == 3 and result["carried"] > 0
     for name in TRAFFIC:

@@ -217,8 +217,8 @@ def test_a_large_switch_does_not_have_its_odds_guessed_by_every_pass(hard):
         f"unsigned run(unsigned x) {{ while (seen >= 0) switch (x >> 9 & 255) {{\n{cases}}}\n"
         "return x; }\n"
     )
-    hard.hone("build --sample -- $CC -O2 -c -emit-llvm switch.c")
-    code = hard.sh("$CC -S -emit-llvm -o - switch.bc").stdout
+    hard.hone("build --sample -- $IR -O2 -c switch.c")
+    code = (hard / "switch.ll").read_text()
     branches = re.findall(r"br i1 .*", code)
     assert len(branches) > 300
     assert sum("!prof" not in branch for branch in branches) < 5

@@ -31,8 +31,6 @@ def hone_in(root):
     [
         ("gcc-12", "", "uses gcc 12.*Build with CC=clang-19"),
         ("clang-14", "", "uses clang 14.*Build with CC=clang-19"),
-        ("clang-19", "-m32", "only for Linux on x86-64"),
-        ("clang-19", "--target=aarch64-linux-gnu", "only for Linux on x86-64"),
     ],
 )
 def test_what_cannot_sample_is_refused_once(here, cc, flags, cause):

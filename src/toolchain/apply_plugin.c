@@ -8,16 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool job_targets_x86_64(const Job *job)
-{
-    const char *target = job->invocation.target;
-
-    if (job->invocation.narrow)
-        return false;
-    return target ? text_matches(target, LIST("x86_64*linux*")) && !text_ends_with(target, "x32")
-                  : job->compiler.targets_x86_64;
-}
-
 static PluginState examine(const Job *job, const Compiler *compiler)
 {
     return plugin_examine(job->arena, job->exchange.helpers, compiler, job->exchange.folder);
@@ -60,7 +50,7 @@ bool plugin_admit_sampling(Job *job, Error *error)
     if (state == PLUGIN_WORKS)
         return true;
     job->unsampled = true;
-    job->refused = !is_side_compiler(job);
+    job->refused = state != PLUGIN_WRONG_TARGET && !is_side_compiler(job);
     return file_write(
         exchange_path(job->arena, &job->exchange, job->refused ? REFUSAL_NAME : UNSAMPLED_NAME),
         bytes_of_text(plugin_explain(job->arena, state, &job->compiler)), error);
@@ -80,12 +70,10 @@ bool plugin_add_link_flags(Job *job)
 {
     Arena *arena = job->arena;
     const Invocation *invocation = &job->invocation;
-    Words choice = invocation->linker_choice;
 
-    if (!choice.count && words_contain(&job->flags, "-fuse-ld=lld"))
-        words_add(arena, &choice, "-fuse-ld=lld");
     if (!(invocation->lto || job->exchange.lto) || examine_own(job) != PLUGIN_WORKS ||
-        !plugin_suits_linker(arena, job->exchange.helpers, &job->compiler, &choice,
+        linker_identify(job) != LINKER_LLD ||
+        !plugin_suits_linker(arena, job->exchange.helpers, &job->compiler, &invocation->setup,
                              job->exchange.folder))
         return false;
     words_add_all(
@@ -93,14 +81,6 @@ bool plugin_add_link_flags(Job *job)
         LIST("-Xlinker", arena_format(arena, "--load-pass-plugin=%s",
                                       plugin_path(arena, job->exchange.helpers, &job->compiler))));
     return true;
-}
-
-bool job_has_argument(const Job *job, const char *const *patterns)
-{
-    for (size_t i = 0; i < job->invocation.arguments.count; i++)
-        if (text_matches(job->invocation.arguments.items[i], patterns))
-            return true;
-    return false;
 }
 
 /* Every file of C++ counts classes, since an inline function must have the same sites in all. */
@@ -137,13 +117,11 @@ void plugin_ask_for_sends(Job *job, Words *options)
 
 bool coverage_admit(Job *job, Error *error)
 {
-    job->refused = job->compiler.family != COMPILER_CLANG;
-    return !job->refused ||
-           file_write(
-               exchange_path(job->arena, &job->exchange, REFUSAL_NAME),
-               bytes_of_text(arena_format(job->arena,
-                                          "--coverage needs Clang, and this build uses %s. Build "
-                                          "with CC=clang CXX=clang++, or use --instrument",
-                                          compiler_label(job->arena, &job->compiler))),
-               error);
+    return job->compiler.family == COMPILER_CLANG ||
+           job_refuse(job,
+                      arena_format(job->arena,
+                                   "--coverage needs Clang, and this build uses %s. Build "
+                                   "with CC=clang CXX=clang++, or use --instrument",
+                                   compiler_label(job->arena, &job->compiler)),
+                      error);
 }

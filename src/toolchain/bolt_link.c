@@ -91,16 +91,6 @@ static const char *find_obstacle(const Job *job)
     return job->invocation.strips ? "the link strips it; leave that to packaging" : NULL;
 }
 
-static void add_linker_option(Job *job, const char *option)
-{
-    if (job->compiler.family == COMPILER_RUST)
-        words_add_all(
-            job->arena, &job->flags,
-            LIST("-Clink-arg=-Xlinker", arena_format(job->arena, "-Clink-arg=%s", option)));
-    else
-        words_add_all(job->arena, &job->flags, LIST("-Xlinker", option));
-}
-
 bool bolt_add_flags(Job *job, Error *error)
 {
     Arena *arena = job->arena;
@@ -129,8 +119,8 @@ bool bolt_add_flags(Job *job, Error *error)
     if (!exchange_keep_input(arena, &job->exchange, "spare", ".o",
                              buffer_into_bytes(&object, arena), &path, error))
         return false;
-    add_linker_option(job, path);
-    add_linker_option(job, "--emit-relocs");
+    job_add_linker_option(job, &job->flags, path);
+    job_add_linker_option(job, &job->flags, "--emit-relocs");
     job->wants_bolt = true;
     return true;
 }

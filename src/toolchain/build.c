@@ -82,6 +82,11 @@ static void describe_layouts(Builder *builder, Words *parts)
                   arena_text(arena, digest_bytes(request->recipe.layouts.items[i].counts).hex));
 }
 
+static bool adds_counters(const BuildRequest *request)
+{
+    return request->sample || request->mode == MODE_INSTRUMENT;
+}
+
 /* Everything that Hone knows to affect the code, short of the sources. */
 static const char *describe_recipe(Builder *builder)
 {
@@ -109,7 +114,8 @@ static const char *describe_recipe(Builder *builder)
          *name; name++)
         words_add(arena, &parts, getenv(*name) ? getenv(*name) : "");
     describe_settings(arena, request->command.argv, &parts);
-    return arena_text(arena, digest_bytes(bytes_of_text(words_join(arena, &parts, "\n"))).hex);
+    return arena_format(arena, "%s%s", adds_counters(request) ? COUNTING_RECIPE : "",
+                        digest_bytes(bytes_of_text(words_join(arena, &parts, "\n"))).hex);
 }
 
 /* `make` and `sh -c make` are one command, and stay so when the project moves. */
@@ -295,7 +301,7 @@ static bool run_command(Builder *builder, bool again, Error *error)
 }
 
 /* Some build systems, and rules without prerequisites, take no notice of a file's time. */
-static bool remove_ignored(Builder *builder, const BackdatedFiles *backdated)
+static bool set_aside_ignored(Builder *builder, BackdatedFiles *backdated)
 {
     const json_t *records = builder->tally.records;
 
@@ -305,26 +311,32 @@ static bool remove_ignored(Builder *builder, const BackdatedFiles *backdated)
         if (json_get_flag(json_array_get(records, i), "links"))
             return false;
 
-    size_t removed = stale_remove(backdated, json_array_size(records) > 0);
-    if (removed)
+    size_t moved = stale_set_aside(&builder->build->arena, backdated, json_array_size(records) > 0);
+    if (moved)
         progress_tell(builder->request->progress, PROGRESS_NOTE,
-                      "the build kept %zu file%s compiled another way; removed and building again",
-                      removed, plural(removed));
-    return removed;
+                      "the build kept %zu file%s compiled another way; building again without %s",
+                      moved, plural(moved), moved == 1 ? "it" : "them");
+    return moved;
 }
 
 static bool run_with_stale_files_backdated(Builder *builder, Error *error)
 {
     Tally *tally = &builder->tally;
+    Arena *arena = &builder->build->arena;
     BackdatedFiles backdated = {0};
-    bool ok = stale_backdate(&builder->build->arena, &tally->known,
-                             builder->request->from_scratch ? NULL : tally->recipe, tally->command,
-                             &backdated, error);
+    bool ok =
+        stale_backdate(arena, &tally->known, builder->request->from_scratch ? NULL : tally->recipe,
+                       tally->command, &backdated, error);
 
     tally->started_ns = clock_file_mark();
     ok = ok && run_command(builder, false, error) &&
-         (!remove_ignored(builder, &backdated) || run_command(builder, true, error));
-    stale_restore(&backdated);
+         (!set_aside_ignored(builder, &backdated) || run_command(builder, true, error));
+
+    Words remade = {0};
+    for (size_t i = 0; i < json_array_size(tally->records); i++)
+        words_add_all(arena, &remade,
+                      json_get_words(arena, json_array_get(tally->records, i), "outputs").items);
+    stale_restore(&backdated, &remade, !ok || builder->build->ended.status);
     return ok;
 }
 
@@ -403,6 +415,38 @@ static const char *read_message(Builder *builder, const char *name)
                : NULL;
 }
 
+/* The user's own next build must not go on from half of one that counts. The next one under Hone
+ * gives the files their time back. */
+static void abandon(Build *build)
+{
+    BackdatedFiles for_good = {0};
+    Error ignored;
+
+    for (size_t i = 0; i < build->outputs.count; i++)
+        output_refresh(&build->outputs.items[i]);
+    stale_backdate(&build->arena, &build->outputs, NULL, NULL, &for_good, &ignored);
+}
+
+/* Each link that could not use LTO has taken the objects' machine code. */
+static void check_lto(Builder *builder)
+{
+    const json_t *records = builder->tally.records;
+    bool linked = false, used = false;
+
+    for (size_t i = 0; i < json_array_size(records); i++) {
+        const json_t *record = json_array_get(records, i);
+
+        linked |= json_get_flag(record, "links");
+        used |= json_get_flag(record, "links") && json_get_flag(record, "lto");
+    }
+    if (!builder->request->recipe.lto || !linked || used)
+        return;
+    builder->build->provenance.lto = false;
+    progress_tell(builder->request->progress, PROGRESS_WARNING,
+                  "no link could use LTO: each has -fno-lto, is run by another compiler than its "
+                  "objects', or has a linker without that compiler's plugin; see `hone doctor`");
+}
+
 bool build_run(Store *store, const BuildRequest *request, Build *build, Error *error)
 {
     Builder builder = {.store = store, .request = request, .build = build};
@@ -410,13 +454,21 @@ bool build_run(Store *store, const BuildRequest *request, Build *build, Error *e
     build->ended.status = 1;
 
     bool ok = prepare(&builder, error) && run_with_stale_files_backdated(&builder, error) &&
-              tally_build(&builder.tally, error) && store_begin(store, error) &&
-              store_end(store, save(&builder, error), error);
+              tally_build(&builder.tally, error);
+    if (ok)
+        check_lto(&builder);
+    ok = ok && store_begin(store, error) && store_end(store, save(&builder, error), error);
+    if (adds_counters(request) && (!ok || build->ended.status))
+        abandon(build);
     if (ok) {
         build->probed = file_exists(exchange_path(&build->arena, &builder.exchange, "probed"));
         build->has_other_language =
             file_exists(exchange_path(&build->arena, &builder.exchange, OTHER_LANGUAGE_NAME));
         build->refusal = read_message(&builder, REFUSAL_NAME);
+        build->left_alone = read_message(&builder, LEFT_ALONE_NAME);
+        if (build->left_alone && build->files)
+            progress_tell(request->progress, PROGRESS_NOTE, "some compiles were left alone: %s",
+                          build->left_alone);
         build->unsampled = read_message(&builder, UNSAMPLED_NAME);
         build->unpruned = read_message(&builder, UNPRUNED_NAME);
         build->uncarried = read_message(&builder, UNCARRIED_NAME);

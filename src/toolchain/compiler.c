@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -20,7 +21,8 @@ enum { TRIAL_SECONDS = 60 };
 static bool run_trial(const Words *argv, const char *out_path)
 {
     Child child = {.argv = argv->items,
-                   .environment = LIST("CCACHE_DISABLE=1", "DEPENDENCIES_OUTPUT"),
+                   .environment = LIST("CCACHE_DISABLE=1", "LC_ALL=C", PROBING_VARIABLE "=1",
+                                       "DEPENDENCIES_OUTPUT"),
                    .out_path = out_path,
                    .err_path = "/dev/null",
                    .unattended = true,
@@ -56,7 +58,8 @@ static Compiler read_rustc_version(const char *program, const char *answer)
     compiler.major = 1;
     compiler.minor = (int)strtol(release + strlen(mark), &rest, 10);
     compiler.patch = macro_value(rest, ".");
-    compiler.targets_x86_64 = strstr(answer, "host: x86_64-") && strstr(answer, "-linux-");
+    compiler.targets_linux = strstr(answer, "-linux-");
+    compiler.targets_x86_64 = compiler.targets_linux && strstr(answer, "host: x86_64-");
     compiler.llvm = macro_value(answer, "LLVM version: ");
     return compiler;
 }
@@ -121,8 +124,9 @@ bool compiler_identify(Arena *arena, const char *program, const char *scratch, c
         return false;
 
     const char *macros = (const char *)answer.data;
-    bool x86_64 = strstr(macros, "#define __x86_64__ ") && strstr(macros, "#define __LP64__ ") &&
-                  strstr(macros, "#define __linux__ ");
+    bool on_linux = strstr(macros, "#define __linux__ ");
+    bool x86_64 =
+        on_linux && strstr(macros, "#define __x86_64__ ") && strstr(macros, "#define __LP64__ ");
     if (is_rustc(program))
         *compiler = read_rustc_version(program, macros);
     else if (strstr(macros, "#define __clang_major__ "))
@@ -132,6 +136,7 @@ bool compiler_identify(Arena *arena, const char *program, const char *scratch, c
                                macro_value(macros, "#define __clang_minor__ "),
                                macro_value(macros, "#define __clang_patchlevel__ "),
                                x86_64,
+                               on_linux,
                                0};
     else if (strstr(macros, "#define __GNUC__ "))
         *compiler = (Compiler){program,
@@ -140,6 +145,7 @@ bool compiler_identify(Arena *arena, const char *program, const char *scratch, c
                                macro_value(macros, "#define __GNUC_MINOR__ "),
                                macro_value(macros, "#define __GNUC_PATCHLEVEL__ "),
                                x86_64,
+                               on_linux,
                                0};
     return true;
 }
@@ -165,8 +171,8 @@ const char *compiler_label(Arena *arena, const Compiler *compiler)
                         compiler->minor, compiler->patch);
 }
 
-bool compiler_try(Arena *arena, const Compiler *compiler, const char *const *flags,
-                  const char *scratch, const char **printed)
+static bool try_program(Arena *arena, const Compiler *compiler, const char *const *flags,
+                        const char *scratch, const char **printed)
 {
     const char *stem = arena_format(arena, "%s/trial-%ld", scratch, (long)getpid());
     const char *source = arena_format(arena, "%s.c", stem);
@@ -185,12 +191,32 @@ bool compiler_try(Arena *arena, const Compiler *compiler, const char *const *fla
     return true;
 }
 
+bool compiler_passes_trial(Arena *arena, const Compiler *compiler, const Words *flags,
+                           const char *wanted, const char *scratch)
+{
+    const char *key =
+        arena_format(arena, "%s %s", compiler->program, words_join(arena, flags, " "));
+    const char *path =
+        arena_format(arena, "%s/passes-%s", scratch, digest_bytes(bytes_of_text(key)).hex);
+    const char *printed;
+    uint8_t passed;
+    Error ignored; /* an answer that was not kept is found again */
+
+    if (file_peek(path, &passed, 1))
+        return passed;
+    passed = try_program(arena, compiler, flags->items, scratch, &printed) &&
+             strstr(printed, wanted) != NULL;
+    if (!interrupts_seen())
+        file_write(path, (Bytes){&passed, 1}, &ignored);
+    return passed;
+}
+
 static bool links_with(Arena *arena, const Compiler *compiler, const char *const *flags,
                        const char *scratch)
 {
     const char *printed;
 
-    return compiler_try(arena, compiler, flags, scratch, &printed);
+    return try_program(arena, compiler, flags, scratch, &printed);
 }
 
 bool compiler_has_runtime(Arena *arena, const Compiler *compiler, const char *scratch)
@@ -199,29 +225,71 @@ bool compiler_has_runtime(Arena *arena, const Compiler *compiler, const char *sc
            links_with(arena, compiler, LIST("-fprofile-generate"), scratch);
 }
 
-void compiler_add_lto_flags(Arena *arena, const Compiler *compiler, LtoRoute route, Words *flags)
+const char *compiler_ask(Arena *arena, const Words *argv, const char *scratch)
 {
-    words_add(arena, flags, compiler->family == COMPILER_CLANG ? "-flto=thin" : "-flto=auto");
-    /* GNU ld accepts version scripts that name absent symbols, and projects rely on it. */
-    if (route == LTO_LLD)
-        words_add_all(arena, flags, LIST("-fuse-ld=lld", "-Wl,--undefined-version"));
+    const char *path = arena_format(arena, "%s/answer-%s", scratch,
+                                    digest_bytes(bytes_of_text(words_join(arena, argv, "\n"))).hex);
+    const char *draft = arena_format(arena, "%s-%ld", path, (long)getpid());
+    Bytes answer;
+    Error ignored;
+
+    if (!file_exists(path) && !(run_trial(argv, draft) && rename(draft, path) == 0))
+        return NULL;
+    return file_read(arena, path, &answer, &ignored) ? (const char *)answer.data : NULL;
+}
+
+static const char *ask_for_path(Arena *arena, const Compiler *compiler, const Words *setup,
+                                const char *const *question, const char *scratch)
+{
+    Words argv = {0};
+
+    words_add(arena, &argv, compiler->program);
+    words_add_all(arena, &argv, setup->items);
+    words_add_all(arena, &argv, question);
+
+    const char *answer = compiler_ask(arena, &argv, scratch);
+    return answer ? arena_text_n(arena, answer, strcspn(answer, "\n")) : "";
+}
+
+const char *compiler_library_path(Arena *arena, const Compiler *compiler, const Words *setup,
+                                  const char *name, const char *scratch)
+{
+    return ask_for_path(arena, compiler, setup,
+                        LIST(arena_format(arena, "-print-file-name=%s", name)), scratch);
+}
+
+const char *compiler_runtime_path(Arena *arena, const Compiler *compiler, const Words *setup,
+                                  const char *scratch)
+{
+    static const char known[] = "libclang_rt.builtins";
+
+    if (compiler->family == COMPILER_GCC)
+        return compiler_library_path(arena, compiler, setup, "libgcov.a", scratch);
+
+    /* Clang tells the place of only one of its libraries, and the others are named like it. */
+    const char *path = ask_for_path(
+        arena, compiler, setup, LIST("--rtlib=compiler-rt", "-print-libgcc-file-name"), scratch);
+    return text_starts_with(path_name(path), known)
+               ? arena_format(arena, "%s/libclang_rt.profile%s", path_folder(arena, path),
+                              path_name(path) + strlen(known))
+               : "";
+}
+
+const char *compiler_lto_flag(const Compiler *compiler)
+{
+    return compiler->family == COMPILER_CLANG ? "-flto=thin" : "-flto=auto";
 }
 
 LtoRoute compiler_lto_route(Arena *arena, const Compiler *compiler, const char *scratch)
 {
-    /* lld goes first because it needs no symbol index, which `ar` may fail to make of bitcode. */
-    LtoRoute route = compiler->family == COMPILER_CLANG ? LTO_LLD : LTO_DEFAULT_LINKER;
+    const char *flag = compiler_lto_flag(compiler);
 
-    if (compiler->family == COMPILER_RUST)
-        return route;
-    for (; route != LTO_NONE; route--) {
-        Words flags = {0};
-
-        compiler_add_lto_flags(arena, compiler, route, &flags);
-        if (links_with(arena, compiler, flags.items, scratch))
-            break;
-    }
-    return route;
+    if (compiler->family == COMPILER_RUST || links_with(arena, compiler, LIST(flag), scratch))
+        return LTO_DEFAULT_LINKER;
+    return compiler->family == COMPILER_CLANG &&
+                   links_with(arena, compiler, LIST(flag, "-fuse-ld=lld"), scratch)
+               ? LTO_LLD
+               : LTO_NONE;
 }
 
 const char *compiler_runtime_package(Arena *arena, const Compiler *compiler)
@@ -233,6 +301,7 @@ const char *compiler_runtime_package(Arena *arena, const Compiler *compiler)
 
 const char *compiler_lto_package(Arena *arena, const Compiler *compiler)
 {
-    return compiler->family == COMPILER_CLANG ? arena_format(arena, "lld-%d", compiler->major)
-                                              : "binutils";
+    return compiler->family == COMPILER_CLANG
+               ? arena_format(arena, "llvm-%d-linker-tools", compiler->major)
+               : "binutils";
 }

@@ -14,13 +14,14 @@ typedef struct {
     CompilerFamily family;
     int major, minor, patch;
     bool targets_x86_64; /* on Linux, unless its flags say otherwise */
-    int llvm;            /* the release inside rustc */
+    bool targets_linux;
+    int llvm; /* the release inside rustc */
 } Compiler;
 
 typedef enum {
     LTO_NONE,
     LTO_DEFAULT_LINKER,
-    LTO_LLD,
+    LTO_LLD, /* only in a project that chooses lld */
 } LtoRoute;
 
 /* Asks the program for its macros or version; one that does not answer is COMPILER_OTHER. `scratch`
@@ -32,14 +33,23 @@ bool compiler_supported(const Compiler *compiler);
 /* "clang 19.1.7" */
 const char *compiler_label(Arena *arena, const Compiler *compiler);
 
-/* Builds a small program with these flags. `printed` receives the tools' stdout. */
-bool compiler_try(Arena *arena, const Compiler *compiler, const char *const *flags,
-                  const char *scratch, const char **printed);
+/* Whether a small program builds with these flags, and the tools then print `wanted`. `scratch`
+ * keeps the answer for the next who asks. */
+bool compiler_passes_trial(Arena *arena, const Compiler *compiler, const Words *flags,
+                           const char *wanted, const char *scratch);
+/* What a command prints, or NULL if it fails. `scratch` keeps the answer for the next who asks. */
+const char *compiler_ask(Arena *arena, const Words *argv, const char *scratch);
+/* Where the library would be that instrumented code needs. `setup` is as in an Invocation. */
+const char *compiler_runtime_path(Arena *arena, const Compiler *compiler, const Words *setup,
+                                  const char *scratch);
+/* Likewise for a library that the compiler finds by itself. */
+const char *compiler_library_path(Arena *arena, const Compiler *compiler, const Words *setup,
+                                  const char *name, const char *scratch);
 /* These try a link, since only that shows whether the parts fit together. */
 bool compiler_has_runtime(Arena *arena, const Compiler *compiler, const char *scratch);
 LtoRoute compiler_lto_route(Arena *arena, const Compiler *compiler, const char *scratch);
 
-void compiler_add_lto_flags(Arena *arena, const Compiler *compiler, LtoRoute route, Words *flags);
+const char *compiler_lto_flag(const Compiler *compiler);
 /* The Debian packages that supply each. */
 const char *compiler_runtime_package(Arena *arena, const Compiler *compiler);
 const char *compiler_lto_package(Arena *arena, const Compiler *compiler);

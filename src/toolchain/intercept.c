@@ -1,4 +1,4 @@
-/* Preloaded into every process of a build. It turns each start of a compiler into
+/* Preloaded into every process of a build. It turns each start of a compiler or a linker into
  *
  *     hone-wrapper PATH ARGV...
  *
@@ -35,7 +35,8 @@ typedef struct {
 static Exec *real_execve, *real_execvpe;
 static Spawn *real_spawn, *real_spawnp;
 static const char *own_path;
-static char build_setting[PATH_MAX], names_setting[PATH_MAX], wrapper[PATH_MAX];
+static char build_setting[PATH_MAX], names_setting[PATH_MAX], own_setting[PATH_MAX],
+    wrapper[PATH_MAX];
 static bool probing;
 
 static const char *value_in(const char *entry, const char *name)
@@ -98,13 +99,18 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     probing = look_up(environment, PROBING_VARIABLE) || runs_configure(argc, argv);
     snprintf(build_setting, sizeof build_setting, BUILD_VARIABLE "=%s", folder);
     snprintf(names_setting, sizeof names_setting, NAMES_VARIABLE "=%s", names ? names : "");
+    snprintf(own_setting, sizeof own_setting, INTERCEPTOR_VARIABLE "=%s", own_path);
     snprintf(wrapper, sizeof wrapper, "%s/" WRAPPER_NAME, folder);
 }
 
-static bool is_wanted(const char *name)
+static bool is_wanted(const char *name, const char *first_argument)
 {
     size_t length = strlen(name);
 
+    /* `mold -run make` runs a whole build. */
+    if (is_linker_name(name))
+        return first_argument && strcmp(first_argument, "-run") != 0 &&
+               strcmp(first_argument, "--run") != 0;
     for (const char *at = strchr(names_setting, '/'); at && length; at = strchr(at + 1, '/'))
         if (strncmp(at + 1, name, length) == 0 && at[length + 1] == '/')
             return true;
@@ -178,11 +184,11 @@ static int dispatch(Call call, const char *file, char *const argv[], char *const
 
     char compiler[PATH_MAX];
     size_t argc = length_of(argv), count = length_of(environment), kept = 0;
-    bool wraps = argc && is_wanted(name_of(file)) && locate(file, call.searches, compiler);
+    bool wraps = argc && is_wanted(name_of(file), argv[1]) && locate(file, call.searches, compiler);
     const char *preload = look_up(environment, PRELOAD_VARIABLE);
     char preload_setting[sizeof PRELOAD_VARIABLE + strlen(own_path) +
                          (preload ? strlen(preload) : 0) + 2];
-    char *new_environment[count + 5];
+    char *new_environment[count + 6];
 
     for (size_t i = 0; i < count; i++)
         if (!value_in(environment[i], PRELOAD_VARIABLE))
@@ -194,6 +200,8 @@ static int dispatch(Call call, const char *file, char *const argv[], char *const
         new_environment[kept++] = build_setting;
     if (!look_up(environment, NAMES_VARIABLE))
         new_environment[kept++] = names_setting;
+    if (wraps && !look_up(environment, INTERCEPTOR_VARIABLE))
+        new_environment[kept++] = own_setting;
     if (probing && !look_up(environment, PROBING_VARIABLE))
         new_environment[kept++] = PROBING_VARIABLE "=1";
     new_environment[kept] = NULL;

@@ -132,9 +132,31 @@ static bool expand(Arena *arena, const char *argument, int depth, Words *words, 
 typedef struct {
     Arena *arena;
     const char *directory, *language, *output, *compiled_suffix;
-    Words inputs, libraries, library_folders;
+    Words inputs, library_folders;
+    ARRAY(LinkInput) libraries; /* by the names after -l */
+    size_t index, count;        /* of the arguments at hand */
     bool query;
 } Parser;
+
+static void add_possible_input(const Parser *parser, LinkInput input, Invocation *invocation)
+{
+    LinkInput *added = ARRAY_ADD(parser->arena, &invocation->possible_inputs);
+
+    input.path = path_absolute(parser->arena, parser->directory, input.path);
+    if (added)
+        *added = input;
+    if (text_matches(input.path, LIST("*.o", "*.a")))
+        words_add(parser->arena, &invocation->link_inputs, input.path);
+}
+
+static void add_library(Parser *parser, const char *name, Invocation *invocation)
+{
+    LinkInput *added = ARRAY_ADD(parser->arena, &parser->libraries);
+
+    if (added)
+        *added = (LinkInput){name, parser->index, parser->count};
+    invocation->lists_libc |= text_equal(name, "c");
+}
 
 static void take_input(Parser *parser, const char *input, Invocation *invocation)
 {
@@ -144,14 +166,18 @@ static void take_input(Parser *parser, const char *input, Invocation *invocation
         words_add(parser->arena, &invocation->sources, input);
     else if (language ? text_ends_with(language, "-header") : text_matches(input, header_names))
         invocation->precompiles = true;
-    else if (text_matches(input, LIST("*.o", "*.a")))
-        words_add(parser->arena, &invocation->link_inputs,
-                  path_absolute(parser->arena, parser->directory, input));
+    else
+        add_possible_input(parser, (LinkInput){input, parser->index, 1}, invocation);
+    invocation->lists_libc |= text_matches(path_name(input), LIST("libc.a", "libc.so*"));
     words_add(parser->arena, &parser->inputs, input);
 }
 
-static void note_linker_option(const char *option, Invocation *invocation)
+static void note_linker_option(const Parser *parser, const char *option, Invocation *invocation)
 {
+    if (text_matches(option, LIST("[!-]*.[oa]")))
+        add_possible_input(parser, (LinkInput){.path = option}, invocation);
+    invocation->lists_libc |= text_equal(option, "-lc");
+    invocation->shared |= text_matches(option, LIST("-shared", "--shared", "-Bshareable"));
     invocation->chooses_build_id |= text_starts_with(option, "--build-id");
     invocation->strips |= text_matches(option, LIST("-s", "--strip-all"));
     invocation->has_script |= text_matches(option, LIST("-T*", "--script*"));
@@ -166,7 +192,7 @@ static void take_valued(Parser *parser, const char *option, const char *value,
     else if (text_matches(option, LIST("-x", "--language")))
         parser->language = value;
     else if (text_equal(option, "-l"))
-        words_add(parser->arena, &parser->libraries, value);
+        add_library(parser, value, invocation);
     else if (text_equal(option, "-L"))
         words_add(parser->arena, &parser->library_folders, value);
     else if (text_equal(option, "-wrapper"))
@@ -174,24 +200,43 @@ static void take_valued(Parser *parser, const char *option, const char *value,
     else if (text_equal(option, "-target"))
         invocation->target = value;
     else if (text_matches(option, LIST("-Xlinker", "-T")))
-        note_linker_option(text_equal(option, "-T") ? option : value, invocation);
+        note_linker_option(parser, text_equal(option, "-T") ? option : value, invocation);
+    else if (text_equal(option, "-Xclang"))
+        invocation->side_output |= text_starts_with(value, "-emit-llvm");
+    else if (text_equal(option, "-D"))
+        invocation->freestanding |= text_equal(value, "__KERNEL__");
+    if (text_matches(option, LIST("-target", "-B", "--sysroot", "-resource-dir", "--config")))
+        words_add_all(parser->arena, &invocation->setup, LIST(option, value));
 }
 
 /* Notes the options that decide whether Hone's plugin and objects can be added, and how. */
-static void note_setting(Arena *arena, const char *option, Invocation *invocation)
+static void note_setting(const Parser *parser, const char *option, Invocation *invocation)
 {
+    Arena *arena = parser->arena;
+
     if (text_starts_with(option, "--target="))
         invocation->target = strchr(option, '=') + 1;
     else if (text_matches(option, LIST("-m16", "-m32", "-mx32", "-m64")))
         invocation->narrow = !text_equal(option, "-m64");
-    else if (text_matches(option, LIST("-fuse-ld=*", "--ld-path=*")))
-        words_add(arena, &invocation->linker_choice, option);
+    if (text_matches(option, LIST("--target=*", "-m32", "-mx32", "-m64", "-B?*", "--sysroot=*",
+                                  "--gcc-toolchain=*", "--gcc-install-dir=*", "-resource-dir=*",
+                                  "--config=*", "-fuse-ld=*", "--ld-path=*")))
+        words_add(arena, &invocation->setup, option);
     invocation->omits_startup |= text_matches(option, LIST("-nostdlib", "-nostartfiles"));
-    if (text_matches(option, LIST("-r", "-s", "-T*")))
-        note_linker_option(option, invocation);
+    invocation->omits_libc |= text_matches(
+        option, LIST("-nostdlib", "--no-standard-libraries", "-nodefaultlibs", "-nolibc"));
+    invocation->side_output |= text_matches(option, LIST("-S", "--assemble", "-emit-llvm"));
+    invocation->freestanding |=
+        text_matches(option, LIST("-ffreestanding", "-fno-hosted", "-D__KERNEL__"));
+    invocation->refuses_profiling |= text_matches(
+        option, LIST("-fno-profile-generate", "-fno-profile-instr-generate", "-fno-profile-arcs",
+                     "-fno-profile-use", "-fno-profile-instr-use"));
+    if (text_matches(option, LIST("-r", "-s", "-T*", "-shared", "--shared")))
+        note_linker_option(parser, option, invocation);
     for (const char *comma = text_starts_with(option, "-Wl,") ? strchr(option, ',') : NULL; comma;
          comma = strchr(comma + 1, ','))
-        note_linker_option(arena_text_n(arena, comma + 1, strcspn(comma + 1, ",")), invocation);
+        note_linker_option(parser, arena_text_n(arena, comma + 1, strcspn(comma + 1, ",")),
+                           invocation);
 }
 
 static void take_option(Parser *parser, const char *option, Invocation *invocation)
@@ -213,13 +258,24 @@ static void take_option(Parser *parser, const char *option, Invocation *invocati
         parser->compiled_suffix = ".s";
     else if (text_matches(option, LIST("-O", "-O[0-9szg]", "-Ofast")))
         invocation->optimization = text_equal(option, "-O") ? "-O1" : option;
-    else if (text_matches(option, LIST("-flto", "-flto=*", "-fno-lto")))
-        invocation->lto = !text_equal(option, "-fno-lto");
+    if (text_matches(option, LIST("-flto", "-flto=*", "-fno-lto"))) {
+        invocation->refuses_lto = text_equal(option, "-fno-lto");
+        invocation->lto = !invocation->refuses_lto;
+    }
     parser->query |= text_matches(option, queries);
-    note_setting(arena, option, invocation);
-    invocation->lists_libc |= text_equal(option, "-lc");
+    note_setting(parser, option, invocation);
     if (text_matches(option, LIST("-[Ofmg]*", "-std=*", "-[DU]?*")) && !strchr(option, '/'))
         words_add(arena, &invocation->flags, option);
+}
+
+/* Whether the options before the argument `index` make -l pass over shared libraries. */
+static bool wants_archive(const Words *arguments, size_t index)
+{
+    while (index--)
+        if (text_matches(arguments->items[index],
+                         LIST("-Bstatic", "-Bdynamic", "-Wl*,-Bstatic", "-Wl*,-Bdynamic")))
+            return text_ends_with(arguments->items[index], "static");
+    return words_contain(arguments, "-static") || words_contain(arguments, "-static-pie");
 }
 
 static void find_archives(Parser *parser, Invocation *invocation)
@@ -228,16 +284,18 @@ static void find_archives(Parser *parser, Invocation *invocation)
 
     for (size_t i = 0; i < parser->libraries.count; i++)
         for (size_t j = 0; j < parser->library_folders.count; j++) {
-            const char *stem = arena_format(
-                arena, "%s/lib%s",
-                path_absolute(arena, parser->directory, parser->library_folders.items[j]),
-                parser->libraries.items[i]);
-            const char *archive = arena_format(arena, "%s.a", stem);
+            LinkInput input = parser->libraries.items[i];
+            const char *name = input.path;
+            const char *folder =
+                path_absolute(arena, parser->directory, parser->library_folders.items[j]);
+            bool has_shared = file_exists(arena_format(arena, "%s/lib%s.so", folder, name));
 
-            if (file_exists(arena_format(arena, "%s.so", stem)))
+            input.path = *name == ':' ? path_join(arena, folder, name + 1)
+                                      : arena_format(arena, "%s/lib%s.a", folder, name);
+            if (has_shared && !wants_archive(&invocation->arguments, input.index))
                 break;
-            if (file_exists(archive)) {
-                words_add(arena, &invocation->link_inputs, archive);
+            if (file_exists(input.path)) {
+                add_possible_input(parser, input, invocation);
                 break;
             }
         }
@@ -286,39 +344,115 @@ static bool is_probe(const Parser *parser, const Invocation *invocation)
     return false;
 }
 
+static bool begin(Parser *parser, const char *const *arguments, Invocation *invocation,
+                  Error *error)
+{
+    *invocation = (Invocation){.optimization = "-O0"};
+    for (; *arguments; arguments++)
+        if (!expand(parser->arena, *arguments, 0, &invocation->arguments, error))
+            return false;
+    return true;
+}
+
+static bool conclude(Parser *parser, Invocation *invocation, Error *error)
+{
+    if (parser->query || (!parser->inputs.count && !parser->libraries.count))
+        return arena_check(parser->arena, error);
+    invocation->action =
+        parser->compiled_suffix || (invocation->precompiles && parser->inputs.count == 1)
+            ? ACTION_COMPILE
+            : ACTION_LINK;
+    find_outputs(parser, invocation);
+    if (invocation->action == ACTION_LINK)
+        find_archives(parser, invocation);
+    if (is_probe(parser, invocation))
+        invocation->action = ACTION_PROBE;
+    return arena_check(parser->arena, error);
+}
+
 bool invocation_parse(Arena *arena, const char *const *arguments, const char *directory,
                       Invocation *invocation, Error *error)
 {
     Parser parser = {.arena = arena, .directory = directory};
-    Words *words = &invocation->arguments;
+    const Words *words = &invocation->arguments;
     bool options_ended = false;
 
-    *invocation = (Invocation){.optimization = "-O0"};
-    for (; *arguments; arguments++)
-        if (!expand(arena, *arguments, 0, words, error))
-            return false;
-    for (size_t i = 0; i < words->count; i++) {
+    if (!begin(&parser, arguments, invocation, error))
+        return false;
+    for (; parser.index < words->count; parser.index += parser.count) {
+        const char *word = words->items[parser.index], *next = words->items[parser.index + 1];
+
+        parser.count = 1;
+        if (options_ended || word[0] != '-' || !word[1]) {
+            take_input(&parser, word, invocation);
+        } else if (text_equal(word, "--")) {
+            options_ended = true;
+        } else if (next && text_matches(word, take_value)) {
+            parser.count = 2;
+            take_valued(&parser, word, next, invocation);
+        } else {
+            take_option(&parser, word, invocation);
+        }
+    }
+    return conclude(&parser, invocation, error);
+}
+
+/* The values of most options are taken for inputs here. That does no harm, as they are no objects.
+ */
+bool invocation_parse_linker(Arena *arena, const char *const *arguments, const char *directory,
+                             Invocation *invocation, Error *error)
+{
+    Parser parser = {.arena = arena, .directory = directory, .language = "object"};
+    const Words *words = &invocation->arguments;
+
+    if (!begin(&parser, arguments, invocation, error))
+        return false;
+    for (; parser.index < words->count; parser.index += parser.count) {
+        const char *word = words->items[parser.index], *next = words->items[parser.index + 1];
+
+        parser.count = next && text_matches(word, LIST("-[olL]", "--output")) ? 2 : 1;
+        if (parser.count == 2)
+            take_valued(&parser, word, next, invocation);
+        else if (word[0] != '-')
+            take_input(&parser, word, invocation);
+        else if (text_matches(word, LIST("-[olL]?*", "--output=*")))
+            take_option(&parser, word, invocation);
+        else
+            note_linker_option(&parser, word, invocation);
+        parser.query |= text_matches(word, LIST("--version", "--help"));
+    }
+    invocation->omits_libc = invocation->omits_startup = true;
+    for (size_t i = 0; i < parser.inputs.count; i++)
+        if (text_matches(path_name(parser.inputs.items[i]), LIST("*crtbegin*.o")))
+            invocation->omits_startup = false;
+    return conclude(&parser, invocation, error);
+}
+
+const char *invocation_source_of(Arena *arena, const Invocation *invocation, const char *output)
+{
+    for (size_t i = 0; i < invocation->sources.count; i++)
+        if (invocation->outputs.count == 1 ||
+            text_equal(path_stem(arena, invocation->sources.items[i]), path_stem(arena, output)))
+            return invocation->sources.items[i];
+    return NULL;
+}
+
+Words invocation_compile_one(Arena *arena, const Invocation *invocation, const char *source,
+                             const char *output)
+{
+    const Words *words = &invocation->arguments;
+    Words kept = {0};
+
+    for (size_t i = 0, count; i < words->count; i += count) {
         const char *word = words->items[i];
 
-        if (options_ended || word[0] != '-' || !word[1])
-            take_input(&parser, word, invocation);
-        else if (text_equal(word, "--"))
-            options_ended = true;
-        else if (i + 1 < words->count && text_matches(word, take_value))
-            take_valued(&parser, word, words->items[++i], invocation);
-        else
-            take_option(&parser, word, invocation);
+        count = i + 1 < words->count && text_matches(word, take_value) ? 2 : 1;
+        if (text_matches(word, LIST("--", "-o*", "--output*", "-M*", "-Wp,-M*")) ||
+            (*word != '-' && !text_equal(word, source)))
+            continue;
+        for (size_t j = 0; j < count; j++)
+            words_add(arena, &kept, words->items[i + j]);
     }
-
-    if (parser.query || (!parser.inputs.count && !parser.libraries.count))
-        return arena_check(arena, error);
-    invocation->action =
-        parser.compiled_suffix || (invocation->precompiles && parser.inputs.count == 1)
-            ? ACTION_COMPILE
-            : ACTION_LINK;
-    find_outputs(&parser, invocation);
-    find_archives(&parser, invocation);
-    if (is_probe(&parser, invocation))
-        invocation->action = ACTION_PROBE;
-    return arena_check(arena, error);
+    words_add_all(arena, &kept, LIST("-o", output));
+    return kept;
 }

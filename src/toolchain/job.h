@@ -1,4 +1,4 @@
-/* One wrapped compiler command, and the ways to apply a profile to it. */
+/* One wrapped command of a compiler or a linker, and the ways to apply a profile to it. */
 #ifndef HONE_TOOLCHAIN_JOB_H
 #define HONE_TOOLCHAIN_JOB_H
 
@@ -23,18 +23,22 @@ typedef struct {
     Invocation invocation;
     Crate crate; /* rustc */
     const char *directory;
-    const char *folder;     /* its own, in the exchange */
-    Words flags;            /* to add to the command */
-    Words leading;          /* objects to put before all of the command's own arguments */
-    Words environment;      /* changes for the compiler */
-    const char *err_path;   /* set when the compiler's stderr has to be read */
-    json_t *sightings;      /* an array; GCC adds the places of its notes */
-    json_t *calls, *pruned; /* arrays of what the plugin reported */
-    json_t *layouts;        /* an array of LayoutOutcomes */
-    json_t *captures;       /* an array: what link_capture() kept */
-    const char *ccache;     /* the program, if the command starts the compiler through it */
-    Words named_sources;    /* Clang: each source's path, as in the names of its static functions */
-    Words owners;           /* Clang: each source's path from the build's folder */
+    const char *folder;  /* its own, in the exchange */
+    Words flags;         /* to add to the command */
+    Words leading;       /* objects to put before all of the command's own arguments */
+    const char **edited; /* for each argument, itself, another or NULL; NULL if none changes */
+    bool is_linker;      /* then `compiler` has only the program and its target */
+    bool links_only;     /* it has no sources for Hone, and takes no flags that choose a runtime */
+    bool appends_bitcode, drops_lto_code; /* for lto_finish() */
+    Words environment;                    /* changes for the compiler */
+    const char *err_path;                 /* set when the compiler's stderr has to be read */
+    json_t *sightings;                    /* an array; GCC adds the places of its notes */
+    json_t *calls, *pruned;               /* arrays of what the plugin reported */
+    json_t *layouts;                      /* an array of LayoutOutcomes */
+    json_t *captures;                     /* an array: what link_capture() kept */
+    const char *ccache;  /* the program, if the command starts the compiler through it */
+    Words named_sources; /* Clang: each source's path, as in the names of its static functions */
+    Words owners;        /* Clang: each source's path from the build's folder */
     bool wants_bolt;
     const char *layout, *layout_code; /* a file of BOLT's counts, and the digest of their code */
     Words trained_paths,
@@ -47,7 +51,42 @@ typedef struct {
 
 /* Whether the command makes code for Linux on x86-64, as Hone's own objects are. */
 bool job_targets_x86_64(const Job *job);
+bool job_changes_profiling(const Job *job);
 bool job_has_argument(const Job *job, const char *const *patterns);
+/* A folder that outlasts the build, if there is one. */
+const char *job_lasting_folder(const Job *job);
+/* Sets `refused`, and leaves the reason for `hone build` to tell. */
+bool job_refuse(Job *job, const char *reason, Error *error);
+/* NULL takes the argument out. */
+void job_replace_argument(Job *job, size_t index, const char *replacement);
+/* With those replacements. */
+Words job_arguments(const Job *job);
+/* Adds it to `flags` or `leading`, in the form that the job's program wants. */
+void job_add_linker_option(Job *job, Words *list, const char *option);
+
+/* Why Hone leaves the whole command alone, or only the sources in it; NULL if it does not. */
+const char *scope_of_command(const Job *job);
+const char *scope_of_sources(const Job *job);
+bool scope_links_freestanding(const Invocation *invocation);
+/* Gives such a link the objects that it would have had without Hone. */
+bool freestanding_replace_inputs(Job *job, Error *error);
+
+typedef enum { LINKER_OTHER, LINKER_GNU, LINKER_GOLD, LINKER_LLD } Linker;
+
+Linker linker_identify(const Job *job);
+/* For a job that is a linker, whose inputs alone tell. */
+bool linker_find_target(Job *job, Error *error);
+
+/* Turns the job's own `exchange.lto` off where LTO is not added. */
+bool lto_add_flags(Job *job, Error *error);
+/* After the command succeeded. */
+bool lto_finish(Job *job, Error *error);
+
+/* For each compile that adds counters. */
+bool counting_note_compiler(const Job *job, Error *error);
+/* The compiler whose runtime a link needs. Its family is COMPILER_OTHER if there is none, and the
+ * job is refused if there are two. */
+bool counting_find_compiler(Job *job, Compiler *counting, Error *error);
 
 /* Sets `unsampled` and `refused`, and leaves the reason for `hone build` to tell. */
 bool plugin_admit_sampling(Job *job, Error *error);
@@ -61,7 +100,8 @@ void plugin_ask_for_sends(Job *job, Words *options);
 /* Like plugin_admit_sampling(), for --coverage. */
 bool coverage_admit(Job *job, Error *error);
 
-/* For each final link of a sampled or instrumented build, by either compiler. */
+/* For each final link of a sampled or instrumented build. Sets `links_only` if it has added
+ * the runtime of another compiler than the job's. */
 bool runtime_add_flags(Job *job, Error *error);
 /* For each final link of any build but a plain one. */
 bool stamp_add_flags(Job *job, Error *error);

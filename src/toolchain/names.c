@@ -2,26 +2,38 @@
 
 #include <string.h>
 
-bool is_compiler_name(const char *name)
+/* Whether the name is one of the stems, perhaps after a target and before a version. */
+static bool has_stem(const char *name, const char *const *stems, size_t count)
 {
-    static const char *const drivers[] = {"cc", "c++", "gcc", "g++", "clang", "clang++"};
     size_t length = strlen(name);
 
     while (length && strchr("0123456789.", name[length - 1]))
         length--;
-    /* cc1 is GCC's compiler proper, and runs below a driver. */
-    if (strcmp(name, "cc1") == 0)
-        return false;
     if (length && name[length] && name[length - 1] == '-')
         length--;
-    for (size_t i = 0; i < sizeof drivers / sizeof *drivers; i++) {
-        size_t size = strlen(drivers[i]);
+    for (size_t i = 0; i < count; i++) {
+        size_t size = strlen(stems[i]);
 
-        if (length >= size && memcmp(name + length - size, drivers[i], size) == 0 &&
+        if (length >= size && memcmp(name + length - size, stems[i], size) == 0 &&
             (length == size || name[length - size - 1] == '-'))
             return true;
     }
     return false;
+}
+
+bool is_compiler_name(const char *name)
+{
+    static const char *const drivers[] = {"cc", "c++", "gcc", "g++", "clang", "clang++"};
+
+    /* cc1 is GCC's compiler proper, and runs below a driver. */
+    return strcmp(name, "cc1") != 0 && has_stem(name, drivers, sizeof drivers / sizeof *drivers);
+}
+
+bool is_linker_name(const char *name)
+{
+    static const char *const linkers[] = {"ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold", "mold"};
+
+    return has_stem(name, linkers, sizeof linkers / sizeof *linkers);
 }
 
 bool is_rustc_name(const char *name)

@@ -8,6 +8,8 @@
 #define BUILD_VARIABLE "HONE_BUILD"
 /* Set below a configure script. */
 #define PROBING_VARIABLE "HONE_PROBING"
+/* The interceptor's path, for a wrapper that wants it back. */
+#define INTERCEPTOR_VARIABLE "HONE_INTERCEPTOR"
 /* Further compiler names, each between slashes. */
 #define NAMES_VARIABLE "HONE_COMPILER_NAMES"
 
@@ -17,6 +19,8 @@
 
 /* cc, c++, gcc, g++, clang or clang++, perhaps after a target and before a version. */
 bool is_compiler_name(const char *name);
+/* ld, ld.gold and the like, perhaps after a target, or mold. */
+bool is_linker_name(const char *name);
 bool is_rustc_name(const char *name);
 /* A program such as ccache, whose first argument is the compiler. */
 bool is_launcher_name(const char *name);

@@ -2,7 +2,6 @@
 
 #include "abi/notes.h"
 #include "base/child.h"
-#include "base/digest.h"
 #include "base/file.h"
 #include "base/path.h"
 
@@ -30,27 +29,6 @@ void plugin_add_load_flags(Arena *arena, const char *plugin, const char *const *
         words_add_all(arena, flags, LIST("-Xclang", "-mllvm", "-Xclang", *options));
 }
 
-/* Whether a small program builds with these flags, and the tools then print `wanted`. */
-static bool passes_trial(Arena *arena, const Compiler *compiler, const Words *flags,
-                         const char *wanted, const char *scratch)
-{
-    const char *key =
-        arena_format(arena, "%s %s", compiler->program, words_join(arena, flags, " "));
-    const char *path =
-        arena_format(arena, "%s/plugin-%s", scratch, digest_bytes(bytes_of_text(key)).hex);
-    const char *printed;
-    uint8_t passed;
-    Error ignored; /* an answer that was not kept is found again */
-
-    if (file_peek(path, &passed, 1))
-        return passed;
-    passed = compiler_try(arena, compiler, flags->items, scratch, &printed) &&
-             strstr(printed, wanted) != NULL;
-    if (!interrupts_seen())
-        file_write(path, (Bytes){&passed, 1}, &ignored);
-    return passed;
-}
-
 PluginState plugin_examine(Arena *arena, const char *helpers, const Compiler *compiler,
                            const char *scratch)
 {
@@ -66,8 +44,9 @@ PluginState plugin_examine(Arena *arena, const char *helpers, const Compiler *co
     /* The status tells nothing: without the plugin, LLVM takes its option for -h and succeeds. */
     words_add_all(arena, &flags, LIST("-S", "-o", "-", "-fprofile-generate"));
     plugin_add_load_flags(arena, plugin, LIST("-hone-map"), &flags);
-    return passes_trial(arena, compiler, &flags, MAP_SECTION, scratch) ? PLUGIN_WORKS
-                                                                       : PLUGIN_DOES_NOT_LOAD;
+    return compiler_passes_trial(arena, compiler, &flags, MAP_SECTION, scratch)
+               ? PLUGIN_WORKS
+               : PLUGIN_DOES_NOT_LOAD;
 }
 
 bool plugin_suits_linker(Arena *arena, const char *helpers, const Compiler *compiler,
@@ -80,8 +59,8 @@ bool plugin_suits_linker(Arena *arena, const char *helpers, const Compiler *comp
         arena, &flags,
         LIST("-flto=thin", "-Wl,-v", "-Xlinker",
              arena_format(arena, "--load-pass-plugin=%s", plugin_path(arena, helpers, compiler))));
-    return passes_trial(arena, compiler, &flags, arena_format(arena, "LLD %d.", compiler->major),
-                        scratch);
+    return compiler_passes_trial(arena, compiler, &flags,
+                                 arena_format(arena, "LLD %d.", compiler->major), scratch);
 }
 
 const char *plugin_package(Arena *arena, const Compiler *compiler)

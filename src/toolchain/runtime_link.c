@@ -1,22 +1,25 @@
-/* Linking Hone's runtime into a program or shared library. Sampled code cannot do without it. An
- * instrumented program can, and gets its companion only where that is known to link. */
+/* Linking the runtimes into a program or shared library, whatever drives the link. Sampled code
+ * needs Hone's. Instrumented code needs its compiler's, and gets Hone's companion to that only
+ * where it is known to link. */
 #include "toolchain/job.h"
 
 #include "abi/exact.h"
 #include "abi/pruned.h"
-#include "base/digest.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "toolchain/names.h"
 #include "toolchain/plugin.h"
-
-typedef enum { LINKER_OTHER, LINKER_GNU, LINKER_GOLD, LINKER_LLD } Linker;
 
 static const char gcc_script[] =
     "SECTIONS { .hone.counters (NOLOAD) : { *(" GCC_FIRST_SECTION ") *(" GCC_COUNTER_SECTIONS
     ") *(" GCC_LAST_SECTION ") } } INSERT BEFORE .bss;\n";
 static const char gcc_ordering[] =
     GCC_FIRST_SECTION "\n" GCC_COUNTER_SECTIONS "\n" GCC_LAST_SECTION "\n";
+
+static void add_options(Job *job, const char *const *options)
+{
+    for (; *options; options++)
+        job_add_linker_option(job, &job->flags, *options);
+}
 
 static bool add_object(Job *job, const char *name, Error *error)
 {
@@ -27,79 +30,22 @@ static bool add_object(Job *job, const char *name, Error *error)
                     runtime);
     /* Only as the first input can it put the counters at the start of a page. GCC must not
      * take it for an input of its own, or it would name the files beside the output differently. */
-    words_add_all(job->arena, &job->leading, LIST("-Xlinker", runtime));
+    job_add_linker_option(job, &job->leading, runtime);
     if (!job->invocation.chooses_build_id)
-        words_add(job->arena, &job->flags, "-Wl,--build-id");
+        add_options(job, LIST("--build-id"));
     return true;
 }
 
 /* Without libc or the usual start, or with a layout or wrappers of the project's own. */
-static bool is_unusual(const Words *arguments)
+static bool is_unusual(const Job *job)
 {
-    for (size_t i = 0; i < arguments->count; i++)
-        if (text_matches(arguments->items[i],
-                         LIST("-nostdlib", "--no-standard-libraries", "-nodefaultlibs", "-nolibc",
-                              "-nostartfiles", "-noprofilelib", "-specs*", "--specs*", "-T*",
-                              "-Wl*,-T*", "-Wl*,-r", "-Wl*,-r,*", "*--script*", "*.ld", "*.lds",
-                              "*--section-ordering-file*", "*--orphan-handling*", "-Wl,@*",
-                              "*wrap*__gcov_*", "*wrap*__llvm_profile_*")))
-            return true;
-    return false;
-}
+    const Invocation *invocation = &job->invocation;
 
-static Linker ask_linker(const Job *job, const Words *choice)
-{
-    const char *answer_path = path_join(job->arena, job->folder, "linker");
-    Words argv = {0};
-    ChildResult result;
-    Bytes answer;
-    Error ignored;
-
-    words_add(job->arena, &argv, job->compiler.program);
-    if (choice->count)
-        words_add_all(job->arena, &argv, choice->items);
-    words_add(job->arena, &argv, "-Wl,--version");
-
-    Child child = {.argv = argv.items,
-                   .environment = LIST(PROBING_VARIABLE "=1", "LC_ALL=C"),
-                   .out_path = answer_path,
-                   .err_path = "/dev/null"};
-    if (job->arena->exhausted || !child_run(&child, &result, &ignored) ||
-        !file_read(job->arena, answer_path, &answer, &ignored))
-        return LINKER_OTHER;
-
-    const char *text = (const char *)answer.data;
-    return text_starts_with(text, "GNU ld")     ? LINKER_GNU
-           : text_starts_with(text, "GNU gold") ? LINKER_GOLD
-           : strstr(text, "LLD ")               ? LINKER_LLD
-                                                : LINKER_OTHER;
-}
-
-/* The wrappers of one build share the answer. */
-static bool find_linker(const Job *job, Linker *linker, Error *error)
-{
-    Arena *arena = job->arena;
-    const Words *lists[] = {&job->invocation.arguments, &job->flags};
-    Words choice = {0};
-    uint8_t answer;
-
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        for (size_t j = 0; j < lists[i]->count; j++)
-            if (text_matches(lists[i]->items[j], LIST("-fuse-ld=*", "--ld-path=*", "-B*")) ||
-                (j && text_equal(lists[i]->items[j - 1], "-B")))
-                words_add(arena, &choice, lists[i]->items[j]);
-
-    const char *key =
-        arena_format(arena, "%s %s", job->compiler.program, words_join(arena, &choice, " "));
-    const char *path = arena_format(arena, "%s/linker-%s", job->exchange.folder,
-                                    digest_bytes(bytes_of_text(key)).hex);
-    if (!file_peek(path, &answer, 1)) {
-        answer = (uint8_t)ask_linker(job, &choice);
-        if (!file_write(path, (Bytes){&answer, 1}, error))
-            return false;
-    }
-    *linker = (Linker)answer;
-    return true;
+    return invocation->omits_startup || invocation->has_script ||
+           (invocation->omits_libc && !job->is_linker) ||
+           job_has_argument(job, LIST("-noprofilelib", "-specs*", "--specs*", "*.ld", "*.lds",
+                                      "*--section-ordering-file*", "*--orphan-handling*", "-Wl,@*",
+                                      "*wrap*__gcov_*", "*wrap*__llvm_profile_*"));
 }
 
 static bool gather_gcc_counters(Job *job, Linker linker, Error *error)
@@ -110,41 +56,90 @@ static bool gather_gcc_counters(Job *job, Linker linker, Error *error)
     if (!exchange_keep_input(job->arena, &job->exchange, "counters", ".ld",
                              bytes_of_text(gold ? gcc_ordering : gcc_script), &path, error))
         return false;
-    words_add_all(job->arena, &job->flags,
-                  LIST("-Xlinker", gold ? "--section-ordering-file" : "-T", "-Xlinker", path));
+    add_options(job, LIST(gold ? "--section-ordering-file" : "-T", path));
     return true;
 }
 
-static bool add_companion(Job *job, Error *error)
+static bool add_companion(Job *job, const Compiler *counting, Error *error)
 {
-    bool clang = job->compiler.family == COMPILER_CLANG;
-    Linker linker;
+    bool clang = counting->family == COMPILER_CLANG;
 
-    if (is_unusual(&job->invocation.arguments) ||
-        job->compiler.major < (clang ? EXACT_OLDEST_CLANG : EXACT_OLDEST_GCC) ||
-        (!clang && job->compiler.major > EXACT_NEWEST_GCC))
+    if (is_unusual(job) || counting->major < (clang ? EXACT_OLDEST_CLANG : EXACT_OLDEST_GCC) ||
+        (!clang && counting->major > EXACT_NEWEST_GCC))
         return true;
-    if (!find_linker(job, &linker, error))
-        return false;
+
+    Linker linker = linker_identify(job);
     if (linker == LINKER_OTHER)
         return true;
     for (const char *const *name = clang ? LIST(LLVM_WRAPPED) : LIST(GCC_WRAPPED); *name; name++)
-        words_add(job->arena, &job->flags, arena_format(job->arena, "-Wl,--wrap=%s", *name));
+        add_options(job, LIST(arena_format(job->arena, "--wrap=%s", *name)));
     return add_object(job, clang ? "runtime-llvm.o" : "runtime-gcc.o", error) &&
            (clang || gather_gcc_counters(job, linker, error));
 }
 
-bool runtime_add_flags(Job *job, Error *error)
+/* What the compiler's driver would add, had it been asked to link. */
+static void add_stock_runtime(Job *job, const Compiler *counting)
 {
-    if (!job_targets_x86_64(job))
-        return true;
+    Words setup = {0};
+
+    if (job->invocation.narrow)
+        words_add(job->arena, &setup, "-m32");
+    if (counting->family == COMPILER_CLANG)
+        add_options(job, LIST("-u", "__llvm_profile_runtime"));
+    add_options(job,
+                LIST(compiler_runtime_path(job->arena, counting, &setup, job->exchange.folder)));
+}
+
+/* A command that lists the system's files itself has listed them too early for a runtime, or has
+ * left out what only a runtime needs. */
+static bool add_system_files(Job *job, const Compiler *counting, Error *error)
+{
+    Arena *arena = job->arena;
+    const Invocation *invocation = &job->invocation;
+
+    if (job->is_linker && !invocation->lists_libc)
+        add_options(
+            job,
+            LIST("-L", path_folder(arena, compiler_library_path(arena, counting, &(Words){0},
+                                                                "libc.so", job->exchange.folder))));
+    /* Clang puts its own runtime after all of this. */
+    if (!job->links_only && !job->exchange.sample)
+        add_options(job, LIST("-u", "atexit"));
+    if (invocation->omits_libc)
+        add_options(job, LIST("-lc"));
+    return !invocation->omits_startup || !job_targets_x86_64(job) ||
+           add_object(job, "runtime-startup.o", error);
+}
+
+static bool add_hone_objects(Job *job, const Compiler *counting, Error *error)
+{
     if (job->exchange.sample)
         return add_object(job, SAMPLED_RUNTIME_NAME, error);
-    if (!add_companion(job, error))
+    if (!add_companion(job, counting, error))
         return false;
     /* Even with --no-prune, a coverage build may link a library that was pruned. */
-    if (job->compiler.family != COMPILER_CLANG || !(job->exchange.prune || job->exchange.coverage))
+    if (counting->family != COMPILER_CLANG || !(job->exchange.prune || job->exchange.coverage))
         return true;
-    words_add(job->arena, &job->flags, "-Wl,--wrap=" PRUNED_WRAPPED);
+    add_options(job, LIST("--wrap=" PRUNED_WRAPPED));
     return add_object(job, "runtime-pruned.o", error);
+}
+
+bool runtime_add_flags(Job *job, Error *error)
+{
+    bool sample = job->exchange.sample, x86_64 = job_targets_x86_64(job);
+    Compiler counting = job->compiler;
+
+    if (sample && !x86_64)
+        return true;
+    if ((!sample || job->is_linker) && !counting_find_compiler(job, &counting, error))
+        return false;
+    if (job->refused || (counting.family == COMPILER_OTHER && (!sample || job->is_linker)))
+        return true;
+    if (x86_64 && !add_hone_objects(job, &counting, error))
+        return false;
+    job->links_only |= counting.program != job->compiler.program;
+    if (job->links_only && !sample)
+        add_stock_runtime(job, &counting);
+    return (!job->invocation.omits_libc && !job->invocation.omits_startup) ||
+           add_system_files(job, &counting, error);
 }

@@ -1,10 +1,13 @@
 #include "toolchain/stale.h"
 
+#include "base/digest.h"
 #include "base/file.h"
 #include "base/input.h"
 #include "base/path.h"
+#include "base/table.h"
 #include "format/elf.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 enum { LONG_AGO = 0 };
@@ -68,24 +71,44 @@ static const char *libtool_object(Arena *arena, const char *object)
     return arena_format(arena, "%s/%s.lo", folder, path_stem(arena, object));
 }
 
+static bool revive(Arena *arena, const Output *output, Error *error)
+{
+    const char *stand_in = libtool_object(arena, output->path);
+
+    return file_set_modified(output->path, output->modified_ns, error) &&
+           (output->linked || !is_backdated(stand_in) ||
+            file_set_modified(stand_in, output->modified_ns, error));
+}
+
 bool stale_backdate(Arena *arena, const Outputs *known, const char *recipe, const char *command,
                     BackdatedFiles *files, Error *error)
 {
     for (size_t i = 0; i < known->count; i++) {
         const Output *output = &known->items[i];
-        bool intact = output_intact(output), same_command = text_equal(output->command, command);
-        Backdated file = {output->path, output->modified_ns, intact && same_command,
-                          output->linked};
+        bool same_recipe = text_equal(output->recipe, recipe);
 
-        if (intact && text_equal(output->recipe, recipe))
+        if (same_recipe && is_backdated(output->path) && !revive(arena, output, error))
+            return false;
+
+        bool intact = output_intact(output), same_command = text_equal(output->command, command);
+        bool ours = intact || is_backdated(output->path);
+        Backdated file = {.path = output->path,
+                          .modified_ns = output->modified_ns,
+                          .removable = ours && same_command,
+                          .linked = output->linked,
+                          .counts = ours && text_starts_with(output->recipe, COUNTING_RECIPE),
+                          .same_command = same_command};
+
+        if (intact && same_recipe)
             continue;
         /* A program that has changed since may be the user's own by now. */
-        if (!intact && output->linked && !same_command && !is_backdated(output->path))
+        if (!ours && output->linked && !same_command)
             continue;
         if (!output->linked) {
-            Backdated stand_in = {libtool_object(arena, output->path), output->modified_ns, false,
-                                  false};
+            Backdated stand_in = file;
 
+            stand_in.path = libtool_object(arena, output->path);
+            stand_in.removable = false;
             /* libtool cannot cope with a .lo whose object is gone, and no compiler wrote an
              * archive. */
             file.removable &= !file_exists(stand_in.path) && !is_archive_name(output->path);
@@ -98,26 +121,53 @@ bool stale_backdate(Arena *arena, const Outputs *known, const char *recipe, cons
     return true;
 }
 
-size_t stale_remove(const BackdatedFiles *files, bool linked_only)
+size_t stale_set_aside(Arena *arena, BackdatedFiles *files, bool linked_only)
 {
-    size_t removed = 0;
+    size_t moved = 0;
 
+    for (size_t i = 0; i < files->count; i++) {
+        Backdated *file = &files->items[i];
+
+        if (!file->removable || (!file->linked && linked_only) || !is_backdated(file->path))
+            continue;
+
+        const char *aside = arena_format(arena, "%s/.%s.hone-aside", path_folder(arena, file->path),
+                                         path_name(file->path));
+        if (!arena->exhausted && rename(file->path, aside) == 0) {
+            file->aside = aside;
+            moved++;
+        }
+    }
+    return moved;
+}
+
+/* Beside objects that were remade, one that counts would be linked with them and fail the link. */
+static bool is_in_the_way(Arena *arena, const Backdated *file, const Table *folders)
+{
+    return file->same_command ||
+           (!file->linked && table_has(folders, digest_name(path_folder(arena, file->path))));
+}
+
+void stale_restore(const BackdatedFiles *files, const Words *remade, bool failed)
+{
+    Arena arena = {0};
+    Table folders = {0};
+    Error ignored; /* a file left old is merely rebuilt once more */
+
+    for (size_t i = 0; i < remade->count; i++)
+        table_add_once(&arena, &folders, digest_name(path_folder(&arena, remade->items[i])), 0);
     for (size_t i = 0; i < files->count; i++) {
         const Backdated *file = &files->items[i];
 
-        if (file->removable && (file->linked || !linked_only) && is_backdated(file->path))
-            removed += unlink(file->path) == 0;
+        if (file->aside && file_exists(file->path))
+            unlink(file->aside);
+        else if (file->aside)
+            rename(file->aside, file->path);
+        if (is_backdated(file->path) &&
+            !(file->counts && (failed || is_in_the_way(&arena, file, &folders))))
+            file_set_modified(file->path, file->modified_ns, &ignored);
     }
-    return removed;
-}
-
-void stale_restore(const BackdatedFiles *files)
-{
-    Error ignored; /* a file left old is merely rebuilt once more */
-
-    for (size_t i = 0; i < files->count; i++)
-        if (is_backdated(files->items[i].path))
-            file_set_modified(files->items[i].path, files->items[i].modified_ns, &ignored);
+    arena_free(&arena);
 }
 
 bool is_archive_name(const char *path)

@@ -33,6 +33,6 @@ bool stamp_add_flags(Job *job, Error *error)
                              error))
         return false;
     /* As an input of the driver, it would change the names that GCC gives to files of counts. */
-    words_add_all(arena, &job->leading, LIST("-Xlinker", path));
+    job_add_linker_option(job, &job->leading, path);
     return true;
 }

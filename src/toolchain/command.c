@@ -1,0 +1,98 @@
+#include "toolchain/command.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "toolchain/names.h"
+
+#include <string.h>
+
+bool command_split(Arena *arena, const char *const *arguments, Command *command)
+{
+    *command = (Command){.original = {.program = arguments[0], .argv = arguments + 1},
+                         .tool_argv = arguments + 1,
+                         .tool_path = arguments[0]};
+    while (command->tool_path && is_launcher_name(path_name(command->tool_path))) {
+        const char *next = *++command->tool_argv;
+
+        command->tool_path = next && *next != '-' ? path_search(arena, next) : NULL;
+    }
+    if (command->tool_argv == arguments + 2 && text_equal(path_name(arguments[0]), "ccache"))
+        command->ccache = arguments[0];
+    return command->tool_path;
+}
+
+/* A linker reads its inputs in order, and those that close a program's sections come last. */
+static bool precedes_flags(const Job *job, const char *argument)
+{
+    return job->is_linker ? !text_matches(path_name(argument), LIST("*crtend*.o", "crtn.o"))
+                          : !text_equal(argument, "--");
+}
+
+static bool has_response_file(const char *const *arguments)
+{
+    for (; *arguments; arguments++)
+        if (**arguments == '@')
+            return true;
+    return false;
+}
+
+/* rustc takes each line as it is. The other tools read quotes and backslashes. */
+static void add_response_line(const Job *job, const char *argument, Buffer *text)
+{
+    bool escapes = job->compiler.family != COMPILER_RUST;
+
+    for (const char *at = argument; *at; at++) {
+        if (escapes && strchr(" \t\n\r\v\f'\"\\", *at))
+            buffer_text(text, "\\");
+        buffer_add(text, at, 1);
+    }
+    buffer_text(text, escapes && !*argument ? "\"\"\n" : "\n");
+}
+
+/* The arguments of a response file may be more than a command line can hold. */
+static bool move_to_response_file(Job *job, Words *arguments, Error *error)
+{
+    const char *path = path_join(job->arena, job->folder, "arguments");
+    Buffer text = {0};
+
+    for (size_t i = 0; i < arguments->count; i++)
+        add_response_line(job, arguments->items[i], &text);
+
+    Bytes bytes = buffer_into_bytes(&text, job->arena);
+    *arguments = (Words){0};
+    words_add(job->arena, arguments, arena_format(job->arena, "@%s", path));
+    return arena_check(job->arena, error) && file_write(path, bytes, error);
+}
+
+bool command_rewrite(Job *job, const Command *command, Child *child, Error *error)
+{
+    Arena *arena = job->arena;
+    const char *const *given = command->tool_argv + 1, *const *rest = job->edited
+                                                                          ? job_arguments(job).items
+                                                                          : given;
+    Words arguments = {0}, argv = {0};
+
+    *child = command->original;
+    if (!job->flags.count && !job->leading.count && !job->edited)
+        return true;
+    /* After a -x of the user's, the driver would take Hone's objects for sources. */
+    words_add_all(arena, &arguments, job->leading.items);
+    for (; rest && *rest && precedes_flags(job, *rest); rest++)
+        words_add(arena, &arguments, *rest);
+    words_add_all(arena, &arguments, job->flags.items);
+    words_add_all(arena, &arguments, rest);
+    if (job->edited && has_response_file(given) && !move_to_response_file(job, &arguments, error))
+        return false;
+
+    /* The other launchers compile in a server, which cannot reach the profile. */
+    if (command->ccache)
+        words_add(arena, &argv, child->argv[0]);
+    else
+        child->program = command->tool_path;
+    words_add(arena, &argv, command->tool_argv[0]);
+    words_add_all(arena, &argv, arguments.items);
+    child->argv = argv.items;
+    child->environment = job->environment.items;
+    child->err_path = job->err_path;
+    return arena_check(arena, error);
+}
