@@ -141,20 +141,24 @@ def apt_options() -> str:
     return options
 
 
-def pristine(program: Program) -> Path:
-    download = WORK / "sources" / program.name
+def debian_source(name: str, package: str, with_patches: bool, generate: str) -> Path:
+    download = WORK / "sources" / name
     tree = download / "tree"
     if not (download / "ready").exists():
         shutil.rmtree(download, ignore_errors=True)
         download.mkdir(parents=True)
         # The main suite's version changes least, and mirrors drop security updates soonest.
-        package = f"{program.package}/{platform.freedesktop_os_release()['VERSION_CODENAME']}"
+        package += f"/{platform.freedesktop_os_release()['VERSION_CODENAME']}"
         run(f"apt-get {apt_options()} source --download-only {package}", download)
-        patches = "" if program.debian_patches else "--skip-patches"
+        patches = "" if with_patches else "--skip-patches"
         run(f"dpkg-source {patches} -x *.dsc tree", download)
-        run(program.generate, tree)
+        run(generate, tree)
         (download / "ready").touch()
     return tree
+
+
+def pristine(program: Program) -> Path:
+    return debian_source(program.name, program.package, program.debian_patches, program.generate)
 
 
 def checkout(program: Program, folder: Path, env: dict[str, str]) -> Path:

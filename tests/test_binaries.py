@@ -115,7 +115,7 @@ def test_the_stamp_outlasts_the_build(here):
 
 
 @pytest.mark.parametrize(
-    "flags", ["-r", "-nostdlib -Wl,-O1,-r -no-pie", "-nostdlib -shared -fPIC -T a.ld"]
+    "flags", ["-r", "-nostdlib -Wl,-O1,-r -no-pie", "-nostartfiles -shared -fPIC -T a.ld"]
 )
 def test_partial_links_and_firmware_get_no_stamp(here, flags):
     here.copy("single").train(TALLY, "./tally")
