@@ -19,7 +19,7 @@ def fuzz(build, reader, seconds):
     command = [
         build / f"fuzz_{reader}",
         f"-max_total_time={seconds}",
-        "-max_len=16384",
+        f"-max_len={65536 if reader == 'store' else 16384}",
         "-timeout=10",
         "-malloc_limit_mb=64",
         f"-artifact_prefix={work}/{reader}-",

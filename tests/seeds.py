@@ -8,9 +8,10 @@ from hosts import await_collectors, has_plugin
 from kinds import collect
 from raw_profile import Function, Target
 from spool_file import BRANCH, THREADED, Sampled, map_contents, map_piece, sampled_file
-from support import GCCS, ROOT
+from stored import STORED, restore
+from support import GCCS
 
-READERS = "raw indexed text gcda gcno hmap spool map elf recording bundle".split()
+READERS = "raw indexed text gcda gcno hmap spool map elf recording bundle store".split()
 
 
 def write_llvm_seeds(folder):
@@ -83,7 +84,7 @@ def unpacked(data, start):
 
 
 def write_exported_seeds(folder):
-    for path in (ROOT / "tests" / "stores").glob("*.hone"):
+    for path in STORED.glob("*.hone"):
         contents = unpacked(path.read_bytes(), 8)
         shutil.copy(path, folder / "bundle")
         (folder / "bundle" / path.stem).write_bytes(contents)
@@ -94,6 +95,13 @@ def write_exported_seeds(folder):
         else:
             # The last notes end one byte before the file does.
             (folder / "gcno" / path.stem).write_bytes(contents[contents.rindex(b"oncg") : -1])
+
+
+def write_store_seeds(folder):
+    """Small pages leave less of each file unused."""
+    for path in STORED.glob("version-*.sql"):
+        restore(folder / path.stem, path.name, page_size=512).close()
+        shutil.move(folder / path.stem / "store.db", folder / "store" / path.stem)
 
 
 def write_elf_seeds(folder):
@@ -111,6 +119,7 @@ def write_seeds(folder):
     write_gcc_seeds(folder)
     write_sampled_seeds(folder)
     write_exact_seeds(folder)
-    shutil.copy(ROOT / "tests" / "stores" / "recording-1.jsonl", folder / "recording")
+    shutil.copy(STORED / "recording-1.jsonl", folder / "recording")
     write_exported_seeds(folder)
+    write_store_seeds(folder)
     write_elf_seeds(folder)

@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 from spool_file import FULL_RATE, Sampled, sampled_file
-from support import HONE, ROOT, both_families
+from stored import restore
+from support import HONE, both_families
 
 TALLY = "$CC -O2 tally.c -o tally"
 LABEL_OFFSET = 256
@@ -151,10 +152,7 @@ def test_adding_at_once_stores_each_file_once(here):
     "version, counts", [(1, [1977, 1980]), *((v, [1977, 10]) for v in (2, 3, 4))]
 )
 def test_an_older_store_keeps_its_runs_and_takes_more(here, version, counts):
-    (here / ".hone").mkdir()
-    database = sqlite3.connect(here / ".hone" / "store.db")
-    database.executescript((ROOT / "tests" / "stores" / f"version-{version}.sql").read_text())
-    database.close()
+    restore(here / ".hone", f"version-{version}.sql").close()
     assert listed(here, "counts") == counts
     assert here.json("merge --build 1 -o first")["counts"] == counts[0]
     write(here, "a.hraw", 25)

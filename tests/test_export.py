@@ -1,4 +1,7 @@
+import re
 import shutil
+import socket
+import zlib
 
 import pytest
 
@@ -236,3 +239,43 @@ def test_no_output_replaces_a_spool_file_or_the_store(here, output):
     here.hone("add spool")
     for command in ("export", "merge spool"):
         assert "would be lost" in here.hone(f"{command} -o {output}", 1).stderr
+
+
+def all_layers(data):
+    """The bytes, and whatever is compressed within them at any depth."""
+    found = data
+    for start in re.finditer(rb"\x78[\x01\x5e\x9c\xda]", data):
+        try:
+            found += all_layers(zlib.decompressobj().decompress(data[start.start() :]))
+        except zlib.error:
+            pass
+    return found
+
+
+@pytest.mark.parametrize("cc, mode", [("clang-19", "sample"), ("gcc-12", "instrument")])
+def test_no_secret_of_a_command_is_in_an_export_a_profile_or_a_stamp(here, cc, mode):
+    start(here).env["TOKEN"] = "S3CRET-of-the-environment"
+    edit(here, "static long negated", "const char *key = KEY;\nstatic long negated")
+    build = f"env SIGN=S3CRET-of-make {BUILD} -g -DKEY='\"S3CRET-macro\"' -frandom-seed=S3CRET"
+    here.train(build, "env PASSWORD=S3CRET-of-the-run ./app")
+    here.hone(f"build --{mode} {'--use profile' * (mode == 'sample')} -- {build}")
+    here.hone("export -o app.hone")
+    here.hone("export --maps-only -o maps.hone")
+    here.sh("objcopy -O binary -j .note.hone.stamp app stamp; find profile -type f | xargs cat >all")
+    assert b"S3CRET-macro" in here.bytes("app") and b"S3CRET" in here.bytes(".hone/store.db")
+    for name in ("app.hone", "maps.hone", "all", "stamp"):
+        contents = all_layers(here.bytes(name))
+        assert cc.split("-")[0].encode() in contents
+        assert name == "stamp" or b"classify" in contents
+        assert b"S3CRET" not in contents and b"-Wall" not in contents
+        assert f"run {socket.gethostname()}".encode() not in contents
+
+
+def test_the_command_that_an_older_file_brought_is_not_exported_again(here):
+    older = ROOT / "tests" / "stores" / "export-3-clang-19.hone"
+    assert b"-o app" in all_layers(older.read_bytes())
+    here.hone(f"add {older}")
+    for options in ("", "--maps-only"):
+        here.hone(f"export {options} -o again.hone")
+        contents = all_layers(here.bytes("again.hone"))
+        assert b"classify" in contents and b"-o app" not in contents

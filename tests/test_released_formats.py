@@ -8,17 +8,10 @@ import shutil
 import sqlite3
 
 import pytest
-from support import ROOT, need_plugin
+from stored import STORED, restore
+from support import need_plugin
 
-STORED = ROOT / "tests" / "stores"
 SAMPLED_TALLY = "4f7033da40701b2fd6ced516e60915c3a97a7353"
-
-
-def restore(here, name):
-    (here / ".hone").mkdir()
-    database = sqlite3.connect(here / ".hone" / "store.db")
-    database.executescript((STORED / name).read_text())
-    database.close()
 
 
 def rows(here, query):
@@ -62,7 +55,7 @@ def test_a_spool_file_of_version_1_with_bursts(here):
 
 
 def test_a_store_of_version_3_is_migrated_whole(here):
-    restore(here, "version-3-sampled.sql")
+    restore(here / ".hone", "version-3-sampled.sql").close()
     tables = [name for (name,) in rows(here, "SELECT name FROM sqlite_master WHERE type = 'table'")]
     before = {table: rows(here, f"SELECT * FROM {table}") for table in tables}
     result = here.json("export --label web -o app.hone")
@@ -76,13 +69,13 @@ def test_a_store_of_version_3_is_migrated_whole(here):
 
 
 def test_a_store_of_version_4_keeps_its_losses(here):
-    restore(here, "version-4.sql")
+    restore(here / ".hone", "version-4.sql").close()
     (loss,) = here.json("workloads")["losses"]
     assert (loss["kind"], loss["host"], loss["build_id"]) == ("budget", "example", "abcd")
 
 
 def test_sketches_of_version_1_compare_with_new_ones(here, there):
-    restore(here, "version-3-sampled.sql")
+    restore(here / ".hone", "version-3-sampled.sql").close()
     there.hone(f"add {STORED}/spool-1-bursts.hraw")
     assert rows(there, "SELECT sketch FROM sketches")[0] in rows(
         here, "SELECT sketch FROM sketches"
@@ -116,7 +109,7 @@ def test_an_hmap_of_version_1(here):
 
 
 def test_a_verdict_of_version_1(here):
-    restore(here, "version-3-sampled.sql")
+    restore(here / ".hone", "version-3-sampled.sql").close()
     shutil.copy(STORED / "verdict-1.json", here / ".hone" / "verdict.json")
     assert "verdict" in here.json("report -o report.html")["sections"]
     assert "no significant gain in 6 rounds" in (here / "report.html").read_text()
@@ -124,7 +117,7 @@ def test_a_verdict_of_version_1(here):
 
 def test_a_study_with_a_journal_of_version_1_resumes(here, cc):
     need_plugin(cc)
-    restore(here, "study-1/store.sql")
+    restore(here / ".hone", "study-1/store.sql").close()
     shutil.copytree(STORED / "study-1", here / ".hone" / "study")
     speedups = json.loads((STORED / "study-1" / "journal.json").read_text())["speedups"]
     study = here.copy("single").json(

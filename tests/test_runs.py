@@ -3,7 +3,8 @@
 import re
 import sqlite3
 
-from support import ROOT, Folder, both_families, need
+from stored import restore
+from support import Folder, both_families, need
 
 TALLY = "$CC -O2 tally.c -o tally"
 
@@ -69,10 +70,7 @@ def test_the_store_keeps_builds_with_their_flags_and_profiles(here):
 
 
 def test_a_store_of_version_1_opens_whole(here):
-    (here / ".hone").mkdir()
-    database = sqlite3.connect(here / ".hone" / "store.db")
-    database.executescript((ROOT / "tests" / "stores" / "version-1.sql").read_text())
-    database.close()
+    restore(here / ".hone", "version-1.sql").close()
     assert [run["label"] for run in here.json("list")["runs"]] == ["clang", "gcc"]
     here.copy("single")
     for label, compiler in (("clang", "clang-19"), ("gcc", "gcc-12")):

@@ -41,8 +41,8 @@ const Command add_command = {
     "Add profiles to the store, such as those that a sampled program wrote",
     "Usage: hone add [--label NAME] [--host NAME] [--json] PATH...\n\n"
     "Stores each profile as a run: files of any format, those below folders, and the runs of\n"
-    "other stores. What is there already is not added again, and a file that a program is still\n"
-    "counting in replaces its earlier counts. Bad files are set aside. No file is changed.\n"
+    "other stores. Counts that are there already are not added again, even from an export, and\n"
+    "a file that has grown replaces its earlier counts. Bad files are set aside. None is changed.\n"
     "What a spool has lost is reported, and kept for `hone workloads` and `hone export`.\n"
     "A .hone file, or an unstripped program from Clang, also gives the store its program map.\n\n"
     "  --label NAME   Name the workload, in place of any label that the program gave\n"

@@ -28,8 +28,7 @@ static bool save(Cli *cli, const char *program, const ChildResult *ended, Profil
 
     *saved = written || stored;
     if (written && !stored) {
-        error_append(error, "\nThe run is in %s: `hone add %s` stores it.", outcome->output,
-                     shell_quote(&cli->arena, outcome->output));
+        collect_tell_place(outcome->output, run->label, error);
     } else if (outcome->output && !written && stored) {
         *error = unwritten;
         error_append(error, "\nThe run is in the store: `hone merge -o PROFILE` writes it out.");

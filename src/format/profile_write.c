@@ -94,9 +94,14 @@ bool profile_encode(Arena *arena, Profile *profile, ProfileTarget *target, Profi
                     "%s counts cannot be written in %s's format: the compilers place their "
                     "counters differently",
                     profile_kind_name(profile->kind), gcc ? "LLVM" : "GCC");
-    return profile_sort(profile, error) &&
-           (gcc ? encode_gcc(arena, profile, target, files, error)
-                : encode_llvm(arena, profile, target, files, error));
+    if (!profile_sort(profile, error))
+        return false;
+
+    Profile written = *profile;
+    if (!target->kept)
+        written.ingredients = (Ingredients){0};
+    return gcc ? encode_gcc(arena, &written, target, files, error)
+               : encode_llvm(arena, &written, target, files, error);
 }
 
 /* Counts left in the folder would be read as part of the new profile. Those that Hone wrote are
@@ -166,7 +171,7 @@ bool profile_save(Profile *profile, const char *path, ProfileTarget *target, Err
 
     bool ok = profile_encode(&arena, profile, target, &files, error) &&
               (gcc ? save_folder(&arena, profile, &files, path, error)
-                   : file_write(path, files.items[0].counts, error));
+                   : (target->kept ? file_save : file_write)(path, files.items[0].counts, error));
     arena_free(&arena);
     return ok;
 }

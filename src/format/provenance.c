@@ -63,11 +63,7 @@ Sampling sampling_from_json(const json_t *object)
 
 json_t *ingredients_into_json(Arena *arena, const Ingredients *list, bool first, json_t *object)
 {
-    bool names_a_run = false;
-
-    for (size_t i = 0; i < list->count && !names_a_run; i++)
-        names_a_run = list->items[i].id != INGREDIENT_UNNAMED;
-    if (names_a_run &&
+    if (ingredients_name_a_run(list) &&
         json_object_set_new(object, "ingredients",
                             json_string(first ? ingredients_to_text(arena, list) : "")) != 0)
         arena->exhausted = true;

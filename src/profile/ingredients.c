@@ -27,6 +27,14 @@ void ingredients_join(Arena *arena, Ingredients *list, const Ingredients *more)
         ingredients_add(arena, list, more->items[i]);
 }
 
+bool ingredients_name_a_run(const Ingredients *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].id != INGREDIENT_UNNAMED)
+            return true;
+    return false;
+}
+
 static int compare_ingredients(const void *left, const void *right)
 {
     const Ingredient *a = left, *b = right;

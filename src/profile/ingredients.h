@@ -27,6 +27,9 @@ typedef struct {
 void ingredients_add(Arena *arena, Ingredients *list, Ingredient ingredient);
 /* Adds those of another profile, or the unnamed one if that has no list. */
 void ingredients_join(Arena *arena, Ingredients *list, const Ingredients *more);
+
+/* Whether it has any but the unnamed one. */
+bool ingredients_name_a_run(const Ingredients *list);
 /* Sorts the list, and keeps each run once, at its greatest extent. */
 void ingredients_tidy(Ingredients *list);
 

@@ -115,15 +115,23 @@ static void remove_folder(const char *folder)
         folder_remove(folder);
 }
 
+void collect_tell_place(const char *path, const char *label, Error *error)
+{
+    Arena arena = {0};
+
+    error_append(error, "\nThe run's counts are kept: `hone add%s%s %s` stores them.",
+                 label ? " --label " : "", label ? shell_quote(&arena, label) : "",
+                 shell_quote(&arena, path));
+    arena_free(&arena);
+}
+
 void collect_release(const char *folder, bool saved, const char *label, Error *error)
 {
     Arena arena = {0};
     Sources found = {0};
 
     if (folder && !saved && sources_add(&arena, &found, folder, WEIGHT_ONE, NULL, &(Error){0}))
-        error_append(error, "\nThe run's counts are kept: `hone add%s%s %s` stores them.",
-                     label ? " --label " : "", label ? shell_quote(&arena, label) : "",
-                     shell_quote(&arena, folder));
+        collect_tell_place(folder, label, error);
     else if (folder)
         remove_folder(folder);
     arena_free(&arena);

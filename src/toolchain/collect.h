@@ -19,6 +19,8 @@ bool collect_keeping(Store *store, const Child *command, const Progress *progres
 /* Removes the folder, unless it has counts that were not `saved`. Then the error says how to add
  * them. `label` may be NULL. */
 void collect_release(const char *folder, bool saved, const char *label, Error *error);
+/* Adds to the error how to store the counts that are in `path`. */
+void collect_tell_place(const char *path, const char *label, Error *error);
 
 /* Fills in the run's identity, and what the store knows of the build that made `program`. Fails,
  * saying why, if there are no counts. If the store fails, the profile can still be written. */

@@ -270,8 +270,8 @@ static bool sum_objects(Adder *adder, const Source *sources, size_t count, bool 
         size_t i = next++;
 
         if (unsound[i] ||
-            (digest_file(sources[i].path, &digests[i], error) &&
-             profile_read_into(&sources[i], &adder->input, adder->request->progress, sum, error)))
+            (profile_read_into(&sources[i], &adder->input, adder->request->progress, sum, error) &&
+             digest_file(sources[i].path, &digests[i], error)))
             continue;
         unsound[i] = true;
         if (error->code == ERROR_MEMORY) {
@@ -282,6 +282,18 @@ static bool sum_objects(Adder *adder, const Source *sources, size_t count, bool 
             return false;
     }
     return true;
+}
+
+/* Two runs with equal counts differ only in their lists, which are not in the .gcda files. */
+static Digest with_ingredients(Arrival *arrival, Digest digest)
+{
+    Arena *arena = &arrival->arena;
+    const Ingredients *list = &arrival->profile.ingredients;
+
+    return ingredients_name_a_run(list)
+               ? digest_bytes(bytes_of_text(
+                     arena_format(arena, "%s %s", digest.hex, ingredients_to_text(arena, list))))
+               : digest;
 }
 
 /* The objects of one run of GCC's. `folder` names it. */
@@ -306,11 +318,13 @@ static bool add_objects(Adder *adder, const Source *sources, size_t count, const
         growth_note_file(adder, &arrival, &sources[i], true);
         ok = take_back(adder, &arrival, sources[i].path, error);
     }
-    identify_by_digest(adder, &arrival, sources->path, chain[0]);
-    ok = ok && (!sound || (sum_finish(&sum, adder->request->progress, &arrival.profile, error) &&
-                           adder_find_stored(adder, &arrival, error) &&
-                           (arrival.stored.id ? adder_keep_stored(adder, &arrival.stored, error)
-                                              : save(adder, &arrival, error))));
+    if (ok && sound) {
+        ok = sum_finish(&sum, adder->request->progress, &arrival.profile, error);
+        identify_by_digest(adder, &arrival, sources->path, with_ingredients(&arrival, chain[0]));
+        ok = ok && adder_find_stored(adder, &arrival, error) &&
+             (arrival.stored.id ? adder_keep_stored(adder, &arrival.stored, error)
+                                : save(adder, &arrival, error));
+    }
     sum_free(&sum);
     arrival_free(&arrival);
     return ok;

@@ -4,6 +4,7 @@
  * anew in between. */
 #include "workflow/add_shared.h"
 
+#include "base/file.h"
 #include "base/path.h"
 #include "format/gcc.h"
 #include "store/ingredients.h"
@@ -33,11 +34,18 @@ static bool has_merging_name(const char *path)
                                               "[0-9][0-9][0-9]_[0-9]*"));
 }
 
+/* A .gcda with a map beside it is one that Hone wrote. */
+static bool may_grow(Arena *arena, const char *path, bool is_gcda)
+{
+    return is_gcda ? !file_exists(gcc_companion(arena, path, GCC_MAP_SUFFIX))
+                   : has_merging_name(path);
+}
+
 void growth_note_file(const Adder *adder, Arrival *arrival, const Source *source, bool is_gcda)
 {
     struct statx status;
 
-    if (adder->request->copy_number || !(is_gcda || has_merging_name(source->path)) ||
+    if (adder->request->copy_number || !may_grow(&arrival->arena, source->path, is_gcda) ||
         statx(AT_FDCWD, source->path, 0, STATX_BASIC_STATS | STATX_BTIME, &status) != 0)
         return;
 

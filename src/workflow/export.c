@@ -33,7 +33,7 @@ static bool gather_runs(Store *store, const MergeRequest *request, Export *resul
     with_workloads.workloads = bundle;
     return merge_runs(store, &with_workloads, &result->profile, &result->merging, error) &&
            profile_encode(&bundle->arena, &result->profile,
-                          &(ProfileTarget){.progress = request->progress},
+                          &(ProfileTarget){.kept = true, .progress = request->progress},
                           &bundle->counts, error) &&
            store_gather_maps(store, &result->profile, bundle, error) &&
            recipe_add_to(store, &result->profile, request->progress, bundle, error) &&

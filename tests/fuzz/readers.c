@@ -4,6 +4,8 @@
 
 #include "analysis/carry.h"
 #include "analysis/compare.h"
+#include "base/file.h"
+#include "base/path.h"
 #include "format/bundle.h"
 #include "format/elf.h"
 #include "format/gcc.h"
@@ -13,6 +15,8 @@
 #include "format/spool.h"
 #include "pause/findings.h"
 #include "profile/flow.h"
+#include "workflow/add.h"
+#include "workflow/export.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -238,6 +242,40 @@ static void check_recording(Bytes bytes)
     recording_free(&copy);
 }
 
+/* A fault of the other store may only skip it or its runs. What was taken must not be taken a
+ * second time, and must not stop an export with anything worse than a reason. */
+static void check_store(Bytes bytes)
+{
+    Arena arena = {0};
+    Store store = {0};
+    Export exported = {0};
+    Addition first, second;
+    Words paths = {0};
+    Error error = {0};
+    const char *folder;
+
+    require(folder_create_temporary(&arena, NULL, "hone-fuzz", &folder, &error) &&
+                file_write(path_join(&arena, folder, STORE_FILE), bytes, &error) &&
+                store_open_scratch(&store, &error),
+            "cannot prepare", &error);
+    words_add(&arena, &paths, path_join(&arena, folder, STORE_FILE));
+    if (add_profiles(&store, &arena, &paths, &(AddRequest){0}, &first, &error)) {
+        require(add_profiles(&store, &arena, &paths, &(AddRequest){0}, &second, &error) &&
+                    !second.added,
+                "added twice", &error);
+        if (!export_gather(&store, &(MergeRequest){.method = USUAL_METHOD}, false, &exported,
+                           &error))
+            require(error.code != ERROR_MEMORY && strlen(error.message) > 10, "cannot export",
+                    &error);
+    } else {
+        require(strstr(error.message, "nothing was added"), "the store was harmed", &error);
+    }
+    export_free(&exported);
+    store_close(&store);
+    folder_remove(folder);
+    arena_free(&arena);
+}
+
 /* The counts that a .hmap is tried on: GCC 12, the stamp 1, and the function 7 with one count. */
 static const uint32_t small_gcda[] = {0x67636461, 0x4232322a, 1,          0, 0x01000000, 12, 7,
                                       0,          0,          0x01a10000, 8, 5,          0,  0};
@@ -256,6 +294,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (text_equal(READER, "recording"))
         check_recording(bytes);
+    if (text_equal(READER, "store"))
+        check_store(bytes);
     if (text_equal(READER, "gcno"))
         check_notes(bytes);
     if (text_equal(READER, "elf") && elf_recognize(bytes))
