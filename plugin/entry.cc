@@ -29,6 +29,8 @@ cl::opt<std::string>
                  cl::desc("Carry counts to edited functions, within `hone build`"));
 cl::opt<std::string> versions_option("hone-versions", cl::value_desc("workloads"),
                                      cl::desc("Make code versions, within `hone build`"));
+cl::opt<std::string> sources_option("hone-sources", cl::value_desc("paths"),
+                                    cl::desc("The sources, from the folder where the build began"));
 cl::opt<bool> map_option("hone-map", cl::desc("Write the program map of -fprofile-generate"));
 
 cl::opt<std::string>
@@ -218,6 +220,11 @@ void register_callbacks(PassBuilder &builder)
 }
 
 } // namespace
+
+const char *option_sources()
+{
+    return sources_option.c_str();
+}
 
 extern "C" PassPluginLibraryInfo llvmGetPassPluginInfo()
 {

@@ -32,6 +32,8 @@ size_t graph_site(const MappedFunction *mapped, Value mark);
 
 /* Adds the functions that have counters. */
 void map_read(LLVMModuleRef module, ProgramMap *map);
+/* Gives the map's functions their owners. */
+void owners_read(LLVMModuleRef module, ProgramMap *map);
 /* Puts the map into the object. */
 void map_emit(LLVMModuleRef module, ProgramMap *map);
 /* Likewise any piece of its section. Frees the buffer. */

@@ -14,6 +14,9 @@ typedef struct {
     bool type_tests, lines;
 } Borrowed;
 
+/* The value of -hone-sources: a line for each source of the command. */
+const char *option_sources(void);
+
 /* Before any other pass. */
 void sends_label(LLVMModuleRef module, Borrowed borrowed);
 

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "format/gcc.h"
 #include "profile/flow.h"
+#include "profile/namesakes.h"
 
 #include <inttypes.h>
 
@@ -13,15 +14,17 @@ static const double least_likeness = 0.25;
 
 static Version llvm_version(Arena *arena, const char *name, const MappedFunction *mapped)
 {
-    const char *path = llvm_name_path(arena, name);
+    const char *path = llvm_name_path(arena, name), *tag = tag_of_name(name);
 
     return (Version){.name = name,
-                     .symbol = path ? name + strlen(path) + 1 : name,
+                     .symbol = name_without_tag(arena, path ? name + strlen(path) + 1 : name),
                      .file = path     ? path_clean(arena, path)
                              : mapped ? path_clean(arena, mapped->file)
                                       : "",
                      .object = "",
-                     .global = !path};
+                     .global = !path,
+.owner = !tag && mapped && mapped->owner ? owner_tag(arena, mapped->owner) : tag,
+.is_namesake = tag};
 }
 
 static Version gcc_version(Arena *arena, const char *name, const UnitPaths *paths)

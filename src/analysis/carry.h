@@ -11,6 +11,8 @@ typedef struct {
     const char *file;   /* the source file that was compiled, or "" */
     const char *object; /* GCC only; else "" */
     bool global;        /* its name alone says which function it is */
+    const char *owner;  /* its tag (profile/namesakes.h), or NULL */
+    bool is_namesake;   /* it goes only with a function of the same owner */
     uint64_t id, hash;
     size_t counter_count;
     const MappedFunction *mapped; /* may be NULL */

@@ -47,9 +47,23 @@ static double weight_of_version(const Version *version)
     return version->function ? (double)function_weight(version->function) : 0;
 }
 
+static bool have_other_owners(const Version *a, const Version *b)
+{
+    return a->owner && b->owner && !text_equal(a->owner, b->owner);
+}
+
+static bool are_strangers(const Version *a, const Version *b)
+{
+    return (a->is_namesake || b->is_namesake) && have_other_owners(a, b);
+}
+
+/* Of two programs' globals, the one from the same source is closer. */
 static uint64_t closeness(const Version *older, const Version *newer)
 {
-    return older->global && newer->global ? UINT64_MAX : versions_affinity(older, newer);
+    if (are_strangers(older, newer))
+        return 0;
+    return older->global && newer->global ? UINT64_MAX - have_other_owners(older, newer)
+                                          : versions_affinity(older, newer);
 }
 
 static bool is_closer(const Version *one, const Version *other, const Version *newer)
@@ -111,7 +125,7 @@ static void propose(Lineage *lineage, const Table *index, uint64_t key, uint32_t
     for (size_t probe = 0, compared = 0, i; table_next(index, key, &probe, &i);) {
         const Version *older = &lineage->sides[OLD]->items[i];
 
-        if (lineage->pairs.partners[OLD][i] != UNPAIRED)
+        if (lineage->pairs.partners[OLD][i] != UNPAIRED || are_strangers(older, version))
             continue;
 
         double likeness =

@@ -3,6 +3,7 @@
 #include "analysis/respell.h"
 #include "base/digest.h"
 #include "base/path.h"
+#include "profile/namesakes.h"
 
 #include <string.h>
 
@@ -59,10 +60,10 @@ static uint64_t loose_identity(Arena *arena, const Profile *profile, const Funct
                                                                       : function->id);
     }
 
-    const char *path = llvm_name_path(arena, function->name);
-    return path ? table_mix(digest_name(path_name(path)),
-                            digest_name(function->name + strlen(path) + 1))
-                : function->id;
+    const char *name = name_without_tag(arena, function->name), *path = llvm_name_path(arena, name);
+    if (path)
+        return table_mix(digest_name(path_name(path)), digest_name(name + strlen(path) + 1));
+    return name == function->name ? function->id : digest_name(name);
 }
 
 uint64_t function_loose_key(const Profile *profile, const Function *function)

@@ -2,6 +2,7 @@
 
 #include "analysis/respell.h"
 #include "base/characters.h"
+#include "profile/namesakes.h"
 
 #include <ctype.h>
 #include <libiberty/demangle.h>
@@ -38,14 +39,15 @@ static bool demangle(const char *symbol, int options, Demangling *demangling)
 
 const char *readable_name(Arena *arena, const char *name)
 {
-    const char *path = llvm_name_path(arena, name);
-    const char *symbol = path ? name + strlen(path) + 1 : name;
+    const char *path = llvm_name_path(arena, name), *tag = tag_of_name(name);
+    const char *symbol = name_without_tag(arena, path ? name + strlen(path) + 1 : name);
     Demangling demangling = {0};
     const char *readable = demangle(symbol, DMGL_PARAMS | DMGL_ANSI, &demangling)
                                ? buffer_into_text(&demangling.text, arena)
                                : arena_text(arena, symbol);
 
     buffer_free(&demangling.text);
+    path = tag ? owner_path(arena, tag) : path;
     return path ? arena_format(arena, "%s (%s)", readable, path) : readable;
 }
 

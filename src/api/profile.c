@@ -4,6 +4,7 @@
 #include "analysis/symbols.h"
 #include "format/llvm.h"
 #include "format/profile_files.h"
+#include "profile/namesakes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -65,18 +66,30 @@ void hone_profile_free(hone_profile *profile)
     free(profile);
 }
 
+static bool save_for_stock_tools(const Profile *profile, const char *path, ProfileTarget *target,
+                                 Error *error)
+{
+    /* It is sorted already, so saving leaves it alone. */
+    if (!profile_has_namesakes(profile))
+        return profile_save((Profile *)profile, path, target, error);
+
+    Profile copy = {0};
+    bool ok = namesakes_add_sums(profile, &copy, error) && profile_save(&copy, path, target, error);
+    profile_free(&copy);
+    return ok;
+}
+
 static bool write_profile(const Profile *profile, const char *path, ProfileTarget *target,
                           Error *error)
 {
     char separator = target->llvm_release >= LLVM_FIRST_WITH_SEMICOLON ? ';' : ':';
 
-    /* It is sorted already, so saving leaves it alone. */
     if (!target->llvm_release || !llvm_needs_separator(profile, separator))
-        return profile_save((Profile *)profile, path, target, error);
+        return save_for_stock_tools(profile, path, target, error);
 
     Profile renamed = {0};
     bool ok = llvm_change_separator(profile, separator, target->progress, &renamed, error) &&
-              profile_save(&renamed, path, target, error);
+              save_for_stock_tools(&renamed, path, target, error);
     profile_free(&renamed);
     return ok;
 }

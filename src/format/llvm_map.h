@@ -20,7 +20,7 @@
 
 #define LLVM_MAP_MAGIC "HMAP"
 
-enum { LLVM_MAP_VERSION = 3 };
+enum { LLVM_MAP_VERSION = 4 };
 
 void llvm_map_write_record(const MappedFunction *function, Buffer *out);
 bool llvm_map_read_record(Cursor *cursor, Arena *arena, MappedFunction *function);

@@ -10,7 +10,7 @@
 /* Real maps unpack to three or four times their size. */
 enum { SPARE_BYTES = 1 << 20, MOST_GROWTH = 100 };
 
-enum { FIRST_WITH_SELECTORS = 3 };
+enum { FIRST_WITH_SELECTORS = 3, FIRST_WITH_OWNERS = 4 };
 
 static bool read_below(Cursor *cursor, uint64_t limit, const char *what, uint32_t *value)
 {
@@ -253,6 +253,15 @@ static bool read_sites(Piece *piece, MappedFunction *function)
     return true;
 }
 
+static bool read_owner(Piece *piece, MappedFunction *function)
+{
+    const char *owner = "";
+    bool ok = piece->version < FIRST_WITH_OWNERS || read_text_index(piece, &owner);
+
+    function->owner = *owner ? owner : NULL;
+    return ok;
+}
+
 static bool read_function(Piece *piece, MappedFunction *function)
 {
     Cursor *cursor = &piece->cursor;
@@ -260,7 +269,7 @@ static bool read_function(Piece *piece, MappedFunction *function)
 
     if (!llvm_map_read_record(cursor, piece->arena, function) ||
         !read_text_index(piece, &function->file) ||
-        !read_below(cursor, UINT64_MAX, "a line", &function->line) ||
+        !read_below(cursor, UINT64_MAX, "a line", &function->line) || !read_owner(piece, function) ||
         !llvm_map_read_blocks(cursor, piece->arena, piece->version, function))
         return false;
     if (!read_count(cursor, "a number of lines", &lines) ||

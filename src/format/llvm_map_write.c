@@ -95,6 +95,7 @@ static void write_function(Piece *piece, const MappedFunction *function)
     llvm_map_write_record(function, out);
     write_text_index(piece, function->file);
     buffer_uleb128(out, function->line);
+    write_text_index(piece, function->owner ? function->owner : "");
     llvm_map_write_blocks(function, out);
     buffer_uleb128(out, function->lines.count);
     for (size_t i = 0; i < function->lines.count; i++)

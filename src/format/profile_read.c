@@ -8,6 +8,7 @@
 #include "format/llvm.h"
 #include "format/spool.h"
 #include "profile/wild.h"
+#include "profile/namesakes.h"
 
 static bool is_gcc(Bytes bytes)
 {
@@ -37,26 +38,31 @@ static bool stage_as_written(const ProfileFile *file, Batch *batch, Error *error
     return llvm_text_read(bytes, batch, error);
 }
 
-/* A batch does not know where its functions begin. So the rare file with a huge count is read once
- * more, as a profile, and staged again from that if it has to lose a function. */
+/* A batch does not know where its functions begin. So the rare file that has a huge count, or sums of
+ * namesakes, is read once more as a profile, put right, and staged again from that. */
 static bool stage_llvm(const ProfileFile *file, Batch *batch, Error *error)
 {
     if (!stage_as_written(file, batch, error))
         return false;
-    if (!wild_is_possible(batch))
+    if (!wild_is_possible(batch) && !batch->catalog->has_parts)
         return true;
 
     Sum sum = {0};
     Profile one = {0};
     bool sound = stage_as_written(file, sum_begin(&sum, batch->input), error);
+    bool has_parts = sum.catalog.has_parts;
     bool ok = sum_end(&sum, sound, WEIGHT_ONE, NULL, error) &&
               sum_finish(&sum, NULL, &one, error) &&
-              (wild_leave_out(&one, &batch->head.arena, &batch->warnings) || FAIL_MEMORY(error));
+              (((!has_parts || namesakes_remove_sums(&one)) &&
+                wild_leave_out(&one, &batch->head.arena, &batch->warnings)) ||
+               FAIL_MEMORY(error));
+    bool changed = ok && (has_parts || one.lost_wild);
 
-    if (ok && one.lost_wild)
+    if (changed)
         batch_undo(batch);
-    for (size_t i = 0; ok && one.lost_wild && i < one.functions.count; i++)
+    for (size_t i = 0; ok && changed && i < one.functions.count; i++)
         ok = batch_add_function(batch, &one.functions.items[i], 0, false) || FAIL_MEMORY(error);
+    batch->catalog->has_parts = false;
     profile_free(&one);
     sum_free(&sum);
     return ok;

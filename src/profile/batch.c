@@ -1,6 +1,7 @@
 #include "profile/batch.h"
 
 #include "base/digest.h"
+#include "profile/namesakes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -132,6 +133,15 @@ static Entry *refuse_name(const FunctionKey *key, Bytes name, Error *error)
     return NULL;
 }
 
+/* No file holds the plain name by which calls know a namesake. */
+static void meet_namesake(Batch *batch, const char *name)
+{
+    const char *plain = name_without_tag(&batch->head.arena, name);
+
+    profile_add_symbol(&batch->head, (Symbol){digest_name(plain), plain, false});
+    batch->catalog->has_parts |= name_is_part(name);
+}
+
 /* A name that was checked once needs only comparing, which is many times faster than MD5. */
 static Entry *add_llvm_entry(Batch *batch, const FunctionKey *key, Bytes name, Error *error)
 {
@@ -146,6 +156,8 @@ static Entry *add_llvm_entry(Batch *batch, const FunctionKey *key, Bytes name, E
     Entry *entry = known.size ? add_entry(batch, key, known, false) : NULL;
     if (!entry)
         (void)FAIL_MEMORY(error);
+    else if (tag_of_name((const char *)known.data))
+        meet_namesake(batch, (const char *)known.data);
     return entry;
 }
 

@@ -49,6 +49,7 @@ typedef struct {
     Table entry_index, value_index, name_index;
     Totals totals;
     size_t expected, expected_value; /* those after the last ones found */
+    bool has_parts;                  /* see namesakes_add_sums() */
 } Catalog;
 
 static inline size_t catalog_count(const Catalog *catalog)

@@ -67,6 +67,9 @@ typedef struct {
 
     /* Clang only. */
     bool by_llvm;
+    /* The source file that was compiled to make it, from the folder where the build began. NULL for
+     * a header's inline function, which many files share, and in maps before version 4. */
+    const char *owner;
     unsigned traits;
     uint32_t site_counts[VALUE_KIND_COUNT];
     ARRAY(MappedSite) sites; /* kind by kind */

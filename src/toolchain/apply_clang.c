@@ -9,6 +9,8 @@
 #include "format/llvm.h"
 #include "format/sources.h"
 #include "toolchain/clang_sources.h"
+#include "profile/namesakes.h"
+#include "toolchain/owned_sources.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +21,8 @@ static const char profile_index[] = "profile/index.json";
 static bool prepare(Arena *arena, const Exchange *exchange, const Profile *profile,
                     Profile *trained, Error *error)
 {
-    Words paths = {0}, separators = {0};
+    Words paths = {0}, separators = {0}, tags = {0};
+    Table tags_seen = {0};
     ProfileTarget target = {.format = FORMAT_INDEXED};
 
     for (size_t i = 0; i < profile->symbols.count; i++)
@@ -28,6 +31,7 @@ static bool prepare(Arena *arena, const Exchange *exchange, const Profile *profi
     for (size_t i = 0; i < profile->functions.count; i++) {
         const Function *function = &profile->functions.items[i];
         const char *path = llvm_name_path(arena, function->name);
+        const char *tag = tag_of_name(function->name);
 
         /* Zeros would make a function cold. Without a record it is compiled as usual. */
         if (!function_weight(function) && !function_is_marked(function))
@@ -38,14 +42,18 @@ static bool prepare(Arena *arena, const Exchange *exchange, const Profile *profi
             words_add(arena, &paths, path);
         if (path)
             words_add_once(arena, &separators, function->name[strlen(path)] == ':' ? ":" : ";");
+        if (tag && !table_has(&tags_seen, digest_name(tag))) {
+            table_add(arena, &tags_seen, digest_name(tag), 0);
+            words_add(arena, &tags, tag);
+        }
     }
     return arena_check(arena, error) &&
            profile_save(trained, exchange_path(arena, exchange, WHOLE_PROFILE_NAME), &target,
                         error) &&
            json_write_file(exchange_path(arena, exchange, profile_index),
-                           json_pack("{sb so ss}", "suits_all",
+                           json_pack("{sb so so ss}", "suits_all",
                                      target.indexed_version == INDEXED_OLDEST_WRITTEN, "paths",
-                                     json_words(&paths), "separators",
+                                     json_words(&paths), "tags", json_words(&tags), "separators",
                                      words_join(arena, &separators, "")),
                            error);
 }
@@ -130,13 +138,18 @@ static Respelling guess_respelling(const Job *job, const Words *known)
     return best;
 }
 
-static bool write_renamed(const char *from, const LlvmRenaming *renaming, int release,
+static bool write_renamed(const char *from, const Words *owners, const LlvmRenaming *renaming, int release,
                           const char *to, Error *error)
 {
     Profile profile = {0}, renamed = {0};
     bool ok =
         profile_load(from, NULL, &profile, error) &&
-        llvm_rename(&profile, renaming, &renamed, error) &&
+        (!owners->count || namesakes_claim(&profile, owners) || FAIL_MEMORY(error)) &&
+        llvm_rename(&profile, renaming, &renamed, error);
+
+    /* Two records may have become one, and LTO refuses summaries that differ. */
+    renamed.summarized = &profile;
+    ok = ok &&
         profile_save(&renamed, to,
                      &(ProfileTarget){.format = FORMAT_INDEXED, .llvm_release = release}, error);
 
@@ -153,11 +166,12 @@ static bool fit_profile(Job *job, const char **path, Error *error)
     if (!index)
         return false;
 
-    Words known = json_get_words(arena, index, "paths");
+    Words known = json_get_words(arena, index, "paths"), tags = json_get_words(arena, index, "tags");
     const char *separators = json_get_text(arena, index, "separators");
     const char *separator = job->compiler.major >= LLVM_FIRST_WITH_SEMICOLON ? ";" : ":";
     int release = json_get_flag(index, "suits_all") ? 0 : job->compiler.major;
     json_decref(index);
+    owned_sources_match(job, &tags);
     clang_name_sources(job);
     if (!arena_check(arena, error))
         return false;
@@ -169,7 +183,7 @@ static bool fit_profile(Job *job, const char **path, Error *error)
     const char *old_paths = words_join(arena, &renaming.old_paths, "\n");
     const char *new_paths = words_join(arena, &renaming.new_paths, "\n");
     *path = exchange_path(arena, &job->exchange, WHOLE_PROFILE_NAME);
-    if (!release && text_equal(old_paths, new_paths) &&
+    if (!release && !job->owners.count && text_equal(old_paths, new_paths) &&
         text_equal(renaming.others.from, renaming.others.to) &&
         (!*separators || text_equal(separators, separator)))
         return true;
@@ -177,13 +191,13 @@ static bool fit_profile(Job *job, const char **path, Error *error)
     /* One change of prefix usually serves a whole build, so its result is shared. */
     bool shared = renaming.old_paths.count <= 1;
     const char *key =
-        arena_format(arena, "%d%s\n%s\n%s\n%s\n%s", release, separator, renaming.others.from,
-                     renaming.others.to, shared ? "" : old_paths, shared ? "" : new_paths);
+        arena_format(arena, "%d%s\n%s\n%s\n%s\n%s\n%s", release, separator, renaming.others.from,
+                     renaming.others.to, shared ? "" : old_paths, shared ? "" : new_paths, words_join(arena, &job->owners, "@"));
     const char *whole = *path;
     *path = arena_format(arena, "%s/profile/%s.profdata", job->exchange.folder,
                          digest_bytes(bytes_of_text(key)).hex);
     return arena_check(arena, error) &&
-           (file_exists(*path) || write_renamed(whole, &renaming, release, *path, error));
+           (file_exists(*path) || write_renamed(whole, &job->owners, &renaming, release, *path, error));
 }
 
 /* Clang colours its diagnostics only when it sees the terminal itself. */
@@ -212,6 +226,8 @@ static bool add_plugin_for_profile(Job *job, Error *error)
                   arena_format(arena, "-hone-predict=%s", job->exchange.prediction));
     if (job->exchange.prediction || job->exchange.sample)
         plugin_ask_for_sends(job, &options);
+    if (digest || job->exchange.sample)
+        words_add(arena, &options, owned_sources_option(job));
     if (digest) {
         words_add(arena, &options, arena_format(arena, "-hone-carry=%s", digest));
         words_add(arena, &job->environment, arena_format(arena, JOB_VARIABLE "=%s", job->folder));
@@ -261,7 +277,7 @@ static bool add_instrumentation(Job *job, Error *error)
     if (job->invocation.action == ACTION_LINK && job->invocation.lists_libc)
         words_add(arena, &job->flags, "-Wl,-u,atexit");
     if (!job->exchange.coverage) {
-        words_add(arena, &options, "-hone-map");
+        words_add_all(arena, &options, LIST("-hone-map", owned_sources_option(job)));
         plugin_ask_for_sends(job, &options);
     }
     if (job->exchange.prune)

@@ -57,6 +57,24 @@ bool carrying_prepare(const Exchange *exchange, const Bundle *maps, const Profil
     return ok;
 }
 
+/* This compile's namesakes have their plain names again, and are to find their own graphs first. */
+static void put_own_first(ProgramMap *map, const ProgramMap *compiled)
+{
+    MappedFunction *functions = map->functions.items;
+    const char *owner = NULL;
+
+    for (size_t i = 0; !owner && i < compiled->functions.count; i++)
+        owner = compiled->functions.items[i].owner;
+    for (size_t i = 0, own = 0; owner && i < map->functions.count; i++) {
+        MappedFunction function = functions[i];
+
+        if (text_equal(function.owner, owner)) {
+            functions[i] = functions[own];
+            functions[own++] = function;
+        }
+    }
+}
+
 /* `paths` is NULL for Clang, whose profile is already named for this compile. */
 static bool carry(Carrying *carrying, const Exchange *exchange, const ProgramMap *compiled,
                   const UnitPaths *paths, Error *error)
@@ -71,6 +89,7 @@ static bool carry(Carrying *carrying, const Exchange *exchange, const ProgramMap
     bundle_free(&bundle);
     if (!ok)
         return false;
+    put_own_first(&carrying->map, compiled);
 
     Versions older = versions_of_profile(arena, &carrying->profile, &carrying->map);
     Versions newer = {arena_alloc(arena, compiled->functions.count, sizeof(Version)), 0, 0};

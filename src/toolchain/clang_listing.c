@@ -11,6 +11,7 @@
 #include "toolchain/call_outcomes.h"
 #include "toolchain/carrying.h"
 #include "toolchain/plugin.h"
+#include "profile/namesakes.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -57,12 +58,22 @@ static void begin_sighting(Listing *listing, size_t files, const char *source)
     json_array_append_new(listing->job->sightings, listing->sighting);
 }
 
-static void add_name(const Listing *listing, const char *name, const uint64_t *hash)
+static void add_record(const Listing *listing, const char *name, const uint64_t *hash)
 {
     if (hash)
         sighting_add_applied(listing->sighting, 0, digest_name(name), *hash);
     else
         sighting_add_compiled(listing->sighting, 0, digest_name(name));
+}
+
+/* The function may be a namesake. */
+static void add_name(const Listing *listing, const char *name, const uint64_t *hash)
+{
+    const Job *job = listing->job;
+
+    add_record(listing, name, hash);
+    for (size_t i = 0; i < job->owners.count; i++)
+        add_record(listing, name_with_tag(job->arena, name, job->owners.items[i]), hash);
 }
 
 /* Adds a static function under each name that it may have in the profile. */

@@ -10,6 +10,7 @@
 #include "store/builds.h"
 #include "toolchain/adopt.h"
 #include "toolchain/complete.h"
+#include "toolchain/owners.h"
 
 #include <string.h>
 #include <time.h>
@@ -24,12 +25,15 @@ typedef struct {
     MapSections maps;
     Input input;
     Sum sum;
+    Owners owners;
 } Collection;
 
 static bool add_counts(Collection *collection, const char *path, Error *error)
 {
     static const char input[] = "one process";
-    const Progress *progress = collection->progress;
+    /* A second reading has nothing new to tell. */
+    const Progress *progress =
+        owners_have_namesakes(&collection->owners) ? NULL : collection->progress;
     Sum *sum = &collection->sum;
     Arena arena = {0};
     Profile one = {0};
@@ -43,6 +47,11 @@ static bool add_counts(Collection *collection, const char *path, Error *error)
         if (decoded)
             one.units.items[0].counts_path = counts_path;
         ok = decoded && sum_add_profile(sum, &one, input, WEIGHT_ONE, error);
+    } else if (ok && owners_have_namesakes(&collection->owners)) {
+        decoded = profile_decode(&file, NULL, &one, error);
+        ok = decoded && complete_counts(collection->store, NULL, &one, error) &&
+             owners_tag(&collection->owners, &one, error) &&
+             sum_add_profile(sum, &one, input, WEIGHT_ONE, error);
     } else if (ok) {
         ok = decoded = profile_decode_into(&file, input, WEIGHT_ONE, progress, sum, error);
     }
@@ -74,6 +83,39 @@ static void take_losses(Collection *collection, const Losses *marked)
     losses_tell(collection->losses, collection->progress);
 }
 
+static bool add_files(Collection *collection, Arena *arena, const Sources *files, Error *error)
+{
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < files->count; i++) {
+        const char *path = files->items[i].path;
+
+        ok = spool_open_present(arena, &collection->input, &path, error);
+        if (ok) {
+            ok = add_counts(collection, path, error);
+            ok = input_close(&collection->input, error) && ok;
+        }
+    }
+    return ok;
+}
+
+/* Only the sum shows which programs ran. If they have namesakes, it is made again. */
+static bool keep_programs_apart(Collection *collection, Arena *arena, const Sources *files,
+                                Error *error)
+{
+    const Profile *head = &collection->sum.head;
+    bool several = head->kind == PROFILE_LLVM_IR && head->binary_ids.count > 1;
+
+    for (size_t i = 0; several && i < head->binary_ids.count; i++)
+        if (!owners_add_binary(&collection->owners, collection->store, head->binary_ids.items[i],
+                               error))
+            return false;
+    if (!owners_have_namesakes(&collection->owners))
+        return true;
+    sum_free(&collection->sum);
+    return add_files(collection, arena, files, error);
+}
+
 /* A collector outlives its program by a moment, and may seal its file while the folder is read. */
 static bool read_folder(Collection *collection, Arena *arena, Error *error)
 {
@@ -94,18 +136,10 @@ static bool read_folder(Collection *collection, Arena *arena, Error *error)
         if (source)
             source->path = paths.items[i];
     }
-    ok = ok && spool_drop_copies(arena, &found, NULL, &unique, error);
-    for (size_t i = 0; ok && i < unique.count; i++) {
-        const char *path = unique.items[i].path;
-
-        ok = spool_open_present(arena, &collection->input, &path, error);
-        if (ok) {
-            ok = add_counts(collection, path, error);
-            ok = input_close(&collection->input, error) && ok;
-        }
-    }
+    ok = ok && spool_drop_copies(arena, &found, NULL, &unique, error) &&
+         add_files(collection, arena, &unique, error);
     take_losses(collection, &found.spools.losses);
-    return ok;
+    return ok && keep_programs_apart(collection, arena, &unique, error);
 }
 
 /* A collector's last file may appear after the folder was listed for removal. */
@@ -182,6 +216,7 @@ bool collect_keeping(Store *store, const Child *command, const Progress *progres
     if (!ok && error->code == ERROR_MISMATCH)
         error_prefix(error, "the command ran programs of different builds");
     sum_free(&collection.sum);
+    owners_free(&collection.owners);
     input_free(&collection.input);
     arena_free(&collection.maps.arena);
     arena_free(&arena);

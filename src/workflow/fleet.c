@@ -101,11 +101,12 @@ static bool add_run(Gatherer *gatherer, const Run *run, Weight weight, Sum *sum,
     bool ok = interrupts_check(error) &&
               store_get_run_files(gatherer->store, &arena, run->id, &files, error);
 
-    if (ok && files.count && is_llvm) {
+    if (ok && files.count && is_llvm && !owners_have_namesakes(&fleet->owners)) {
         ok = profile_decode_into(files.items, input, weight, progress, sum, error);
     } else if (ok && files.count) {
         ok = profile_decode_named(&files, input, progress, &one, error) &&
              profile_compatible(&fleet->model, "the newest run", &one, input, error) &&
+             owners_tag(&fleet->owners, &one, error) &&
              fleet_add(sum, &one, false, weight, &gatherer->superseded, error);
     }
     fleet->runs += ok && files.count;
@@ -379,5 +380,6 @@ void fleet_free(Fleet *fleet)
         profile_free(&fleet->workloads.items[i].profile);
     profile_free(&fleet->model);
     bundle_free(&fleet->maps);
+    owners_free(&fleet->owners);
     arena_free(&fleet->arena);
 }

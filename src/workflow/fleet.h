@@ -5,6 +5,7 @@
 #include "analysis/consensus.h"
 #include "analysis/grouping.h"
 #include "store/runs.h"
+#include "toolchain/owners.h"
 #include "workflow/versions.h"
 
 typedef enum { MERGE_SUM, MERGE_SCALED, MERGE_CONSENSUS } MergeMethod;
@@ -74,6 +75,7 @@ typedef struct {
     CarryShares shares;  /* of those runs, where they had maps */
     Profile model;       /* has every function of the build `onto` */
     Bundle maps;         /* of that build */
+    Owners owners;       /* of the functions in the builds of all the runs */
 
     Voter *voters; /* one for each workload; these two are set by fleet_blend() */
     Conflicts conflicts;

@@ -54,6 +54,20 @@ static bool model_from_maps(Store *store, Fleet *fleet, Error *error)
     return ok && arena_check(&model->arena, error);
 }
 
+/* The sittings of one build are together. */
+static bool find_owners(Store *store, Fleet *fleet, Error *error)
+{
+    bool ok = true;
+
+    if (fleet->model.kind != PROFILE_LLVM_IR)
+        return true;
+    for (size_t i = 0; ok && i < fleet->count; i++)
+        if (!i || fleet->members[i].build != fleet->members[i - 1].build)
+            ok = owners_add_build(&fleet->owners, store, fleet->members[i].build, error);
+    return ok && owners_add_build(&fleet->owners, store, fleet->onto, error) &&
+           owners_tag(&fleet->owners, &fleet->model, error);
+}
+
 bool fleet_find_model(Store *store, Fleet *fleet, Error *error)
 {
     const Run *newest = NULL;
@@ -70,6 +84,7 @@ bool fleet_find_model(Store *store, Fleet *fleet, Error *error)
         return false;
     if (runs.count)
         newest = &runs.items[runs.count - 1];
-    return newest ? store_get_profile(store, newest->profile, &fleet->model, error)
-                  : model_from_maps(store, fleet, error);
+    return (newest ? store_get_profile(store, newest->profile, &fleet->model, error)
+                   : model_from_maps(store, fleet, error)) &&
+           find_owners(store, fleet, error);
 }

@@ -7,7 +7,8 @@
 /* Lists the sittings, the newest build's first, and sorts them into *groups groups. */
 bool fleet_list_members(Store *store, Fleet *fleet, size_t *groups, Error *error);
 
-/* Fills `model` from one run of the build `onto`, or from its maps if it has none. */
+/* Fills `model` from one run of the build `onto`, or from its maps if it has none. Fills
+ * `owners` too. */
 bool fleet_find_model(Store *store, Fleet *fleet, Error *error);
 
 /* `older` leaves out the functions that the sum has in another version. */
