@@ -112,7 +112,7 @@ def test_programs_of_two_builds_and_a_spool(project):
         project.sh(f"HONE_PROFILE_DIR=spool {program}/app {often}")
     project.hone("add spool")
     project.hone("export --method sum -o out.hone")
-    hottest = {shown["name"]: shown["counts"] for shown in project.json("show out.hone")["hottest"]}
+    hottest = [shown["function"] for shown in project.json("show out.hone")["hottest"]]
     assert {"main (a/main.cc)", "helper(int) (b/util.cc)", "in_library(int)"} <= set(hottest)
     project.use("out.hone", f"make {KEEP_IR}")
     check_own_counts(project)
@@ -130,11 +130,19 @@ def test_a_file_that_moved_between_builds_is_no_namesake(project):
 def test_an_edited_namesake_carries_its_own_counts(project):
     project.train("make FLAGS=-O1", "sh -c 'a/app 900; b/app 200'")
     project.hone("export -o out.hone")
+    assert "b/main.cc" in project.hone("show --function 'main (b' out.hone").stdout
     for program in "ab":
         edited = SOURCES["main.cc"].replace("    run(", "    if (sink < 0) abort();\n    run(")
         (project / program / "main.cc").write_text(edited)
     assert project.use("out.hone", f"make {KEEP_IR}")["profile_applied"] == 1
     check_own_counts(project)
+
+    # The store carries the older runs onto the newer build, of which only one program ran.
+    project.train("make FLAGS=-O1", "a/app 900")
+    project.hone("export --method sum -o out.hone")
+    assert project.use("out.hone", f"make {KEEP_IR}")["profile_applied"] == 1
+    assert weights(project, "a/main.o", "@main") == [(1800, 200)]
+    assert weights(project, "b/main.o", "@main") == OWN["b"]
 
 
 def test_stock_tools_get_the_sum_and_keep_the_parts(project, there, cc):

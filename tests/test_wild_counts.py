@@ -134,13 +134,14 @@ def test_a_program_that_damages_its_counter(here, cc, count):
 
 
 @both_families
-def test_a_build_from_a_damaged_file_is_that_of_the_other_functions(here, cc):
+@pytest.mark.parametrize("count", [2**50, 2**64 - 5])
+def test_a_build_from_a_damaged_file_is_that_of_the_other_functions(here, cc, count):
     (here / "app.c").write_text(PROGRAM)
     profile = here.train("$CC -O1 app.c -o app", "./app", "wild")
     (path,) = profile.glob("*.gcda") if profile.is_dir() else [profile]
     # In an indexed file, the summary comes first.
     before, _, after = path.read_bytes().rpartition(struct.pack("<Q", CALLS))
-    path.write_bytes(before + struct.pack("<Q", 2**50) + after)
+    path.write_bytes(before + struct.pack("<Q", count) + after)
     assert left_out(here.hone("build --use wild -- $CC -O1 app.c -o app"), path.name)
     damaged = here.bytes("app")
     here.hone("merge -o rest wild")

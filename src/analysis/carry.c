@@ -23,8 +23,9 @@ static Version llvm_version(Arena *arena, const char *name, const MappedFunction
                                       : "",
                      .object = "",
                      .global = !path,
-.owner = !tag && mapped && mapped->owner ? owner_tag(arena, mapped->owner) : tag,
-.is_namesake = tag};
+                     .owner =
+                         !tag && mapped && mapped->owner ? owner_tag(arena, mapped->owner) : tag,
+                     .is_namesake = tag};
 }
 
 static Version gcc_version(Arena *arena, const char *name, const UnitPaths *paths)

@@ -38,7 +38,7 @@ static const MappedFunction *find(const MapIndex *index, uint64_t key, const Pro
         if (mapped->hash == function->hash &&
             mapped->counter_count == function->counters[COUNTERS_FLOW].count &&
             mapped->traits == (profile->traits & TRAITS_OF_MEANING) &&
-            (!tag || (mapped->owner && owner_has_tag(mapped->owner, tag))))
+            (!tag || owner_has_tag(mapped->owner, tag)))
             return mapped;
     }
     return NULL;

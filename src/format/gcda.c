@@ -85,23 +85,14 @@ static bool read_sites(GccRecord *record, Arena *arena, ValueSites *sites)
     return true;
 }
 
-static bool read_counters(GccRecord *record, Arena *arena, CounterKind kind, Counters *counters)
+static bool read_counters(GccRecord *record, Arena *arena, Counters *counters)
 {
-    size_t start = record->data.at;
-
     counters->count = (record->zero_bytes + cursor_left(&record->data)) / 8;
     if (record->zero_bytes) {
         counters->items = arena_alloc(arena, counters->count, sizeof(uint64_t));
         return counters->items || FAIL_MEMORY(record->data.error);
     }
-    if (!cursor_u64_array(&record->data, arena, counters->count, "counters", &counters->items))
-        return false;
-    for (size_t i = 0; kind == COUNTERS_FLOW && i < counters->count; i++)
-        if (counters->items[i] > INT64_MAX)
-            return CURSOR_FAIL_AT(&record->data, start + 8 * i,
-                                  "wanted a count, found %" PRId64 "; the file is damaged",
-                                  (int64_t)counters->items[i]);
-    return true;
+    return cursor_u64_array(&record->data, arena, counters->count, "counters", &counters->items);
 }
 
 static bool read_function(Cursor *data, Contents *contents)
@@ -153,8 +144,7 @@ static bool read_record(GccRecord *record, Contents *contents)
     contents->unit.counter_tags |= 1U << index;
     if (tags[index].holds_values)
         return read_sites(record, &contents->arena, &function->sites[tags[index].kind]);
-    return read_counters(record, &contents->arena, (CounterKind)tags[index].kind,
-                         &function->counters[tags[index].kind]);
+    return read_counters(record, &contents->arena, &function->counters[tags[index].kind]);
 }
 
 bool gcda_read(Bytes bytes, const char *name, Profile *profile, Error *error)

@@ -269,7 +269,8 @@ static bool read_function(Piece *piece, MappedFunction *function)
 
     if (!llvm_map_read_record(cursor, piece->arena, function) ||
         !read_text_index(piece, &function->file) ||
-        !read_below(cursor, UINT64_MAX, "a line", &function->line) || !read_owner(piece, function) ||
+        !read_below(cursor, UINT64_MAX, "a line", &function->line) ||
+        !read_owner(piece, function) ||
         !llvm_map_read_blocks(cursor, piece->arena, piece->version, function))
         return false;
     if (!read_count(cursor, "a number of lines", &lines) ||

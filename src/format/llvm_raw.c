@@ -2,11 +2,10 @@
  * alone, and call targets and vtables by address. */
 #include "format/llvm_names.h"
 #include "format/llvm_raw_repeat.h"
+#include "profile/wild.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-enum { WILD_FUNCTIONS_NAMED = 10 };
 
 typedef struct {
     uint64_t time, id;
@@ -17,7 +16,6 @@ typedef struct {
     Error *error;
     NameBudget name_budget;
     uint64_t counter_budget; /* records may share counters, so the file's size bounds nothing */
-    size_t wild_functions;
     ARRAY(FirstCall) first_calls;
 
     /* Of the image being read. */
@@ -298,12 +296,8 @@ static void drop_wild_function(Reader *reader, uint64_t id, uint64_t count)
     Bytes name = catalog_name(batch->catalog, id);
 
     batch_drop(batch);
-    if (++reader->wild_functions <= WILD_FUNCTIONS_NAMED)
-        words_add(&batch->head.arena, &batch->warnings,
-                  arena_format(&batch->head.arena,
-                               "left out %s, which has the impossible count %" PRIu64
-                               "; the program may have written over its counters",
-                               name.size ? (const char *)name.data : "a function", count));
+    wild_warn(&batch->head.arena, &batch->warnings,
+              name.size ? (const char *)name.data : "a function", count);
 }
 
 static bool read_function(Reader *reader, Cursor *values, size_t index)
@@ -403,9 +397,5 @@ bool llvm_raw_read(Bytes bytes, Batch *batch, Error *error)
         while (cursor_left(&cursor) && !cursor_rest(&cursor).data[0])
             cursor.at++;
     } while (cursor_left(&cursor));
-    if (reader.wild_functions > WILD_FUNCTIONS_NAMED)
-        words_add(&batch->head.arena, &batch->warnings,
-                  arena_format(&batch->head.arena, "left out %zu more such functions",
-                               reader.wild_functions - WILD_FUNCTIONS_NAMED));
     return make_trace(&reader);
 }

@@ -7,8 +7,8 @@
 #include "format/gcc.h"
 #include "format/llvm.h"
 #include "format/spool.h"
-#include "profile/wild.h"
 #include "profile/namesakes.h"
+#include "profile/wild.h"
 
 static bool is_gcc(Bytes bytes)
 {
@@ -38,8 +38,8 @@ static bool stage_as_written(const ProfileFile *file, Batch *batch, Error *error
     return llvm_text_read(bytes, batch, error);
 }
 
-/* A batch does not know where its functions begin. So the rare file that has a huge count, or sums of
- * namesakes, is read once more as a profile, put right, and staged again from that. */
+/* A batch does not know where its functions begin. So the rare file that has a huge count, or sums
+ * of namesakes, is read once more as a profile, put right, and staged again from that. */
 static bool stage_llvm(const ProfileFile *file, Batch *batch, Error *error)
 {
     if (!stage_as_written(file, batch, error))

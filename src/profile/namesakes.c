@@ -27,9 +27,9 @@ const char *owner_tag(Arena *arena, const char *path)
 
 bool owner_has_tag(const char *path, const char *tag)
 {
-    while (*path && in_tag(*path) == *tag)
+    while (path && *path && in_tag(*path) == *tag)
         path++, tag++;
-    return !*path && !*tag;
+    return path && !*path && !*tag;
 }
 
 const char *owner_path(Arena *arena, const char *tag)
@@ -140,8 +140,8 @@ bool namesakes_add_sums(const Profile *profile, Profile *copy, Error *error)
         if (!tag)
             continue;
         rename_function(&plain, name_without_tag(&copy->arena, function->name));
-        rename_function(function, arena_format(&copy->arena, "%s" TAG_MARK PART_MARK "%s",
-                                               plain.name, tag));
+        rename_function(function,
+                        arena_format(&copy->arena, "%s" TAG_MARK PART_MARK "%s", plain.name, tag));
         ok = profile_add_function(&sums, &plain, error);
     }
     ok = ok && (finish_renaming(copy) || FAIL_MEMORY(error));

@@ -15,6 +15,7 @@ const char *owner_path(Arena *arena, const char *tag);
 const char *name_with_tag(Arena *arena, const char *name, const char *tag);
 const char *name_without_tag(Arena *arena, const char *name);
 
+/* `path` may be NULL. */
 bool owner_has_tag(const char *path, const char *tag);
 /* NULL if it has none. */
 const char *tag_of_name(const char *name);

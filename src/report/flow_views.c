@@ -1,6 +1,8 @@
 #include "report/flow_views.h"
 
+#include "base/digest.h"
 #include "profile/flow.h"
+#include "profile/namesakes.h"
 
 #include <inttypes.h>
 
@@ -11,12 +13,15 @@ static const uint64_t *expand(Arena *arena, const Showing *showing, const Shown 
     const uint64_t *counters;
     size_t count =
         hone_profile_counters(showing->profile, shown->index, HONE_COUNTERS_FLOW, &counters);
+    const char *tag = tag_of_name(shown->function.name);
+    uint64_t id =
+        tag ? digest_name(name_without_tag(arena, shown->function.name)) : shown->function.id;
 
     for (size_t i = 0; !shown->function.marked && i < map->functions.count; i++) {
         const MappedFunction *mapped = &map->functions.items[i];
 
-        if (mapped->id == shown->function.id && mapped->hash == shown->function.hash &&
-            mapped->counter_count == count &&
+        if (mapped->id == id && (!tag || owner_has_tag(mapped->owner, tag)) &&
+            mapped->hash == shown->function.hash && mapped->counter_count == count &&
             mapped->traits == (showing->summary.traits & TRAITS_OF_MEANING))
             return flow_expand(arena, mapped, counters, NULL, flow) ? flow_blocks(arena, flow)
                                                                     : NULL;

@@ -8,8 +8,8 @@
 #include "base/path.h"
 #include "format/llvm.h"
 #include "format/sources.h"
-#include "toolchain/clang_sources.h"
 #include "profile/namesakes.h"
+#include "toolchain/clang_sources.h"
 #include "toolchain/owned_sources.h"
 
 #include <stdlib.h>
@@ -138,20 +138,19 @@ static Respelling guess_respelling(const Job *job, const Words *known)
     return best;
 }
 
-static bool write_renamed(const char *from, const Words *owners, const LlvmRenaming *renaming, int release,
-                          const char *to, Error *error)
+static bool write_renamed(const char *from, const Words *owners, const LlvmRenaming *renaming,
+                          int release, const char *to, Error *error)
 {
     Profile profile = {0}, renamed = {0};
-    bool ok =
-        profile_load(from, NULL, &profile, error) &&
-        (!owners->count || namesakes_claim(&profile, owners) || FAIL_MEMORY(error)) &&
-        llvm_rename(&profile, renaming, &renamed, error);
+    bool ok = profile_load(from, NULL, &profile, error) &&
+              (!owners->count || namesakes_claim(&profile, owners) || FAIL_MEMORY(error)) &&
+              llvm_rename(&profile, renaming, &renamed, error);
 
     /* Two records may have become one, and LTO refuses summaries that differ. */
     renamed.summarized = &profile;
     ok = ok &&
-        profile_save(&renamed, to,
-                     &(ProfileTarget){.format = FORMAT_INDEXED, .llvm_release = release}, error);
+         profile_save(&renamed, to,
+                      &(ProfileTarget){.format = FORMAT_INDEXED, .llvm_release = release}, error);
 
     profile_free(&profile);
     profile_free(&renamed);
@@ -166,7 +165,8 @@ static bool fit_profile(Job *job, const char **path, Error *error)
     if (!index)
         return false;
 
-    Words known = json_get_words(arena, index, "paths"), tags = json_get_words(arena, index, "tags");
+    Words known = json_get_words(arena, index, "paths"),
+          tags = json_get_words(arena, index, "tags");
     const char *separators = json_get_text(arena, index, "separators");
     const char *separator = job->compiler.major >= LLVM_FIRST_WITH_SEMICOLON ? ";" : ":";
     int release = json_get_flag(index, "suits_all") ? 0 : job->compiler.major;
@@ -192,12 +192,14 @@ static bool fit_profile(Job *job, const char **path, Error *error)
     bool shared = renaming.old_paths.count <= 1;
     const char *key =
         arena_format(arena, "%d%s\n%s\n%s\n%s\n%s\n%s", release, separator, renaming.others.from,
-                     renaming.others.to, shared ? "" : old_paths, shared ? "" : new_paths, words_join(arena, &job->owners, "@"));
+                     renaming.others.to, shared ? "" : old_paths, shared ? "" : new_paths,
+                     words_join(arena, &job->owners, "@"));
     const char *whole = *path;
     *path = arena_format(arena, "%s/profile/%s.profdata", job->exchange.folder,
                          digest_bytes(bytes_of_text(key)).hex);
     return arena_check(arena, error) &&
-           (file_exists(*path) || write_renamed(whole, &job->owners, &renaming, release, *path, error));
+           (file_exists(*path) ||
+            write_renamed(whole, &job->owners, &renaming, release, *path, error));
 }
 
 /* Clang colours its diagnostics only when it sees the terminal itself. */

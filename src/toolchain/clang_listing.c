@@ -8,10 +8,10 @@
 #include "analysis/respell.h"
 #include "base/file.h"
 #include "format/llvm.h"
+#include "profile/namesakes.h"
 #include "toolchain/call_outcomes.h"
 #include "toolchain/carrying.h"
 #include "toolchain/plugin.h"
-#include "profile/namesakes.h"
 
 #include <ctype.h>
 #include <stdlib.h>

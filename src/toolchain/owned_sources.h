@@ -1,5 +1,5 @@
-/* The sources of one compile, as the owners of namesakes (profile/namesakes.h). Both functions leave
- * exhaustion for arena_check(). */
+/* The sources of one compile, as the owners of namesakes (profile/namesakes.h). Both functions
+ * leave exhaustion for arena_check(). */
 #ifndef HONE_TOOLCHAIN_OWNED_SOURCES_H
 #define HONE_TOOLCHAIN_OWNED_SOURCES_H
 

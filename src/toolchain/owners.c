@@ -82,10 +82,10 @@ static bool add_object(Owners *owners, Bytes piece, Origin origin, Error *error)
         if (!mapped->owner || text_ends_with(mapped->name, "]"))
             continue;
 
-        uint64_t *key = object->keys.count ||
-                                meet_source(owners, mapped->owner, origin, &object->source)
-                            ? ARRAY_ADD(&owners->arena, &object->keys)
-                            : NULL;
+        uint64_t *key =
+            object->keys.count || meet_source(owners, mapped->owner, origin, &object->source)
+                ? ARRAY_ADD(&owners->arena, &object->keys)
+                : NULL;
         if (key) {
             *key = table_mix(mapped->id, mapped->hash);
             add_function(owners, object->source, *key);
