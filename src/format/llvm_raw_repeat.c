@@ -1,5 +1,7 @@
 #include "format/llvm_raw_repeat.h"
 
+#include "profile/wild.h"
+
 typedef struct {
     size_t counters_at, count, first_total;
 } Stretch;
@@ -41,7 +43,6 @@ void raw_repeat_learn(Batch *batch, const RawRecord *record, const Entry *entry)
 static bool stage_counts(Batch *batch, const RawImage *image, const Stretch *stretch)
 {
     Cursor section = image->counters, counters;
-    uint64_t bits = 0;
 
     if (!cursor_skip(&section, stretch->counters_at, "counters") ||
         !cursor_take(&section, stretch->count, 8, "counters", &counters))
@@ -51,9 +52,7 @@ static bool stage_counts(Batch *batch, const RawImage *image, const Stretch *str
     if (!counts)
         return false;
     cursor_drain_u64(&counters, counts);
-    for (size_t i = 0; i < stretch->count; i++)
-        bits |= counts[i];
-    return bits < WILD_COUNT;
+    return counts_are_small(counts, stretch->count);
 }
 
 static bool stage_values(Batch *batch, Cursor *values, size_t entry)
@@ -85,6 +84,7 @@ bool raw_repeat(Batch *batch, const RawImage *image, uint64_t digest, Cursor *va
     }
     for (size_t i = 0; i < count; i++)
         batch_keep_counts(batch, stretches[i].first_total, stretches[i].count);
+    batch->small_counts += layout->counters;
     *values = rest;
     return true;
 }

@@ -283,7 +283,7 @@ bool batch_apply(Batch *batch, Weight weight)
 static void forget_functions(Batch *batch)
 {
     batch->counts.size = batch->spans.size = batch->values.size = 0;
-    batch->counts_kept = batch->values_kept = 0;
+    batch->counts_kept = batch->values_kept = batch->small_counts = 0;
 }
 
 void batch_undo(Batch *batch)

@@ -44,6 +44,7 @@ typedef struct Batch {
     Words warnings;
     Buffer counts, spans, values;
     size_t counts_kept, values_kept; /* in bytes, of the functions that are closed */
+    size_t small_counts; /* how many of the counts the reader has found too small to be wild */
     size_t first_new_entry;
     const char *lasting_input;
 

@@ -15,22 +15,30 @@ typedef struct {
     uint64_t divisor; /* the greatest common one of all but the largest */
 } Peaks;
 
-bool wild_is_possible(const Batch *batch)
+bool counts_are_small(const uint64_t *counts, size_t count)
 {
     enum { BLOCK = 16 };
-    const uint64_t *counts = BUFFER_ITEMS(&batch->counts, uint64_t);
-    size_t count = BUFFER_COUNT(&batch->counts, uint64_t), done = 0;
-    uint64_t bits = 0;
+    uint64_t lanes[2] = {0}, bits = 0;
+    size_t done = 0;
 
-    /* The compiler uses vectors for a loop of a fixed length. */
+    /* The compiler uses vectors for loops of a fixed length. */
     for (; done + BLOCK <= count; done += BLOCK)
-        for (size_t i = 0; i < BLOCK; i++)
-            bits |= counts[done + i];
+        for (size_t i = 0; i < BLOCK; i += 2)
+            lanes[0] |= counts[done + i], lanes[1] |= counts[done + i + 1];
     for (; done < count; done++)
         bits |= counts[done];
+    return (bits | lanes[0] | lanes[1]) < LEAST_WILD_COUNT;
+}
+
+bool wild_is_possible(const Batch *batch)
+{
+    size_t count = BUFFER_COUNT(&batch->counts, uint64_t);
+
     for (size_t i = 0; i < BUFFER_COUNT(&batch->values, StagedValue); i++)
-        bits |= BUFFER_ITEMS(&batch->values, StagedValue)[i].count;
-    return bits >= LEAST_WILD_COUNT;
+        if (BUFFER_ITEMS(&batch->values, StagedValue)[i].count >= LEAST_WILD_COUNT)
+            return true;
+    return count > batch->small_counts &&
+           !counts_are_small(BUFFER_ITEMS(&batch->counts, uint64_t), count);
 }
 
 static uint64_t common_divisor(uint64_t a, uint64_t b)

@@ -13,7 +13,8 @@
  * it. */
 #define LEAST_WILD_COUNT (UINT64_C(1) << 46)
 
-/* A quick test, which is false for nearly every input. */
+/* Two quick tests, which nearly every input passes. */
+bool counts_are_small(const uint64_t *counts, size_t count);
 bool wild_is_possible(const Batch *batch);
 /* The first function that has a wild count, or NULL. */
 const Function *wild_find(const Profile *profile);
