@@ -131,7 +131,7 @@ def test_an_edited_namesake_carries_its_own_counts(project):
     project.train("make FLAGS=-O1", "sh -c 'a/app 900; b/app 200'")
     project.hone("export -o out.hone")
     assert "b/main.cc" in project.hone("show --function 'main (b' out.hone").stdout
-    for program, end in (("a", "abort()"), ("b", "{ if (other) exit(3); }")):
+    for program, end in (("a", "abort()"), ("b", "exit(3)")):
         edited = SOURCES["main.cc"].replace("    run(", f"    if (sink < 0) {end};\n    run(")
         (project / program / "main.cc").write_text(edited)
     assert project.use("out.hone", f"make {KEEP_IR}")["profile_applied"] == 1

@@ -57,22 +57,24 @@ bool carrying_prepare(const Exchange *exchange, const Bundle *maps, const Profil
     return ok;
 }
 
-/* This compile's namesakes have their plain names again, and are to find their own graphs first. */
-static void put_own_first(ProgramMap *map, const ProgramMap *compiled)
+/* This compile's namesakes have their plain names again, and must not find another owner's graph. */
+static void drop_rivals(ProgramMap *map, const ProgramMap *compiled)
 {
     MappedFunction *functions = map->functions.items;
     const char *owner = NULL;
+    Table own = {0};
+    size_t kept = 0;
 
     for (size_t i = 0; !owner && i < compiled->functions.count; i++)
         owner = compiled->functions.items[i].owner;
-    for (size_t i = 0, own = 0; owner && i < map->functions.count; i++) {
-        MappedFunction function = functions[i];
-
-        if (text_equal(function.owner, owner)) {
-            functions[i] = functions[own];
-            functions[own++] = function;
-        }
-    }
+    for (size_t i = 0; owner && i < map->functions.count; i++)
+        if (text_equal(functions[i].owner, owner))
+            table_add_once(&map->arena, &own, table_mix(functions[i].id, functions[i].hash), i);
+    for (size_t i = 0; i < map->functions.count; i++)
+        if (!table_has(&own, table_mix(functions[i].id, functions[i].hash)) ||
+            text_equal(functions[i].owner, owner))
+            functions[kept++] = functions[i];
+    map->functions.count = kept;
 }
 
 /* `paths` is NULL for Clang, whose profile is already named for this compile. */
@@ -89,7 +91,7 @@ static bool carry(Carrying *carrying, const Exchange *exchange, const ProgramMap
     bundle_free(&bundle);
     if (!ok)
         return false;
-    put_own_first(&carrying->map, compiled);
+    drop_rivals(&carrying->map, compiled);
 
     Versions older = versions_of_profile(arena, &carrying->profile, &carrying->map);
     Versions newer = {arena_alloc(arena, compiled->functions.count, sizeof(Version)), 0, 0};
