@@ -97,7 +97,7 @@ void carry_onto(LLVMModuleRef counted)
     Error error;
 
     map_read(counted, &map);
-    owners_read(counted, &map);
+    owners_read(counted, false, &map);
     if (!ask_wrapper(&map.arena, &map, &error) ||
         !adopt_profile(job_path(&map.arena, CARRY_PROFILE), &error))
         shim_report_error(counted, error.message);

@@ -32,8 +32,9 @@ size_t graph_site(const MappedFunction *mapped, Value mark);
 
 /* Adds the functions that have counters. */
 void map_read(LLVMModuleRef module, ProgramMap *map);
-/* Gives the map's functions their owners. */
-void owners_read(LLVMModuleRef module, ProgramMap *map);
+/* Gives the map's functions their owners. A compile that tracks no lines cannot tell a header's
+ * functions, and gives an owner to all. */
+void owners_read(LLVMModuleRef module, bool has_lines, ProgramMap *map);
 /* Puts the map into the object. */
 void map_emit(LLVMModuleRef module, ProgramMap *map);
 /* Likewise any piece of its section. Frees the buffer. */

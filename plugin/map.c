@@ -28,7 +28,7 @@ void map_emit(LLVMModuleRef module, ProgramMap *map)
 
     if (!map->functions.count)
         return;
-    owners_read(module, map);
+    owners_read(module, true, map);
     vtables_read(module, map);
     llvm_map_write(map, &piece);
     piece.exhausted |= map->arena.exhausted;

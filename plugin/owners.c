@@ -21,7 +21,7 @@ static const char *find_source(Arena *arena, const char *spelled)
 }
 
 /* A static function's name has a semicolon. Any other is owned if the source itself defines it. */
-void owners_read(LLVMModuleRef module, ProgramMap *map)
+void owners_read(LLVMModuleRef module, bool has_lines, ProgramMap *map)
 {
     size_t length;
     const char *text = LLVMGetSourceFileName(module, &length);
@@ -31,7 +31,7 @@ void owners_read(LLVMModuleRef module, ProgramMap *map)
     for (size_t i = 0; i < map->functions.count; i++) {
         MappedFunction *mapped = &map->functions.items[i];
 
-        if (strchr(mapped->name, ';') ||
+        if (!has_lines || strchr(mapped->name, ';') ||
             (mapped->line && text_equal(path_name(mapped->file), path_name(spelled))))
             mapped->owner = source;
     }

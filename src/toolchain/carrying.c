@@ -57,7 +57,8 @@ bool carrying_prepare(const Exchange *exchange, const Bundle *maps, const Profil
     return ok;
 }
 
-/* This compile's namesakes have their plain names again, and must not find another owner's graph. */
+/* This compile's namesakes have their plain names again, and must not find another owner's graph.
+ */
 static void drop_rivals(ProgramMap *map, const ProgramMap *compiled)
 {
     MappedFunction *functions = map->functions.items;
