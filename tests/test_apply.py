@@ -123,7 +123,7 @@ def test_gcc_reads_no_further_than_its_counts_when_an_edit_adds_a_value_site(tmp
     )
     profile = here.train("$CC -O2 -fno-inline -DOP=+ a.c", "./a.out")
     watched = "-wrapper valgrind,-q,--undef-value-errors=no,--error-exitcode=1"
-    assert here.use(profile, f"$CC -O2 -fno-inline -DOP=/ {watched} -S a.c")["profile_applied"] == 1
+    assert here.use(profile, f"$CC -O2 -fno-inline -DOP=/ {watched} -c a.c")["profile_applied"] == 1
 
 
 @both_families

@@ -69,7 +69,7 @@ def test_call_targets_come_along(here, cc):
     add_branches(trained(here))
     here.sh("mv engine.c moved.c")
     if "clang" in cc:
-        here.use("profile", "$CC -O2 -S -emit-llvm moved.c")
+        here.use("profile", "$IR -O2 -c moved.c")
         assert re.search(r"icmp eq ptr %\w+, @twice", (here / "moved.ll").read_text())
     else:
         here.use("profile", "$CC -O2 -c -fdump-tree-optimized=dump moved.c")
@@ -81,7 +81,7 @@ def test_a_new_indirect_call_gets_no_targets_of_another(here, cc):
     new_call = "    if (x > 4)\n        rare(operations[x & 1](x));\n    common(x + 2);"
     edit(trained(here), "    common(x + 2);", new_call)
     if "clang" in cc:
-        here.use("profile", "$CC -O2 -S -emit-llvm engine.c")
+        here.use("profile", "$IR -O2 -c engine.c")
         assert re.findall(r"icmp eq ptr (%\w+), @twice", (here / "engine.ll").read_text()) == ["%0"]
     else:
         here.use("profile", "$CC -O2 -c -fdump-tree-optimized=dump engine.c")

@@ -150,6 +150,7 @@ static void describe(Mover *mover, bool has_older_functions)
     result->dialect = older->dialect;
     result->formats = older->formats;
     result->sampling = older->sampling;
+    ingredients_join(&result->arena, &result->ingredients, &older->ingredients);
     profile_set_provenance(result,
                            onto->provenance.compiler ? &onto->provenance : &older->provenance);
     for (size_t i = 0; i < older->symbols.count; i++)

@@ -152,6 +152,7 @@ static bool rename_all(Renamer *renamer, const Profile *profile, Sum *sum, Error
     head->dialect = profile->dialect;
     head->provenance = profile->provenance;
     head->sampling = profile->sampling;
+    head->ingredients = profile->ingredients;
     for (size_t i = 0; i < profile->binary_ids.count; i++)
         profile_add_binary_id(head, profile->binary_ids.items[i]);
     for (size_t i = 0; i < profile->functions.count; i++)

@@ -17,7 +17,7 @@ static const char shapes_name[] = "profile/shapes", maps_name[] = "profile/maps"
 static bool add_shapes(BundledBuild part, const char *source, Buffer *out, Error *error)
 {
     ProgramMap map = {0};
-    bool ok = bundle_add_maps(&(Bundle){.builds = {&part, 1}}, &map, error);
+    bool ok = bundle_add_maps(&(Bundle){.builds = {.items = &part, .count = 1}}, &map, error);
 
     shapes_add(&map, source, out);
     program_map_free(&map);
@@ -35,7 +35,7 @@ bool carrying_digest(Arena *arena, const Bundle *maps, Bytes *shapes, const char
 
         ok = add_shapes((BundledBuild){.binaries = build->binaries}, NULL, &out, error);
         for (size_t j = 0; ok && j < build->notes.count; j++)
-            ok = add_shapes((BundledBuild){.notes = {&build->notes.items[j], 1}},
+            ok = add_shapes((BundledBuild){.notes = {.items = &build->notes.items[j], .count = 1}},
                             build->notes.items[j].paths.source, &out, error);
     }
     shapes_sort(&out);
@@ -50,8 +50,15 @@ bool carrying_prepare(const Exchange *exchange, const Bundle *maps, const Profil
     Arena arena = {0};
     Bundle bundle = {.counts = gcc_counts ? *gcc_counts : (ProfileFiles){0},
                      .builds = maps->builds};
-    bool ok = file_write(exchange_path(&arena, exchange, shapes_name), shapes, error) &&
-              bundle_save(&bundle, exchange_path(&arena, exchange, maps_name), error);
+    Buffer out = {0};
+
+    /* bundle_save() would wait for the disk, which a scratch file is not worth. */
+    bundle_write(&bundle, &out);
+
+    Bytes bytes = buffer_into_bytes(&out, &arena);
+    bool ok = arena_check(&arena, error) &&
+              file_write(exchange_path(&arena, exchange, shapes_name), shapes, error) &&
+              file_write(exchange_path(&arena, exchange, maps_name), bytes, error);
 
     arena_free(&arena);
     return ok;
