@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "toolchain/names.h"
 
 #include <stdlib.h>
 
@@ -35,7 +34,6 @@ static void add_llvm_option(Job *job, const char *option)
 static bool apply_profile(Job *job, Error *error)
 {
     Arena *arena = job->arena;
-    const char *preload = getenv("LD_PRELOAD");
 
     if (!exchange_open_steady(exchange_path(arena, &job->exchange, WHOLE_PROFILE_NAME), error))
         return false;
@@ -44,12 +42,7 @@ static bool apply_profile(Job *job, Error *error)
     add_llvm_option(job, "-pgo-view-raw-counts=text");
     if (job->compiler.llvm >= LLVM_FIRST_WITH_HASH_TRACE)
         add_llvm_option(job, "-pgo-trace-func-hash=");
-    words_add(arena, &job->environment,
-              arena_format(arena, "LD_PRELOAD=%s:%s",
-                           exchange_path(arena, &job->exchange, WHOLE_LINES_NAME),
-                           preload ? preload : ""));
-    job->err_path = LISTING_PATH;
-    return exchange_open_listing(error);
+    return clang_open_listing(job, error);
 }
 
 bool rust_add_flags(Job *job, Error *error)

@@ -142,7 +142,7 @@ bool exchange_create(Arena *arena, Exchange *exchange, Words *environment, Error
     if (!folder_create_temporary(arena, parent && strpbrk(parent, separators) ? "/tmp" : NULL,
                                  "hone-build", &exchange->folder, error) ||
         !link_into(arena, exchange, &wrapper, error) ||
-        (exchange->rust && !link_into(arena, exchange, &whole_lines, error)) ||
+        !link_into(arena, exchange, &whole_lines, error) ||
         (strpbrk(interceptor, separators) && !link_into(arena, exchange, &interceptor, error)))
         return false;
     add_variables(arena, exchange, interceptor, environment);
