@@ -13,7 +13,9 @@ static char in_tag(char character)
 {
     if (character == '/')
         return '#';
-    return character && strchr("#@;:]\n\r", character) ? (char)'_' : character;
+    if (character && strchr("#@;:]\n\r", character))
+        return '_';
+    return character;
 }
 
 const char *owner_tag(Arena *arena, const char *path)
