@@ -100,7 +100,7 @@ def test_each_program_is_built_with_its_own_counts(project, there, mode, runs, f
     project.hone(f"build {mode} -- make FLAGS=-O1")
     for command in runs:
         project.hone(f"run -- {command}")
-    project.hone(finish)
+    assert "warning" not in project.hone(finish).stderr
     result = write_project(there).use(project / finish.split()[-1], f"make {KEEP_IR}")
     assert result["profile_applied"] == 1
     check_own_counts(there)

@@ -4,6 +4,9 @@
  * profile, and llvm-cov how to read MC/DC bitmaps, so the newest is not always right. */
 #include "format/llvm_shared.h"
 
+#include "base/digest.h"
+#include "profile/namesakes.h"
+
 enum { FIRST_WITH_BYTE_COVERAGE = 14, FIRST_WITH_LOOP_ENTRIES = 20 };
 
 typedef struct {
@@ -13,6 +16,7 @@ typedef struct {
     size_t digest_hashes;
     size_t twins; /* functions that are there with a long hash and with the short one */
     bool long_hashes;
+    Table plain_ids; /* of namesakes, whose records hold those names too; only during the survey */
 } Contents;
 
 unsigned llvm_release_version(int release)
@@ -41,7 +45,7 @@ static void survey_name(const Profile *profile, uint64_t id, bool is_vtable, Con
 {
     size_t probe = 0;
 
-    if (!id || profile_next_version(profile, 0, id, &probe))
+    if (!id || profile_next_version(profile, 0, id, &probe) || table_has(&contents->plain_ids, id))
         return;
     if (!table_has(&profile->symbol_index, id))
         contents->nameless++;
@@ -66,7 +70,15 @@ static Contents survey(const Profile *profile)
 {
     bool front_end = profile->kind == PROFILE_LLVM_FRONT_END;
     Contents contents = {0};
+    Arena arena = {0};
 
+    for (size_t i = 0; profile->symbols.count && i < profile->functions.count; i++) {
+        const char *name = profile->functions.items[i].name;
+
+        if (tag_of_name(name))
+            table_add_once(&arena, &contents.plain_ids, digest_name(name_without_tag(&arena, name)),
+                           0);
+    }
     for (size_t i = 0; i < profile->functions.count; i++) {
         const Function *function = &profile->functions.items[i];
 
@@ -81,6 +93,7 @@ static Contents survey(const Profile *profile)
     for (size_t i = 0; i < profile->traces.count; i++)
         for (size_t j = 0; j < profile->traces.items[i].ids.count; j++)
             survey_name(profile, profile->traces.items[i].ids.items[j], false, &contents);
+    arena_free(&arena);
     return contents;
 }
 

@@ -119,6 +119,7 @@ typedef struct {
     uint64_t runs, sum_max;
     bool mixed;              /* in a sum: the counts came from different compiles */
     const char *counts_path; /* where the program would write it; NULL unless fresh from a run */
+    uint64_t wild_id;        /* of a function that was left out before its name was known, or 0 */
 } Unit;
 
 /* How a build was made. `compiler` is NULL when nothing is known. */

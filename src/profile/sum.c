@@ -45,6 +45,7 @@ static bool add_unit(Sum *sum, const Unit *unit, bool older, size_t *index, Erro
         total->stamp = older ? total->stamp : unit->stamp;
         total->checksum = older ? total->checksum : unit->checksum;
     }
+    total->wild_id = unit->wild_id > total->wild_id ? unit->wild_id : total->wild_id;
     total->counter_tags |= unit->counter_tags;
     total->runs = count_add(total->runs, unit->runs);
     if (!older && unit->record_count > total->record_count)

@@ -158,6 +158,8 @@ bool wild_leave_out(Profile *profile, Arena *arena, Words *warnings)
         const Function *function = &profile->functions.items[i];
         uint64_t count = wild_count_of(profile, function, background);
 
+        if (count && !function->name)
+            profile->units.items[function->unit].wild_id = function->id;
         if (count)
             wild_warn(arena, warnings, function_label(arena, profile, function), count);
         else
