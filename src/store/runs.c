@@ -119,9 +119,9 @@ bool store_put_run(Store *store, Run *run, const PackedProfile *packed, Error *e
            (!replaced || store_release_profile(store, replaced, error));
 }
 
-bool store_pack_run(Arena *arena, Run *run, Profile *profile, PackedProfile *packed, Error *error)
+bool store_pack_run_files(Arena *arena, Run *run, const Profile *profile, const ProfileFiles *files,
+                          PackedProfile *packed, Error *error)
 {
-    ProfileFiles files = {0};
     Sketch sketch = sketch_of_profile(arena, profile);
 
     packed->sketch = sketch_encode(arena, &sketch);
@@ -132,9 +132,15 @@ bool store_pack_run(Arena *arena, Run *run, Profile *profile, PackedProfile *pac
     run->rate = (double)profile->sampling.most_rate / SPOOL_FULL_RATE;
     run->bursts = (int64_t)profile->sampling.bursts;
     run->real_rate = sampling_real_rate(&profile->sampling);
+    return store_pack_files(arena, files, packed, error);
+}
+
+bool store_pack_run(Arena *arena, Run *run, Profile *profile, PackedProfile *packed, Error *error)
+{
+    ProfileFiles files = {0};
 
     return profile_encode(arena, profile, &(ProfileTarget){0}, &files, error) &&
-           store_pack_files(arena, &files, packed, error);
+           store_pack_run_files(arena, run, profile, &files, packed, error);
 }
 
 bool run_identify(Arena *arena, Run *run, Profile *profile, Error *error)

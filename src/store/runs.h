@@ -46,6 +46,9 @@ bool run_filter_selects(const RunFilter *filter);
 
 /* Fills in what the profile tells: from `kind` to `weight`, and the sampling. */
 bool store_pack_run(Arena *arena, Run *run, Profile *profile, PackedProfile *packed, Error *error);
+/* The same, for a profile that was read from `files`, which are in the store's own formats. */
+bool store_pack_run_files(Arena *arena, Run *run, const Profile *profile, const ProfileFiles *files,
+                          PackedProfile *packed, Error *error);
 /* Within a transaction. Replaces the run with its id, or adds it if that is 0. Fills in the id and
  * `profile`. */
 bool store_put_run(Store *store, Run *run, const PackedProfile *packed, Error *error);

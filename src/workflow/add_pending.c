@@ -4,8 +4,11 @@ static void pack(PendingRun *pending)
 {
     Arrival *arrival = &pending->arrival;
 
-    pending->ok = store_pack_run(&arrival->arena, &arrival->run, &arrival->profile,
-                                 &arrival->packed, &pending->error);
+    pending->ok = arrival->files.count
+                      ? store_pack_run_files(&arrival->arena, &arrival->run, &arrival->profile,
+                                             &arrival->files, &arrival->packed, &pending->error)
+                      : store_pack_run(&arrival->arena, &arrival->run, &arrival->profile,
+                                       &arrival->packed, &pending->error);
 }
 
 /* Only a signal makes it fail. */

@@ -26,6 +26,7 @@ typedef struct {
     const char *true_origin; /* of a copy that counts again; else NULL */
     Bytes build_id;
     Profile profile;
+    ProfileFiles files; /* the profile in the store's formats, if it came so; else empty */
     PackedProfile packed;
     Notices notices;
     Losses losses;

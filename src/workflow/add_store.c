@@ -4,6 +4,8 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "format/gcc.h"
+#include "format/llvm.h"
 #include "store/binaries.h"
 #include "store/builds.h"
 #include "store/ingredients.h"
@@ -73,6 +75,17 @@ static bool find_build_by_binary(Adder *adder, Arrival *arrival, bool had_build,
                      : store_find_binary_by_text(adder->store, run->build_id, &run->build, error);
 }
 
+/* As Hone stores a run: one indexed file, or a .gcda for each object. */
+static bool has_stored_form(const ProfileFiles *files, const Profile *profile)
+{
+    if (profile->kind != PROFILE_GCC)
+        return files->count == 1 && llvm_indexed_recognize(files->items[0].counts);
+    for (size_t i = 0; i < files->count; i++)
+        if (!gcda_recognize(files->items[i].counts))
+            return false;
+    return files->count == profile->units.count;
+}
+
 /* *present is false if the run has been pruned since it was listed. */
 static bool read_run(Store *source, Arrival *arrival, bool *present, Error *error)
 {
@@ -83,6 +96,9 @@ static bool read_run(Store *source, Arrival *arrival, bool *present, Error *erro
               adopt_read_counts(&files, profile, error);
 
     *present = files.count;
+    /* Writing them again would take longer than all the rest. */
+    if (ok && has_stored_form(&files, profile))
+        arrival->files = files;
     profile->ingredients = (Ingredients){0};
     return ok &&
            store_get_ingredients(source, &profile->arena, arrival->run.id, &profile->ingredients,
