@@ -244,9 +244,9 @@ def test_no_output_replaces_a_spool_file_or_the_store(here, output):
 def all_layers(data):
     """The bytes, and whatever is compressed within them at any depth."""
     found = data
-    for start in re.finditer(rb"\x78[\x01\x5e\x9c\xda]", data):
+    for header in re.finditer(rb"\x78[\x01\x5e\x9c\xda]", data):
         try:
-            found += all_layers(zlib.decompressobj().decompress(data[start.start() :]))
+            found += all_layers(zlib.decompressobj().decompress(data[header.start() :]))
         except zlib.error:
             pass
     return found
@@ -261,7 +261,9 @@ def test_no_secret_of_a_command_is_in_an_export_a_profile_or_a_stamp(here, cc, m
     here.hone(f"build --{mode} {'--use profile' * (mode == 'sample')} -- {build}")
     here.hone("export -o app.hone")
     here.hone("export --maps-only -o maps.hone")
-    here.sh("objcopy -O binary -j .note.hone.stamp app stamp; find profile -type f | xargs cat >all")
+    here.sh(
+        "objcopy -O binary -j .note.hone.stamp app stamp; find profile -type f | xargs cat >all"
+    )
     assert b"S3CRET-macro" in here.bytes("app") and b"S3CRET" in here.bytes(".hone/store.db")
     for name in ("app.hone", "maps.hone", "all", "stamp"):
         contents = all_layers(here.bytes(name))

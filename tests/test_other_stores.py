@@ -84,7 +84,10 @@ def test_what_a_row_says_of_its_counts_is_worked_out_anew(here):
     )
     assert add_beside_a_sound_file(here) == ("", 2)
     runs = here.json("list")["runs"]
-    assert [(run["counts"], run["kind"]) for run in runs[:2]] == [(1977, "LLVM IR"), (10, "LLVM IR")]
+    assert [(run["counts"], run["kind"]) for run in runs[:2]] == [
+        (1977, "LLVM IR"),
+        (10, "LLVM IR"),
+    ]
 
 
 @pytest.mark.parametrize("name", ["store.db", "store.db-journal"])
