@@ -165,3 +165,13 @@ def test_the_store_keeps_the_map_of_an_instrumented_binary(here):
     database = sqlite3.connect(here / ".hone" / "store.db")
     ((build_id, packed),) = database.execute("SELECT build_id, map FROM binaries")
     assert build_id.hex() == here.json("show tally")["build_id"] and b"HMAP" in packed
+
+
+def test_a_new_plugin_remakes_an_optimized_build(here, installed):
+    need_plugin("clang-19")
+    here.copy("shapes").train("make", "./shapes")
+    use = f"{hone_in(installed)} --json build --use profile -- make"
+    files = json.loads(here.sh(use).stdout)["compiled"]
+    assert json.loads(here.sh(use).stdout)["compiled"] == 0
+    shutil.copy(HELPERS / "plugin-19.so", installed / "libexec" / "hone")
+    assert json.loads(here.sh(use).stdout)["compiled"] == files > 0

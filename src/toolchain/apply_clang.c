@@ -283,9 +283,6 @@ static bool add_instrumentation(Job *job, Error *error)
                   job->exchange.coverage ? LIST("-fprofile-instr-generate", "-fcoverage-mapping")
                                          : LIST("-fprofile-generate"));
     keep_counts_in_memory(job);
-    /* libtool lists the C library itself, ahead of the runtime that needs this from it. */
-    if (job->invocation.action == ACTION_LINK && job->invocation.lists_libc)
-        words_add(arena, &job->flags, "-Wl,-u,atexit");
     if (!job->exchange.coverage) {
         words_add_all(arena, &options, LIST("-hone-map", owned_sources_option(job)));
         plugin_ask_for_sends(job, &options);

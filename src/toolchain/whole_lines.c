@@ -1,6 +1,6 @@
-/* Preloaded into rustc. Its threads list the functions that took counts on stderr, a few bytes at a
- * time, so each thread's bytes are held back until they make a line. */
-#include <errno.h>
+/* Preloaded into Clang and rustc, which list the functions that took counts on stderr, a few bytes
+ * at a time. Each thread's bytes are held back until they make a line. That keeps the lines of
+ * rustc's threads apart, and saves some thousands of system calls for each file. */
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -24,7 +24,7 @@ __attribute__((destructor)) static void release(void)
 
 __attribute__((visibility("default"))) ssize_t write(int fd, const void *buf, size_t n)
 {
-    if (fd != STDERR_FILENO || !n || strcmp(program_invocation_short_name, "rustc") != 0)
+    if (fd != STDERR_FILENO || !n)
         return syscall(SYS_write, fd, buf, n);
     if (n > LONGEST_LINE - held_size)
         release();
