@@ -121,9 +121,9 @@ def test_weights_that_make_a_count_look_wild_are_warned_of(here):
 def test_a_program_that_damages_its_counter(here, cc, count):
     (here / "app.c").write_text(PROGRAM)
     here.train("$CC -O1 app.c -o app", "./app", "sound")
-    assert "impossible count" in here.hone(f"run -- ./app {count}").stderr
+    assert "victim" in here.hone(f"run -- ./app {count}").stderr
     here.sh(f"HONE_PROFILE_DIR=spool ./app {count}")
-    assert "impossible count" in here.hone("add spool").stderr
+    assert "victim" in here.hone("add spool").stderr
     here.hone("export --method sum -o app.hone")
     found = totals(here, "app.hone")
     assert (found["victim"], found["healthy"]) == (CALLS, 3 * 50000)

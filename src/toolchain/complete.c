@@ -6,6 +6,8 @@
 #include "store/binaries.h"
 #include "store/builds.h"
 
+#include <inttypes.h>
+
 static bool restore_flow(const ProgramMap *map, Profile *profile, size_t unit, size_t *restored,
                          Error *error)
 {
@@ -39,8 +41,18 @@ static bool complete_binary(Store *store, Bytes id, Profile *profile, size_t *re
     return ok;
 }
 
-static bool complete_object(Store *store, Profile *profile, size_t index, size_t *restored,
-                            Error *error)
+/* The warning of a wild count could give only the function's id. */
+static void name_wild_function(const ProgramMap *map, const Unit *unit, const Progress *progress)
+{
+    for (size_t i = 0; unit->wild_id && i < map->functions.count; i++)
+        if (map->functions.items[i].id == unit->wild_id)
+            progress_tell(progress, PROGRESS_WARNING, "function %" PRIu64 " is %s, of %s",
+                          unit->wild_id, map->functions.items[i].name,
+                          map->functions.items[i].file);
+}
+
+static bool complete_object(Store *store, const Progress *progress, Profile *profile, size_t index,
+                            size_t *restored, Error *error)
 {
     Unit *unit = &profile->units.items[index];
     ProgramMap map = {0};
@@ -50,6 +62,7 @@ static bool complete_object(Store *store, Profile *profile, size_t index, size_t
               restore_flow(&map, profile, index, restored, error);
 
     if (ok) {
+        name_wild_function(&map, unit, progress);
         unit->name = gcc_stock_name(&profile->arena, &paths, unit->counts_path);
         unit->paths = unit_paths_copy(&profile->arena, &paths);
         unit->counts_path = NULL;
@@ -77,7 +90,7 @@ bool complete_counts(Store *store, const Progress *progress, Profile *profile, E
 
     for (size_t i = 0; ok && i < profile->units.count; i++) {
         if (profile->units.items[i].counts_path) {
-            ok = complete_object(store, profile, i, &restored, error);
+            ok = complete_object(store, progress, profile, i, &restored, error);
             renamed = true;
         }
     }
