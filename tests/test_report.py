@@ -185,7 +185,11 @@ def test_the_verdict_has_each_interval(here, page):
         f"{result['speedup']:.3f}×",
         f"{low:.3f} to {high:.3f}",
     ]
-    assert "Kept pgo" in page.text(".headline") and "./moods 60 5" in page.text("#verdict dl")
+    assert "Kept pgo" in page.text(".headline")
+    assert page.rows("Compared with the plain build")[:2] == [
+        ["workload 1", "exit status", "all"],
+        ["workload 1", "stdout", "all; it is empty"],
+    ]
     assert page.each("#applied .figures b")[0] == "100%"
 
     trial = {

@@ -1,5 +1,6 @@
 """Servers under `hone optimize` and `hone bench`, judged by a figure that their load prints."""
 
+import os
 import shlex
 import signal
 import subprocess
@@ -31,7 +32,14 @@ def test_the_figure_decides(service, cc):
 
 
 @pytest.mark.parametrize(
-    "arguments, cause", [("2 wrong", "(stdout)"), ("2 crash", "server"), ("none", "no figure")]
+    "arguments, cause",
+    [
+        ("2 wrong", "(stdout)"),
+        ("2 crash", "server"),
+        ("none", "no figure"),
+        ("2 log", "(server output)"),
+        ("2 log >> access.log", "(access.log)"),
+    ],
 )
 def test_a_server_that_misbehaves_is_rejected(service, arguments, cause):
     result = service.json(f"{OPTIMIZE} --serve './server 1 {arguments}' --higher Figure")
@@ -59,6 +67,15 @@ def test_bench_takes_two_servers_and_one_load(service):
         ("rate", "rate 1.1 Mops/s", 1.1e6),
         ("rate", "rate 2MiB/s", 2 * 2**20),
         ("max", "max 1.5m\nmax is above", 90),
+        ("Requests/sec:", "Requests/sec: \x1b[32m1234\x1b[0m", 1234),
+        ("^rate: ([0-9]+)$", "\x1b[1;38:5:208mrate\x1b(B\x1b[m: \u009b1m77\x0f\x1b[K", 77),
+        ("p99", "p99 \x1b[1m2.5\x1b[0m ms", 0.0025),
+        ("rate", "rate \x1b]8;;file:///9\x1b\\42\x1b]8;;\a\x1b]0;rate 5\a", 42),
+        ("rate", "rate 1\x1b[2K\x1b[1Grate 2\x1b[1A\x1b[?25hrate 3\r      \r", 3),
+        ("rate", "rate 100\b\b\b250\x1b[3D375", 375),
+        ("rate", "rate \x1b7100\x1b8900\n", 900),
+        ("rate", "rate 5\x1b[20G6\x1b[", 5),
+        ("rate", "\0rate 4\b42\b2", 42),
     ],
 )
 def test_figures_are_read_as_load_tools_print_them(here, pattern, output, figure):
@@ -104,10 +121,24 @@ def test_a_server_that_leaves_its_group_is_stopped(service, start):
     service.sh("./server ask", status=1)
 
 
+def test_a_daemon_is_found_where_the_kernel_lists_no_children(service):
+    (service / "hide.c").write_text(
+        "#include <fcntl.h>\n#include <string.h>\n"
+        "int open(const char *path, int flags, ...) {"
+        ' return openat(AT_FDCWD, strstr(path, "/children") ? "" : path, flags, 0666); }'
+    )
+    service.sh("$CC server.c -o server && $CC -shared -fPIC hide.c -o hide.so")
+    service.env.update(LD_PRELOAD=str(service / "hide.so"), ASAN_OPTIONS="verify_asan_link_order=0")
+    service.hone(
+        f"bench --serve 'setsid -f ./server 1 0' --ready {ASK} --higher Figure {ASK} {ASK}"
+    )
+    service.sh("./server ask", status=1)
+
+
 @pytest.mark.parametrize("number, status", [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_the_server_ends_with_hone(service, number, status):
     service.sh("$CC server.c -o server")
-    load = "'touch on; while ./server ask; do sleep 0.1; done'"
+    load = "'echo $$ > load; touch on; sleep 100'"
     arguments = shlex.split(f"bench --serve './server 1 1' --ready {ASK} {load} true")
     process = subprocess.Popen([HONE, *arguments], cwd=service.path, stderr=subprocess.PIPE)
     while not (service / "on").exists():
@@ -116,4 +147,5 @@ def test_the_server_ends_with_hone(service, number, status):
     process.send_signal(number)
     process.communicate(timeout=60)
     assert process.returncode == status
+    assert not os.path.exists(f"/proc/{int(service.bytes('load'))}")
     service.sh("./server ask", status=1)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/keeper.h"
 #include "base/server.h"
 
 #include <errno.h>
@@ -10,13 +11,12 @@
 #include <spawn.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { GRACE_SECONDS = 3, CITED_LINES = 12, CITED_BYTES = 2000 };
 
-static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
 static volatile sig_atomic_t interrupt;
 static bool catching;
 
@@ -41,8 +41,8 @@ void interrupts_catch(void)
 {
     struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESTART};
 
-    /* Under nohup the hangup stays ignored, for Hone and its children, and so does a broken pipe.
-     */
+    /* Under nohup the hangup stays ignored, for Hone and its children. So do SIGQUIT and
+     * SIGPIPE, if they were. */
     for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
         if (stop_signals[i] == SIGINT || stop_signals[i] == SIGTERM || !is_ignored(stop_signals[i]))
             sigaction(stop_signals[i], &action, NULL);
@@ -198,16 +198,21 @@ ChildResult child_result_of(int wait_status)
                          .status = number ? 128 + number : WEXITSTATUS(wait_status)};
 }
 
+void child_note_end(ChildResult *result, int wait_status, const struct rusage *usage)
+{
+    result->signal = child_result_of(wait_status).signal;
+    result->status = child_result_of(wait_status).status;
+    result->cpu_seconds = (double)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) +
+                          (double)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) / 1e6;
+}
+
 static void reap(pid_t pid, ChildResult *result)
 {
     struct rusage usage = {0};
     int status = 0;
 
     TEMP_FAILURE_RETRY(wait4(pid, &status, 0, &usage));
-    result->signal = child_result_of(status).signal;
-    result->status = child_result_of(status).status;
-    result->cpu_seconds = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-                          (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+    child_note_end(result, status, &usage);
 }
 
 static bool run_alone(const Child *child, ChildResult *result, Error *error)
@@ -245,7 +250,9 @@ bool child_run(const Child *child, ChildResult *result, Error *error)
     /* An ignored SIGCHLD, inherited from our parent, would lose the child's status. */
     if (is_ignored(SIGCHLD))
         signal(SIGCHLD, SIG_DFL);
-    return child->server ? server_run_with(child, result, error) : run_alone(child, result, error);
+    if (child->server)
+        return server_run_with(child, result, error);
+    return child->contained ? keeper_run(child, result, error) : run_alone(child, result, error);
 }
 
 bool child_start(const Child *child, const sigset_t *mask, pid_t *pid, Error *error)
@@ -273,6 +280,16 @@ bool child_become(const Child *child, Error *error)
     }
     arena_free(&arena);
     return false;
+}
+
+const char *child_title(const Child *child)
+{
+    const char *const *argv = child->argv;
+    size_t count = 0;
+
+    while (argv[count])
+        count++;
+    return count >= 3 && text_equal(argv[count - 2], "-c") ? argv[count - 1] : argv[0];
 }
 
 const char *child_describe(Arena *arena, const ChildResult *result)

@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 
 typedef struct Server Server;
 
@@ -19,6 +20,9 @@ typedef struct {
     bool out_to_stderr;
     /* No input, and a process group of its own, which an interrupt or the timeout ends whole. */
     bool unattended;
+    /* With `unattended`: all that it starts ends when it does, or Hone does (base/keeper.h). */
+    bool contained;
+    bool slowed;    /* with `contained`: it is held up for most of the time, and so is its server */
     double timeout; /* seconds; 0 for none */
     const Progress *progress;
     const Server *server; /* runs beside it (base/server.h); may be NULL */
@@ -46,6 +50,10 @@ bool child_run(const Child *child, ChildResult *result, Error *error);
 /* For a caller that must do its own waiting. The child starts with the signal mask `mask`. */
 bool child_start(const Child *child, const sigset_t *mask, pid_t *pid, Error *error);
 ChildResult child_result_of(int wait_status);
+/* Fills in what wait4() told. */
+void child_note_end(ChildResult *result, int wait_status, const struct rusage *usage);
+/* What to call it in a message: the text of a shell command, or else the program. */
+const char *child_title(const Child *child);
 /* Becomes the child, keeping our input and output. Returns only on failure. */
 bool child_become(const Child *child, Error *error);
 /* Such as "exited with status 2". */
@@ -53,8 +61,8 @@ const char *child_describe(Arena *arena, const ChildResult *result);
 /* Adds a log's last lines and its place to an error. */
 void child_cite_log(Error *error, const char *log_path);
 
-/* From now on SIGINT, SIGTERM, SIGHUP and SIGPIPE are noted rather than fatal, so that work can
- * unwind. */
+/* From now on SIGINT, SIGTERM, SIGHUP, SIGQUIT and SIGPIPE are noted rather than fatal, so that
+ * work can unwind. */
 void interrupts_catch(void);
 /* Adds those of them that are not ignored. */
 void interrupts_add_to(sigset_t *set);

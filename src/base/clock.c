@@ -15,6 +15,13 @@ double clock_seconds(void)
     return (double)now_ns(CLOCK_MONOTONIC) / BILLION;
 }
 
+void clock_rest(double seconds)
+{
+    struct timespec time = timespec_of((int64_t)(seconds * 1e9));
+
+    nanosleep(&time, NULL);
+}
+
 int64_t clock_file_mark(void)
 {
     /* The kernel stamps files from the coarse clock, which lags the true one. */

@@ -8,6 +8,8 @@
 
 /* Monotonic; only differences mean anything. */
 double clock_seconds(void);
+/* Sleeps, unless a signal cuts that short. */
+void clock_rest(double seconds);
 /* A moment on the clock that stamps files: files changed later have a stamp at least this, and
  * files changed earlier a smaller one. Waits for the clock's next tick, a few milliseconds. */
 int64_t clock_file_mark(void);

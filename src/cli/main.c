@@ -35,11 +35,16 @@ static bool is_help(const char *word)
     return text_equal(word, "--help") || text_equal(word, "-h");
 }
 
-/* Looks through the options for `wanted`, stopping where a child's command may begin. */
-static bool has_option(const char *const *argv, bool (*wanted)(const char *))
+static bool is_json(const char *word)
+{
+    return text_equal(word, "--json");
+}
+
+/* Looks through the options, stopping where a child's command may begin. */
+static bool has_json_option(const char *const *argv)
 {
     for (const char *previous = "-"; *argv && !text_equal(*argv, "--"); previous = *argv++) {
-        if (wanted(*argv))
+        if (is_json(*argv))
             return true;
         if (**argv != '-' && *previous != '-')
             break;
@@ -47,25 +52,23 @@ static bool has_option(const char *const *argv, bool (*wanted)(const char *))
     return false;
 }
 
-static bool is_json(const char *word)
-{
-    return text_equal(word, "--json");
-}
-
 static int run(const char *const *argv, bool json)
 {
     const Command *command = find_command(*argv);
     Cli cli = {.json = json, .progress = console_progress()};
 
+    cli.store.progress = &cli.progress;
     if (!command || !command->ends_at_interrupt)
         interrupts_catch();
 
     bool ok = command ? command->run(&cli, argv + 1)
                       : FAIL_USAGE(&cli.error, "unknown command %s", *argv);
     /* Wrong usage may have stopped the parser before it came to --json. */
-    cli.json |= !ok && cli.error.code == ERROR_USAGE && has_option(argv, is_json);
+    cli.json |= !ok && cli.error.code == ERROR_USAGE && has_json_option(argv);
+    if (command && cli.wants_help)
+        fputs(command->help, stdout);
 
-    int status = console_finish(&cli, command, ok);
+    int status = cli.wants_help ? EXIT_DONE : console_finish(&cli, command, ok);
     json_decref(cli.document);
     buffer_free(&cli.text);
     store_close(&cli.store);
@@ -90,7 +93,7 @@ int main(int argc, char **argv)
 
     bool general_help = is_help(*words) || text_equal(*words, "help");
     const Command *command = find_command(general_help ? words[1] : words[0]);
-    if (command && (general_help || has_option(words + 1, is_help)))
+    if (command && general_help)
         fputs(command->help, stdout);
     else if (general_help)
         print_overview(stdout);

@@ -3,6 +3,7 @@
 
 #include "base/path.h"
 #include "report/figures.h"
+#include "report/scope_views.h"
 
 static void add_speedup(Buffer *out, const Comparison *comparison)
 {
@@ -59,27 +60,55 @@ static void add_variant(Buffer *out, const Variant *variant, int width)
     }
 }
 
+static void add_build_command(Buffer *out, Arena *arena, const OptimizeRequest *request,
+                              const Variant *variant, const char *recipe_path)
+{
+    bool simple = !strpbrk(request->build, "&|;<>()$`\n") &&
+                  !memchr(request->build, '=', strcspn(request->build, " "));
+
+    buffer_format(out, "hone build --use %s -- %s%s\n",
+                  shell_quote(arena, path_shorten(variant->build.directory, recipe_path)),
+                  simple ? "" : "sh -c ",
+                  simple ? request->build : shell_quote(arena, request->build));
+}
+
 static void add_kept(Buffer *out, Arena *arena, const OptimizeRequest *request,
                      const Optimization *result)
 {
     const Variant *kept = &result->variants[result->kept];
     const Comparison *gain = &kept->comparison;
-    bool simple = !strpbrk(request->build, "&|;<>()$`\n") &&
-                  !memchr(request->build, '=', strcspn(request->build, " "));
 
-    buffer_format(out, "\nKept %s: %.2fx as fast as the plain build (%s)%s\n", kept->name,
+    buffer_format(out, "\nKept %s: %.2fx as fast as the plain build (%s).\n", kept->name,
                   gain->speedup.value,
-                  request->metric.pattern
-                      ? arena_format(arena, "the figure goes from %.6g to %.6g", gain->figures[0],
-                                     gain->figures[1])
-                      : arena_format(arena, "%.3g s to %.3g s", gain->seconds[0], gain->seconds[1]),
-                  result->output_compared ? ", and it behaves the same."
-                                          : ".\nOnly its exit status was compared; add a --check "
-                                            "whose output is the same each time.");
-    buffer_format(out, "To build it again: hone build --use %s -- %s%s\n",
-                  shell_quote(arena, path_shorten(kept->build.directory, result->recipe_path)),
-                  simple ? "" : "sh -c ",
-                  simple ? request->build : shell_quote(arena, request->build));
+                  request->metric.pattern ? arena_format(arena, "the figure goes from %.6g to %.6g",
+                                                         gain->figures[0], gain->figures[1])
+                                          : arena_format(arena, "%.3g s to %.3g s",
+                                                         gain->seconds[0], gain->seconds[1]));
+    text_of_scopes(out, "It", result);
+    buffer_text(out, "To build it again: ");
+    add_build_command(out, arena, request, kept, result->recipe_path);
+}
+
+static void add_undecided(Buffer *out, Arena *arena, const OptimizeRequest *request,
+                          const Optimization *result)
+{
+    const Variant *best = &result->variants[result->measured];
+
+    buffer_format(out, "\nKept the plain build: it is unclear whether %s is faster.\n", best->name);
+    text_of_scopes(out, best->name, result);
+    buffer_format(out, "To time it longer, with no rebuild: hone optimize --resume --budget %g\n",
+                  RESUME_BUDGET_FACTOR * request->budget);
+    buffer_format(out, "To take it anyway%s: ",
+                  request->checks.count ? ", though the checks were not timed" : "");
+    add_build_command(out, arena, request, best, best->recipe_path);
+}
+
+/* The candidate whose share of the profile is reported. One at least was built. */
+static VariantKind foremost(const Optimization *result)
+{
+    return result->measured                      ? result->measured
+           : result->variants[VARIANT_PGO].built ? VARIANT_PGO
+                                                 : VARIANT_PGO_LTO;
 }
 
 void text_of_optimization(Buffer *out, const OptimizeRequest *request, const Optimization *result)
@@ -89,9 +118,11 @@ void text_of_optimization(Buffer *out, const OptimizeRequest *request, const Opt
 
     for (size_t kind = VARIANT_PGO; kind < result->variant_count; kind++)
         add_variant(out, &result->variants[kind], width);
-    text_of_applied(out, &arena,
-                    &result->variants[result->measured ? result->measured : VARIANT_PGO].build);
-    if (result->kept == VARIANT_PLAIN)
+    if (!request->resume)
+        text_of_applied(out, &arena, &result->variants[foremost(result)].build);
+    if (result->resumable)
+        add_undecided(out, &arena, request, result);
+    else if (result->kept == VARIANT_PLAIN)
         buffer_format(out,
                       "\nKept the plain build: no candidate was both faster and sound.\nThe logs "
                       "are in %s.\n",
@@ -131,8 +162,22 @@ json_t *json_of_bench(const BenchRequest *request, const Comparison *comparison)
     return json;
 }
 
-static json_t *json_of_variant(const Variant *variant)
+/* A resumed run has no build to ask. It is NULL if the earlier verdict is gone too. */
+static json_t *json_of_share(const OptimizeRequest *request, const Optimization *result,
+                             size_t kind)
 {
+    const json_t *earlier = json_object_get(result->earlier_verdict, "candidates");
+
+    return request->resume ? json_incref(json_object_get(
+                                 json_array_get(earlier, kind - VARIANT_PGO), "applied"))
+                           : json_of_applied(&result->variants[kind].build);
+}
+
+static json_t *json_of_variant(const OptimizeRequest *request, const Optimization *result,
+                               size_t kind)
+{
+    const Variant *variant = &result->variants[kind];
+    json_t *applied = variant->built ? json_of_share(request, result, kind) : NULL;
     json_t *checks = json_array();
 
     for (size_t i = 0; i < variant->checks.count; i++) {
@@ -145,8 +190,12 @@ static json_t *json_of_variant(const Variant *variant)
     json_t *json =
         json_pack("{ss sb sb so so}", "name", variant->name, "built", variant->built, "rejected",
                   variant->rejected, "reason", json_text(variant->dropped), "checks", checks);
-    if (variant->built)
-        json_object_set_new(json, "profile_applied", json_real(variant->build.applied.share));
+    if (applied) {
+        json_object_set(json, "profile_applied", json_object_get(applied, "profile_applied"));
+        json_object_set_new(json, "applied", applied);
+    }
+    if (variant->undecided)
+        json_object_set_new(json, "recipe", json_text(variant->recipe_path));
     if (variant->rival) {
         json_t *trial = json_of_comparison(&variant->trial);
 
@@ -166,16 +215,16 @@ json_t *json_of_optimization(const OptimizeRequest *request, const Optimization 
     json_t *candidates = json_array();
 
     for (size_t kind = VARIANT_PGO; kind < result->variant_count; kind++)
-        json_array_append_new(candidates, json_of_variant(&result->variants[kind]));
+        json_array_append_new(candidates, json_of_variant(request, result, kind));
 
     json_t *json = json_pack("{ss ss so so}", "kept", result->variants[result->kept].name,
                              "measured", measured->name, "build_command", json_text(request->build),
                              "run_commands", json_words(&request->runs));
     json_object_update_new(json,
                            json_of_comparison(measured->timed ? &measured->comparison : &itself));
-    json_object_update_new(
-        json,
-        json_of_applied(&(measured->timed ? measured : &result->variants[VARIANT_PGO])->build));
+    json_object_update_new(json, json_of_share(request, result, foremost(result)));
+    json_object_set_new(json, "compared", json_of_scopes(result));
+    json_object_set_new(json, "resumable", json_boolean(result->resumable));
     json_object_update_new(
         json, json_pack("{sb so so so so so}", "output_compared", result->output_compared, "metric",
                         json_of_metric(&request->metric), "recipe", json_text(result->recipe_path),

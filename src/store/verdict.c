@@ -18,7 +18,7 @@ bool store_put_verdict(Store *store, const json_t *document, Error *error)
 
     json_object_set_new(verdict, "version", json_integer(VERDICT_VERSION));
     json_object_set_new(verdict, "time", json_integer(time(NULL)));
-    return json_write_file(verdict_path(store), verdict, error);
+    return json_save_file(verdict_path(store), verdict, error);
 }
 
 bool store_get_verdict(Store *store, json_t **verdict, Error *error)

@@ -1,6 +1,7 @@
 #include "timing/metric.h"
 
 #include "base/text.h"
+#include "timing/screen.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -34,7 +35,7 @@ bool metric_check(const Metric *metric, Error *error)
     return true;
 }
 
-static double seconds_in(const char *unit)
+double metric_seconds_in(const char *unit)
 {
     static const struct {
         const char *names[6];
@@ -42,6 +43,7 @@ static double seconds_in(const char *unit)
     } times[] = {{{"ns", "nsec", "nsecs"}, 1e-9},
                  {{"us", "usec", "usecs", "\u00b5s", "\u03bcs"}, 1e-6},
                  {{"ms", "msec", "msecs"}, 1e-3},
+                 {{"s", "sec", "secs", "second", "seconds"}, 1},
                  {{"m", "min"}, 60}};
 
     for (size_t i = 0; i < COUNT_OF(times); i++)
@@ -60,8 +62,8 @@ static double scale_of(const char *text)
     for (size_t i = 0; i < LONGEST_NUMBER && (isalpha((unsigned char)text[i]) || text[i] & 0x80);
          i++)
         unit[i] = text[i];
-    if (seconds_in(unit) > 0)
-        return seconds_in(unit);
+    if (metric_seconds_in(unit) > 0)
+        return metric_seconds_in(unit);
 
     const char *prefix = *unit ? strchr(prefixes, *unit == 'k' ? 'K' : *unit) : NULL;
     if (prefix && text_matches(unit + 1, LIST("i", "i[Bb]", "ibit*")))
@@ -72,15 +74,16 @@ static double scale_of(const char *text)
                : 1;
 }
 
-/* Takes the first number before `limit`, if there is one. Its unit may lie beyond. */
-static void read_number(const char *text, const char *limit, double *figure)
+/* Takes the first number before `limit`, and returns its first digit; or NULL if there is
+ * none. Its unit may lie beyond. */
+static const char *read_number(const char *text, const char *limit, double *figure)
 {
-    const char *at = text + strcspn(text, digits);
+    const char *first = text + strcspn(text, digits), *at = first;
     char number[LONGEST_NUMBER + 1] = "", *end;
     size_t length = 0;
 
     if (at >= limit)
-        return;
+        return NULL;
     at -= at > text && at[-1] == '.' && (at == text + 1 || at[-2] != '.');
 
     bool negative = at > text && at[-1] == '-' && (at == text + 1 || at[-2] == ' ');
@@ -92,42 +95,35 @@ static void read_number(const char *text, const char *limit, double *figure)
     double value = strtod(number, &end);
     value *= scale_of(at - strlen(end));
     *figure = isfinite(value) && !negative ? value : 0;
+    return first;
 }
 
-bool metric_read(const Metric *metric, Bytes output, double *figure, Buffer *rest, Error *error)
+bool metric_read(const Metric *metric, Bytes output, double *figure, Buffer *places, Error *error)
 {
-    Buffer line = {0};
+    Screen screen = {.output = output};
     regex_t regex;
 
     if (!compile(metric, &regex, error))
         return false;
-    for (size_t start = 0, end; start < output.size; start = end + 1) {
+    while (screen_next_line(&screen)) {
+        const char *text = (const char *)screen.line.data;
         regmatch_t match[2];
 
-        /* A progress line ends in a carriage return. */
-        for (end = start;
-             end < output.size && output.data[end] != '\n' && output.data[end] != '\r';)
-            end++;
-        line.size = 0;
-        buffer_add(&line, output.data + start, end - start);
-        buffer_zeros(&line, 1);
-        if (line.exhausted)
-            break;
+        if (regexec(&regex, text, COUNT_OF(match), match, 0) != 0)
+            continue;
 
-        const char *text = (const char *)line.data;
-        if (regexec(&regex, text, COUNT_OF(match), match, 0) == 0) {
-            if (match[1].rm_so >= 0)
-                read_number(text + match[1].rm_so, text + match[1].rm_eo, figure);
-            else
-                read_number(text + match[0].rm_eo, text + strlen(text), figure);
-        } else if (rest) {
-            buffer_add(rest, output.data + start, end - start + (end < output.size));
-        }
+        const char *digit =
+            match[1].rm_so >= 0
+                ? read_number(text + match[1].rm_so, text + match[1].rm_eo, figure)
+                : read_number(text + match[0].rm_eo, text + screen.line.size, figure);
+        if (digit && places)
+            buffer_add(places, &BUFFER_ITEMS(&screen.offsets, size_t)[digit - text],
+                       sizeof(size_t));
     }
 
-    bool ok = !line.exhausted && !(rest && rest->exhausted);
+    bool ok = !screen.line.exhausted && !(places && places->exhausted);
     regfree(&regex);
-    buffer_free(&line);
+    screen_free(&screen);
     return ok || FAIL_MEMORY(error);
 }
 

@@ -12,9 +12,11 @@ typedef struct {
 /* The error is one of usage. */
 bool metric_check(const Metric *metric, Error *error);
 
-/* Takes the figure from the last line that has one, and otherwise leaves `figure` alone. The lines
- * that do not match are added to `rest`, unless that is NULL. */
-bool metric_read(const Metric *metric, Bytes output, double *figure, Buffer *rest, Error *error);
+/* Takes the figure from the last line that has one, and otherwise leaves `figure` alone. The offset
+ * of each line's figure is added to `places` as a size_t, unless that is NULL. */
+bool metric_read(const Metric *metric, Bytes output, double *figure, Buffer *places, Error *error);
+/* The length of a unit of time such as "ms", or 0 for any other word. */
+double metric_seconds_in(const char *unit);
 
 /* For a command that printed none. */
 void metric_explain_absence(const Metric *metric, const char *command, Error *error);

@@ -2,37 +2,102 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/server.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { STREAMS = 2 };
+enum { STDOUT_PRODUCT, STDERR_PRODUCT, SERVER_PRODUCT, STREAMS };
+enum { MOST_TEXT_BYTES = 4 * TRANSCRIPT_MOST_BYTES, QUOTED_BYTES = 100, RUNS_TO_SETTLE = 2 };
 
-static bool add_product(Arena *arena, const char *name, const char *path, Behavior *behavior,
-                        Error *error)
+static int compare_products(const void *a, const void *b)
 {
-    Product *product = ARRAY_ADD(arena, &behavior->products);
-
-    if (!product)
-        return FAIL_MEMORY(error);
-    product->name = name;
-    return digest_file(path, &product->digest, error);
+    return strcmp(((const Product *)a)->name, ((const Product *)b)->name);
 }
 
-static bool take_figure(const Metric *metric, const char *path, Product *product, double *figure,
-                        Error *error)
+static const Product *find_file(const Behavior *behavior, const Product *like)
+{
+    return bsearch(like, behavior->products.items + STREAMS, behavior->products.count - STREAMS,
+                   sizeof *like, compare_products);
+}
+
+/* Only the second run tells whether a file is added to. A later one may follow a faulty build that
+ * cut the file short. */
+static bool may_be_appended(const Behavior *reference, const Product *product)
+{
+    return product->appended || (!reference->reruns && product->text.data);
+}
+
+void behavior_note_files(Behavior *reference)
+{
+    for (size_t i = STREAMS; i < reference->products.count; i++) {
+        Product *product = &reference->products.items[i];
+        struct stat status;
+        bool noted = may_be_appended(reference, product) && stat(product->path, &status) == 0 &&
+                     digest_file(product->path, &product->digest_before, &(Error){0});
+
+        product->size_before = noted ? (size_t)status.st_size : 0;
+    }
+}
+
+static Bytes skip_earlier_runs(const Behavior *reference, Product *product, Bytes text)
+{
+    const Product *known = reference && product->is_file ? find_file(reference, product) : NULL;
+
+    if (!known || !known->size_before || text.size <= known->size_before)
+        return text;
+
+    Digest start = digest_bytes((Bytes){text.data, known->size_before});
+    product->appended = digest_equal(&start, &known->digest_before);
+    return product->appended
+               ? (Bytes){text.data + known->size_before, text.size - known->size_before}
+               : text;
+}
+
+/* `room` is how much more text may be kept. */
+static bool read_product(Arena *arena, const Behavior *reference, Product *product, size_t *room,
+                         Error *error)
+{
+    struct stat status;
+    Arena own = {0};
+    Bytes text;
+
+    if (!product->path)
+        return true;
+    if (stat(product->path, &status) != 0 || status.st_size > TRANSCRIPT_MOST_BYTES)
+        return digest_file(product->path, &product->digest, error);
+
+    bool ok = file_read(&own, product->path, &text, error);
+    if (ok) {
+        text = skip_earlier_runs(reference, product, text);
+        product->digest = digest_bytes(text);
+        product->empty = !text.size;
+    }
+    if (ok && text.size <= *room && transcript_fits(text) &&
+        !(product->is_file && memchr(text.data, 0, text.size))) {
+        product->text = (Bytes){arena_copy(arena, text.data, text.size, 1), text.size};
+        *room -= text.size;
+    }
+    arena_free(&own);
+    return ok && arena_check(arena, error);
+}
+
+static bool take_figure(Behavior *behavior, const Metric *metric, Product *product, Error *error)
 {
     Arena arena = {0};
-    Buffer rest = {0};
-    Bytes output;
-    bool ok = file_read(&arena, path, &output, error) &&
-              metric_read(metric, output, figure, &rest, error);
+    Buffer places = {0};
+    Bytes output = product->text;
+    bool ok = (output.data || file_read(&arena, product->path, &output, error)) &&
+              metric_read(metric, output, &behavior->figure, &places, error);
 
-    product->digest = digest_bytes(buffer_bytes(&rest));
-    buffer_free(&rest);
+    product->figures.count = BUFFER_COUNT(&places, size_t);
+    if (product->figures.count)
+        product->figures.items = arena_copy(behavior->arena, places.data, places.size, 1);
+    buffer_free(&places);
     arena_free(&arena);
-    return ok;
+    return ok && arena_check(behavior->arena, error);
 }
 
 /* Hone's own output may be going to a file in the project. */
@@ -47,96 +112,270 @@ static bool is_our_output(const char *path)
     return false;
 }
 
+static void add_product(Behavior *behavior, const char *name, const char *path)
+{
+    Product *product = ARRAY_ADD(behavior->arena, &behavior->products);
+
+    if (product)
+        *product = (Product){.name = name, path, behavior->products.count > STREAMS};
+}
+
 bool behavior_read(Arena *arena, const Child *command, const Metric *metric, const FileWatch *watch,
                    Behavior *behavior, Error *error)
 {
     Words written = {0};
+    size_t room = MOST_TEXT_BYTES;
 
+    behavior->arena = arena;
     behavior->has_files = watch;
-    if (!add_product(arena, "stdout", command->out_path, behavior, error) ||
-        !add_product(arena, "stderr", command->err_path, behavior, error))
-        return false;
-
-    Product *streams = behavior->products.items;
-    if (metric->pattern &&
-        !(take_figure(metric, command->err_path, &streams[1], &behavior->figure, error) &&
-          take_figure(metric, command->out_path, &streams[0], &behavior->figure, error)))
-        return false;
+    add_product(behavior, "stdout", command->out_path);
+    add_product(behavior, "stderr", command->err_path);
+    add_product(behavior, "server output", command->server ? command->server->log_path : NULL);
     if (watch && !folder_list(arena, watch->directory,
                               (FolderFilter){.skip = watch->store_folder,
                                              .changed_since_ns = watch->since_ns,
                                              .lenient = true},
                               &written, error))
         return false;
-    for (size_t i = 0; i < written.count; i++) {
-        const char *path = written.items[i];
+    for (size_t i = 0; i < written.count; i++)
+        if (access(written.items[i], R_OK) == 0 && !is_our_output(written.items[i]))
+            add_product(behavior, path_shorten(watch->directory, written.items[i]),
+                        written.items[i]);
 
-        if (access(path, R_OK) == 0 && !is_our_output(path) &&
-            !add_product(arena, path_shorten(watch->directory, path), path, behavior, error))
-            return false;
-    }
+    Product *products = behavior->products.items;
+    bool ok = arena_check(arena, error);
+    for (size_t i = 0; ok && i < behavior->products.count; i++)
+        ok = read_product(arena, watch ? watch->reference : NULL, &products[i], &room, error);
+    return ok &&
+           (!metric->pattern || (take_figure(behavior, metric, &products[STDERR_PRODUCT], error) &&
+                                 take_figure(behavior, metric, &products[STDOUT_PRODUCT], error)));
+}
+
+static const Product *counterpart(const Behavior *reference, const Product *product,
+                                  const Behavior *other)
+{
+    return product->is_file ? find_file(other, product)
+                            : &other->products.items[product - reference->products.items];
+}
+
+static bool is_compared(const Product *product, const Behavior *other)
+{
+    return !product->varies && (!product->is_file || other->has_files);
+}
+
+static bool is_same(const Product *product, const Product *match)
+{
+    return match && digest_equal(&product->digest, &match->digest);
+}
+
+static bool can_compare_parts(const Product *product, const Product *match)
+{
+    return match && product->text.data && match->text.data;
+}
+
+static bool open_transcript(Arena *arena, Product *product, Error *error)
+{
+    if (product->transcript)
+        return true;
+    product->transcript = arena_alloc(arena, 1, sizeof *product->transcript);
+    if (!product->transcript)
+        return FAIL_MEMORY(error);
+    if (!transcript_open(arena, product->text, product->transcript, error))
+        return false;
+    transcript_leave_out(product->transcript, product->figures.items, product->figures.count);
     return true;
 }
 
-static int compare_products(const void *a, const void *b)
+/* Sets `learned` if more of the product has turned out to vary. */
+static bool learn_product(Arena *arena, Product *product, const Product *match, bool *learned,
+                          Error *error)
 {
-    return strcmp(((const Product *)a)->name, ((const Product *)b)->name);
-}
-
-static bool differs(const Behavior *reference, size_t index, const Behavior *other)
-{
-    const Product *product = &reference->products.items[index];
-
-    if (product->varies || (index >= STREAMS && !other->has_files))
+    if (match && match->appended && !product->appended) {
+        product->appended = true;
+        product->empty = false;
+        product->digest = match->digest;
+        product->text = match->text.data
+                            ? (Bytes){arena_copy(arena, match->text.data, match->text.size, 1),
+                                      match->text.size}
+                            : (Bytes){0};
+        product->transcript = NULL;
+    }
+    if (is_same(product, match))
+        return !product->figures.count || !product->text.data ||
+               open_transcript(arena, product, error);
+    if (!can_compare_parts(product, match)) {
+        product->varies = *learned = true;
+        return true;
+    }
+    if (!open_transcript(arena, product, error))
         return false;
 
-    const Product *match = index < STREAMS ? &other->products.items[index]
-                                           : bsearch(product, other->products.items + STREAMS,
-                                                     other->products.count - STREAMS,
-                                                     sizeof *product, compare_products);
-    return !match || !digest_equal(&product->digest, &match->digest);
+    size_t lessons = product->transcript->lessons;
+    bool ok = transcript_learn(product->transcript, match->text, error);
+    *learned = product->transcript->lessons > lessons;
+    return ok;
 }
 
-void behavior_learn(Behavior *reference, const Behavior *again, const char *command,
-                    const Progress *progress)
+bool behavior_learn(Behavior *reference, const Behavior *again, bool slowed, Error *error)
 {
-    const char *first_file = NULL;
-    size_t files = 0;
+    Words varying = {0};
 
+    reference->reruns += !slowed;
+    for (size_t i = 0; i < reference->products.count; i++) {
+        Product *product = &reference->products.items[i];
+        bool learned = false;
+
+        if (is_compared(product, again) &&
+            !learn_product(reference->arena, product, counterpart(reference, product, again),
+                           &learned, error))
+            return false;
+        if (learned && !slowed)
+            product->last_lesson = reference->reruns;
+        if (learned && !product->told)
+            words_add(again->arena, &varying, product->name);
+        product->told |= learned;
+    }
+    if (varying.count)
+        progress_tell(reference->progress, PROGRESS_NOTE,
+                      "the plain build's %s%s varies from run to run in `%s`, so only what is "
+                      "steady is compared",
+                      varying.items[0], varying.count > 1 ? " (among others)" : "",
+                      reference->command);
+    return arena_check(reference->arena, error);
+}
+
+/* Shows a line from a little before the first byte in which it differs from another. */
+static const char *quote(Arena *arena, Bytes line, Bytes other)
+{
+    size_t start = 0;
+
+    while (start < line.size && start < other.size && line.data[start] == other.data[start])
+        start++;
+    start = start > QUOTED_BYTES / 2 ? start - QUOTED_BYTES / 2 : 0;
+    while (line.size > start && strchr("\r\n", line.data[line.size - 1]))
+        line.size--;
+
+    bool cut = line.size - start > QUOTED_BYTES;
+    return arena_format(arena, "\"%s%.*s%s\"", start ? "..." : "",
+                        (int)(cut ? QUOTED_BYTES : line.size - start), line.data + start,
+                        cut ? "..." : "");
+}
+
+static double longest_time(const ChildResult *a, const ChildResult *b)
+{
+    return fmax(fmax(a->seconds, a->cpu_seconds), fmax(b->seconds, b->cpu_seconds));
+}
+
+static bool compare_parts(Behavior *reference, Product *product, const Behavior *other,
+                          Departure *departure, Error *error)
+{
+    if (!open_transcript(reference->arena, product, error) ||
+        !transcript_compare(product->transcript, counterpart(reference, product, other)->text,
+                            longest_time(&reference->ended, &other->ended), other->arena, departure,
+                            error))
+        return false;
+    if (departure->excused.size && !product->told_of_excuse)
+        progress_tell(reference->progress, PROGRESS_NOTE,
+                      "a number in the %s of `%s` is taken for a measurement, and not compared: %s",
+                      product->name, reference->command,
+                      quote(other->arena, departure->excused, (Bytes){0}));
+    product->told_of_excuse |= departure->excused.size > 0;
+    return true;
+}
+
+bool behavior_compare(Behavior *reference, const Behavior *other, const Product *only,
+                      Difference *difference, Error *error)
+{
     for (size_t i = 0; i < reference->products.count; i++) {
         Product *product = &reference->products.items[i];
 
-        if (!differs(reference, i, again))
+        if (!is_compared(product, other) || (only && product != only))
             continue;
-        product->varies = true;
-        if (i < STREAMS)
-            progress_tell(progress, PROGRESS_WARNING,
-                          "the plain build's %s varies from run to run in `%s`, so it is not "
-                          "compared; the exit status still is",
-                          i ? "error output" : "output", command);
-        else if (!files++)
-            first_file = product->name;
-    }
-    if (files)
-        progress_tell(progress, PROGRESS_NOTE, "%s%s varies from run to run, so it is not compared",
-                      first_file, files > 1 ? " (among other files)" : "");
-}
 
-bool behavior_has_steady_output(const Behavior *reference)
-{
-    Digest empty = digest_bytes(bytes_of_text(""));
-
-    for (size_t i = 0; i < reference->products.count; i++)
-        if (!reference->products.items[i].varies &&
-            !digest_equal(&reference->products.items[i].digest, &empty))
+        const Product *match = counterpart(reference, product, other);
+        if (is_same(product, match))
+            continue;
+        *difference = (Difference){.product = product, .missing = !match};
+        if (!can_compare_parts(product, match))
             return true;
-    return false;
+        if (!compare_parts(reference, product, other, &difference->departure, error))
+            return false;
+        if (difference->departure.places.count)
+            return true;
+    }
+    *difference = (Difference){0};
+    return true;
 }
 
-const char *behavior_difference(const Behavior *reference, const Behavior *other)
+const char *difference_describe(Arena *arena, const Difference *difference, const char *command)
 {
-    for (size_t i = 0; i < reference->products.count; i++)
-        if (differs(reference, i, other))
-            return reference->products.items[i].name;
-    return NULL;
+    const Departure *departure = &difference->departure;
+    const char *start =
+        arena_format(arena, "its output (%s) differs from the plain build's in `%s`",
+                     difference->product->name, command);
+    Bytes wanted = departure->wanted, found = departure->found;
+
+    if (difference->missing || departure->reordered)
+        return arena_format(arena, "%s: %s", start,
+                            difference->missing ? "the file is not written"
+                                                : "the lines come in another order");
+    if (wanted.size && found.size)
+        return arena_format(arena, "%s: line %zu is %s, not %s", start, departure->line,
+                            quote(arena, found, wanted), quote(arena, wanted, found));
+    if (wanted.size || found.size)
+        return arena_format(arena, "%s: it %s the line %s", start, wanted.size ? "lacks" : "has",
+                            quote(arena, wanted.size ? wanted : found, (Bytes){0}));
+    return start;
+}
+
+bool difference_is_doubtful(const Behavior *reference, const Difference *difference)
+{
+    return difference->departure.places.count &&
+           (difference->departure.reordered ||
+            difference->product->last_lesson + RUNS_TO_SETTLE > reference->reruns);
+}
+
+bool difference_narrow(Difference *difference, const Difference *again, Error *error)
+{
+    Departure *departure = &difference->departure;
+    Arena arena = {0};
+    Table others = {0};
+    size_t kept = 0;
+
+    /* A product that cannot be compared in parts differs everywhere. */
+    if (again->product && !again->departure.places.count)
+        return true;
+    for (size_t i = 0; i < again->departure.places.count; i++)
+        table_add_once(&arena, &others, again->departure.places.items[i], 0);
+    for (size_t i = 0; i < departure->places.count; i++)
+        if (table_has(&others, departure->places.items[i]))
+            departure->places.items[kept++] = departure->places.items[i];
+    departure->places.count = kept;
+
+    bool ok = arena_check(&arena, error);
+    arena_free(&arena);
+    return ok;
+}
+
+bool difference_forgive(Behavior *reference, const Behavior *other, const Difference *difference,
+                        Error *error)
+{
+    Product *product = difference->product;
+
+    product->last_lesson = 0;
+    return transcript_learn(product->transcript, counterpart(reference, product, other)->text,
+                            error);
+}
+
+Scope behavior_scope(Product *product)
+{
+    Scope scope = {.name = product->name, product->is_file, product->empty};
+
+    if (product->varies)
+        return scope;
+    if (product->transcript)
+        scope.steadiness = transcript_steadiness(product->transcript);
+    scope.whole = !product->transcript || scope.steadiness.whole;
+    scope.compared = scope.whole || scope.steadiness.has_substance;
+    return scope;
 }

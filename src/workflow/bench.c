@@ -40,6 +40,7 @@ static bool run_side(void *context, int side, Measure *measure, Error *error)
                    .out_path = bench->out_path,
                    .err_path = bench->err_path,
                    .unattended = true,
+                   .contained = true,
                    .server = server.command ? &server : NULL};
     ChildResult result;
 

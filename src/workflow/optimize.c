@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "workflow/merge_runs.h"
 #include "workflow/recipe.h"
+#include "workflow/undecided.h"
 
 #define MOSTLY_APPLIED 0.99
 
@@ -30,8 +31,8 @@ static bool train(Workshop *workshop, Error *error)
     workshop->result->profile_path =
         path_join(workshop->arena, workshop->store->folder,
                   workshop->profile.kind == PROFILE_GCC ? "trained-gcda" : "trained.profdata");
-    return profile_save(&workshop->profile, workshop->result->profile_path, &(ProfileTarget){0},
-                        error) &&
+    return profile_save(&workshop->profile, workshop->result->profile_path,
+                        &(ProfileTarget){.kept = true}, error) &&
            trials_confirm_plain(&workshop->trials, error);
 }
 
@@ -58,9 +59,13 @@ static const char *rule_out_lto(const Workshop *workshop)
 }
 
 /* `means` is what it has beside the profile, or NULL. Many projects do not link with LTO or BOLT,
- * and PGO alone is still worth having. */
+ * and PGO alone is still worth having. It is an error only when no candidate at all can be built.
+ */
 static bool build_candidate(Workshop *workshop, Variant *variant, const char *means, Error *error)
 {
+    const Variant *pgo = &workshop->result->variants[VARIANT_PGO];
+    const Variant *lto = &workshop->result->variants[VARIANT_PGO_LTO];
+
     if (variant->dropped)
         return true;
     progress_tell(workshop->progress, PROGRESS_STEP, "Building with the profile%s%s",
@@ -72,14 +77,21 @@ static bool build_candidate(Workshop *workshop, Variant *variant, const char *me
                       "only %.1f%% of the profile applied; the hottest miss is %s",
                       100 * variant->build.applied.share,
                       variant->build.applied.hottest[0].function);
+    if (variant->built && variant->recipe.lto && !variant->build.provenance.lto) {
+        variant->dropped = "no link could use LTO";
+        return true;
+    }
     if (variant->built)
         return trials_verify(&workshop->trials, variant, error);
-    if (!means || error->code == ERROR_INTERRUPTED)
+    if (!workshop->broken || error->code != ERROR_FAILED)
         return false;
-    progress_tell(workshop->progress, PROGRESS_WARNING, "going on without %s: %s", means,
-                  error->message);
     variant->dropped = "its build failed";
-    return true;
+    if (!pgo->built && !lto->built && lto->dropped)
+        return false;
+    progress_tell(workshop->progress, PROGRESS_WARNING, "going on without %s: %s",
+                  means ? means : variant->name, error->message);
+    /* After the first candidate, the next is built before any workload runs. */
+    return variant == pgo || workshop_mend(workshop, error);
 }
 
 static const char *describe_loss(Arena *arena, const Comparison *comparison)
@@ -90,9 +102,7 @@ static const char *describe_loss(Arena *arena, const Comparison *comparison)
     case VERDICT_SAME:
         return "no faster than the plain build";
     default:
-        return arena_format(arena,
-                            "no significant gain in %zu rounds; a larger --budget may settle it",
-                            comparison->rounds);
+        return arena_format(arena, "no significant gain in %zu rounds", comparison->rounds);
     }
 }
 
@@ -138,6 +148,7 @@ static bool prove(Workshop *workshop, VariantKind kind, Error *error)
     if (variant->dropped)
         return true;
     variant->timed = true;
+    variant->undecided = variant->comparison.verdict == VERDICT_UNCLEAR;
     result->measured = kind;
     if (variant->comparison.verdict != VERDICT_FASTER)
         variant->dropped = describe_loss(workshop->arena, &variant->comparison);
@@ -188,7 +199,6 @@ static bool try_lto(Workshop *workshop, Ranking *ranking, Error *error)
     Variant *variant = &workshop->result->variants[VARIANT_PGO_LTO];
 
     variant->recipe.lto = true;
-    variant->dropped = rule_out_lto(workshop);
     return build_candidate(workshop, variant, "LTO", error) &&
            rank(workshop, VARIANT_PGO_LTO, ranking, error);
 }
@@ -228,6 +238,7 @@ static bool choose(Workshop *workshop, const Ranking *ranking, Error *error)
             continue;
         if (last && !(last->dropped && (last->rejected || last->checks.count))) {
             variant->dropped = arena_format(workshop->arena, "no faster than %s", last->name);
+            variant->undecided = last->undecided;
             continue;
         }
         if (!prove(workshop, ranking->kinds[i], error))
@@ -244,21 +255,57 @@ static bool compete(Workshop *workshop, Error *error)
     Ranking ranking = {0};
 
     result->variant_count = full ? VARIANT_COUNT : VARIANT_BOLT;
+    result->variants[VARIANT_PGO_LTO].dropped = rule_out_lto(workshop);
     return build_candidate(workshop, &result->variants[VARIANT_PGO], NULL, error) &&
            rank(workshop, VARIANT_PGO, &ranking, error) && try_lto(workshop, &ranking, error) &&
            (!full || try_bolt(workshop, &ranking, error)) && choose(workshop, &ranking, error);
+}
+
+static bool start_afresh(Workshop *workshop, Error *error)
+{
+    return (!workshop->request->full_effort ||
+            bolt_find(workshop->arena, 0, &workshop->bolt, error)) &&
+           workshop_build_plain(workshop, error) && train(workshop, error) &&
+           compete(workshop, error);
+}
+
+/* The timing starts anew, as the earlier rounds are the reason that there are more. */
+static bool resume(Workshop *workshop, Error *error)
+{
+    Optimization *result = workshop->result;
+    Ranking ranking = {0};
+
+    if (!undecided_load(workshop, error) || !workshop_take_plain(workshop, error) ||
+        !trials_confirm_plain(&workshop->trials, error))
+        return false;
+    for (VariantKind kind = VARIANT_PGO; kind < result->variant_count; kind++)
+        if (!result->variants[kind].dropped &&
+            !(trials_verify(&workshop->trials, &result->variants[kind], error) &&
+              rank(workshop, kind, &ranking, error)))
+            return false;
+    return choose(workshop, &ranking, error) &&
+           (result->kept == VARIANT_PLAIN ||
+            recipe_take(workshop, &result->variants[result->kept], error));
+}
+
+static bool conclude(Workshop *workshop, Error *error)
+{
+    Optimization *result = workshop->result;
+
+    result->resumable = workshop->keeps_copies = result->variants[result->measured].undecided;
+    return trials_note_scopes(&workshop->trials, error) &&
+           workshop_install(workshop, result->kept, error) && recipe_save(workshop, error) &&
+           (!result->resumable ||
+            (recipe_save_undecided(workshop, error) && undecided_save(workshop, error)));
 }
 
 bool optimize(Store *store, const OptimizeRequest *request, Optimization *result, Error *error)
 {
     Workshop workshop;
     bool ok = workshop_open(&workshop, "optimize", store, request, result, error) &&
-              (!request->full_effort || bolt_find(&result->arena, 0, &workshop.bolt, error)) &&
-              workshop_build_plain(&workshop, error) && train(&workshop, error) &&
-              compete(&workshop, error) && arena_check(&result->arena, error) &&
-              recipe_save(&workshop, error) && workshop_install(&workshop, result->kept, error);
+              (request->resume ? resume(&workshop, error) : start_afresh(&workshop, error)) &&
+              conclude(&workshop, error);
 
-    result->output_compared = trials_compare_output(&workshop.trials);
     workshop_close(&workshop, ok, error);
     return ok;
 }
@@ -267,5 +314,6 @@ void optimization_free(Optimization *result)
 {
     for (int kind = 0; kind < VARIANT_COUNT; kind++)
         build_free(&result->variants[kind].build);
+    json_decref(result->earlier_verdict);
     arena_free(&result->arena);
 }

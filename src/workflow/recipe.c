@@ -69,15 +69,30 @@ bool recipe_learn_layouts(Workshop *workshop, Variant *variant, Error *error)
     progress_tell(workshop->progress, PROGRESS_WARNING, "going on without BOLT: %s",
                   error->message);
     variant->dropped = "its training failed";
-    return true;
+    return !workshop->broken || workshop_mend(workshop, error);
+}
+
+static bool write_recipe(Workshop *workshop, const Variant *variant, const char *path, Error *error)
+{
+    Bundle bundle = {.recipe = variant->recipe};
+
+    if (variant->recipe_path)
+        return bundle_save(&workshop->taken, path, error);
+
+    bool ok = profile_encode(&bundle.arena, &workshop->profile, &(ProfileTarget){.kept = true},
+                             &bundle.counts, error) &&
+              store_gather_maps(workshop->store, &workshop->profile, &bundle, error) &&
+              bundle_save(&bundle, path, error);
+    bundle_free(&bundle);
+    return ok;
 }
 
 bool recipe_save(Workshop *workshop, Error *error)
 {
     Optimization *result = workshop->result;
+    const Variant *kept = &result->variants[result->kept];
     const char *path = path_join(workshop->arena, workshop->store->folder, RECIPE_NAME);
     const char *output = workshop->request->output;
-    Bundle bundle = {.recipe = result->variants[result->kept].recipe};
 
     if (result->kept == VARIANT_PLAIN) {
         if (output)
@@ -86,19 +101,47 @@ bool recipe_save(Workshop *workshop, Error *error)
         unlink(path);
         return true;
     }
-    result->recipe_path = output ? output : path;
-
-    bool ok = profile_encode(&bundle.arena, &workshop->profile, &(ProfileTarget){0}, &bundle.counts,
-                             error) &&
-              store_gather_maps(workshop->store, &workshop->profile, &bundle, error) &&
-              bundle_save(&bundle, path, error);
-    if (ok && output && !bundle_save(&bundle, output, error)) {
+    if (!write_recipe(workshop, kept, path, error))
+        return false;
+    result->recipe_path = path;
+    if (output && write_recipe(workshop, kept, output, error))
+        result->recipe_path = output;
+    else if (output)
         progress_tell(workshop->progress, PROGRESS_WARNING, "%s; the recipe is in %s",
                       error->message, path);
-        result->recipe_path = path;
+    return true;
+}
+
+bool recipe_save_undecided(Workshop *workshop, Error *error)
+{
+    for (int kind = VARIANT_PGO; kind < VARIANT_COUNT; kind++) {
+        Variant *variant = &workshop->result->variants[kind];
+
+        if (!variant->undecided || variant->recipe_path)
+            continue;
+
+        const char *path =
+            arena_format(workshop->arena, "%s/%s" BUNDLE_SUFFIX, workshop->scratch, variant->name);
+        if (!arena_check(workshop->arena, error) || !write_recipe(workshop, variant, path, error))
+            return false;
+        variant->recipe_path = path;
     }
-    bundle_free(&bundle);
-    return ok;
+    return true;
+}
+
+bool recipe_take(Workshop *workshop, Variant *variant, Error *error)
+{
+    const Recipe *recipe = &workshop->taken.recipe;
+
+    if (!bundle_load(variant->recipe_path, &workshop->taken, error) ||
+        !profile_load(variant->recipe_path, workshop->progress, &workshop->profile, error))
+        return false;
+    variant->recipe = *recipe;
+    if (!recipe->layouts.count)
+        return true;
+    return bolt_find(workshop->arena, recipe->bolt_release, &workshop->bolt, error) &&
+           (workshop->bolt.program || FAIL(error, "%s needs llvm-bolt; on Debian, install bolt-%d",
+                                           variant->name, recipe->bolt_release));
 }
 
 bool recipe_add_to(Store *store, const Profile *profile, const Progress *progress, Bundle *bundle,

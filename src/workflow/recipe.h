@@ -14,6 +14,11 @@ bool recipe_learn_layouts(Workshop *workshop, Variant *variant, Error *error);
  * request names. With the plain build kept, it removes the store's earlier one. */
 bool recipe_save(Workshop *workshop, Error *error);
 
+/* Writes a recipe for each undecided candidate that has none, beside the copies. */
+bool recipe_save_undecided(Workshop *workshop, Error *error);
+/* Takes the profile and the recipe of a candidate that an earlier run built. */
+bool recipe_take(Workshop *workshop, Variant *variant, Error *error);
+
 /* Gives a bundle the store's last recipe, but its layouts only if it has the very profile that they
  * were counted with. */
 bool recipe_add_to(Store *store, const Profile *profile, const Progress *progress, Bundle *bundle,

@@ -33,7 +33,7 @@ static bool save_file(Arena *arena, const char *path, const char *folder, Snapsh
         return true;
 
     SavedFile file = {path, arena_format(arena, "%s/%zu", folder, snapshot->count),
-                      file_modified_ns(&status), classify(path) == RUNNABLE_CODE};
+                      file_modified_ns(&status), classify(path) == RUNNABLE_CODE, false};
     if (!arena_check(arena, error) || !file_copy(path, file.copy, file.modified_ns, error))
         return false;
 
@@ -87,19 +87,52 @@ bool snapshot_take(Build *build, int64_t since_ns, const char *store_folder, con
         if ((!i || !text_equal(paths.items[i], paths.items[i - 1])) &&
             !save_file(arena, paths.items[i], folder, snapshot, error))
             return false;
+    for (size_t i = 0; i < build->outputs.count; i++) {
+        SavedFile *file = snapshot_find(snapshot, build->outputs.items[i].path);
+
+        if (file)
+            file->linked = file->runnable && build->outputs.items[i].linked;
+    }
     return arena_check(arena, error);
+}
+
+static int compare_with_path(const void *path, const void *file)
+{
+    return strcmp(path, ((const SavedFile *)file)->path);
+}
+
+SavedFile *snapshot_find(const Snapshot *snapshot, const char *path)
+{
+    return snapshot->count ? bsearch(path, snapshot->items, snapshot->count, sizeof(SavedFile),
+                                     compare_with_path)
+                           : NULL;
+}
+
+static bool is_as_saved(const SavedFile *file)
+{
+    Digest saved, present;
+    Error ignored;
+
+    return digest_file(file->copy, &saved, &ignored) &&
+           digest_file(file->path, &present, &ignored) && digest_equal(&saved, &present);
 }
 
 const char *snapshot_difference(const Snapshot *snapshot)
 {
+    for (size_t i = 0; i < snapshot->count; i++)
+        if (snapshot->items[i].runnable && !is_as_saved(&snapshot->items[i]))
+            return snapshot->items[i].path;
+    return NULL;
+}
+
+const char *snapshot_overwritten(const Snapshot *snapshot, int64_t since_ns)
+{
     for (size_t i = 0; i < snapshot->count; i++) {
         const SavedFile *file = &snapshot->items[i];
-        Digest saved, present;
-        Error ignored;
+        struct stat status;
 
-        if (file->runnable &&
-            !(digest_file(file->copy, &saved, &ignored) &&
-              digest_file(file->path, &present, &ignored) && digest_equal(&saved, &present)))
+        if (file->linked && stat(file->path, &status) == 0 &&
+            file_changed_ns(&status) >= since_ns && !is_as_saved(file))
             return file->path;
     }
     return NULL;

@@ -76,7 +76,7 @@ bool journal_open(Journal *journal, Store *store, const StudyRequest *request,
         progress_tell(project->progress, PROGRESS_NOTE, "not resuming the earlier study: %s",
                       objection);
     }
-    return json_write_file(journal_path(journal), json_incref(journal->contents), error);
+    return json_save_file(journal_path(journal), json_incref(journal->contents), error);
 }
 
 void journal_close(Journal *journal)
@@ -93,7 +93,7 @@ static bool put(Journal *journal, const char *kind, const char *name, json_t *va
 {
     if (json_object_set_new(json_object_get(journal->contents, kind), name, value) != 0)
         return FAIL_MEMORY(error);
-    return json_write_file(journal_path(journal), json_incref(journal->contents), error);
+    return json_save_file(journal_path(journal), json_incref(journal->contents), error);
 }
 
 bool journal_has_profile(const Journal *journal, const char *name)
@@ -107,8 +107,8 @@ bool journal_put_profile(Journal *journal, const char *name, Profile *profile, E
 {
     bool has_counts = profile_weight(profile);
 
-    return (!has_counts ||
-            profile_save(profile, profile_path(journal, name), &(ProfileTarget){0}, error)) &&
+    return (!has_counts || profile_save(profile, profile_path(journal, name),
+                                        &(ProfileTarget){.kept = true}, error)) &&
            put(journal, "profiles", name, json_boolean(has_counts), error);
 }
 

@@ -5,7 +5,6 @@
 #include "toolchain/collect.h"
 
 #include <math.h>
-#include <time.h>
 
 enum { RECHECKS = 3, HANG_FACTOR = 20, HANG_SECONDS = 30, PICK_BUDGET_SHARE = 3 };
 
@@ -25,8 +24,10 @@ bool trials_open(Trials *trials, Error *error)
         Workload *workload = ARRAY_ADD(arena, &trials->workloads);
 
         if (workload)
-            *workload = (Workload){.command = commands.items[i],
-                                   .argv = {"/bin/sh", "-c", commands.items[i]}};
+            *workload = (Workload){
+                .command = commands.items[i],
+                .reference = {.command = commands.items[i], .progress = trials->request->progress},
+                .argv = {"/bin/sh", "-c", commands.items[i]}};
     }
     return arena_check(arena, error) &&
            (!trials->request->server.command ||
@@ -59,6 +60,7 @@ Child trials_command(const Trials *trials, Arena *arena, size_t workload, const 
                    .out_path = arena_format(arena, "%s.stdout", stem),
                    .err_path = arena_format(arena, "%s.stderr", stem),
                    .unattended = true,
+                   .contained = true,
                    .server = server,
                    .progress = trials->request->progress};
 }
@@ -107,6 +109,7 @@ static bool require_figure(const Trials *trials, size_t index, const Child *comm
 typedef enum {
     OBSERVE_TIME,     /* with nothing else going on */
     OBSERVE_FILES,    /* also what it writes in the project */
+    OBSERVE_SLOWED,   /* the same, while it is held up; it may then fail */
     OBSERVE_COUNTERS, /* also that no instrumented code runs */
 } Care;
 
@@ -126,28 +129,51 @@ static bool run_uninstrumented(const Trials *trials, const Child *child, ChildRe
     return ok;
 }
 
-/* Runs a workload on whichever build is in place, which should be `variant`. */
-static bool observe(const Trials *trials, const Variant *variant, size_t index, Care care,
-                    Arena *arena, Behavior *behavior, Error *error)
+static bool require_untouched(const Variant *variant, const Child *child, int64_t since_ns,
+                              Error *error)
 {
-    Child child = trials_command(trials, arena, index, variant->name);
-    FileWatch watch = {variant->build.directory, trials->store->folder, 0};
-    bool plain = variant == plain_of(trials);
+    const char *path = snapshot_overwritten(&variant->snapshot, since_ns);
 
-    if (care == OBSERVE_TIME)
+    return !path ||
+           FAIL(error,
+                "`%s` made %s anew, so it did not run the %s build that Hone put there; "
+                "give a workload that only runs the program",
+                child_title(child), path_shorten(variant->build.directory, path), variant->name);
+}
+
+/* Runs a workload on whichever build is in place, which should be `variant`. The behaviour of a run
+ * that failed has no products. */
+static bool observe(Trials *trials, const Variant *variant, size_t index, Care care, Arena *arena,
+                    Behavior *behavior, Error *error)
+{
+    Behavior *reference = &trials->workloads.items[index].reference;
+    bool slowed = care == OBSERVE_SLOWED, must_succeed = variant == plain_of(trials) && !slowed;
+    Child child = trials_command(trials, arena, index, slowed ? "plain-slowed" : variant->name);
+    FileWatch watch = {variant->build.directory, trials->store->folder, 0,
+                       behavior == reference ? NULL : reference};
+
+    child.slowed = slowed;
+    if (care == OBSERVE_TIME) {
         child.progress = NULL;
-    else
+    } else {
+        behavior_note_files(reference);
         watch.since_ns = clock_file_mark();
-    if (!plain)
+    }
+    if (!must_succeed)
         child.timeout = trials_patience(trials, index);
-    return arena_check(arena, error) &&
-           (care == OBSERVE_COUNTERS ? run_uninstrumented(trials, &child, &behavior->ended, error)
-                                     : child_run(&child, &behavior->ended, error)) &&
-           (!plain ||
-            trials_require_success(trials, index, &child, &behavior->ended, "plain", error)) &&
+
+    bool ok =
+        arena_check(arena, error) &&
+        (care == OBSERVE_COUNTERS ? run_uninstrumented(trials, &child, &behavior->ended, error)
+                                  : child_run(&child, &behavior->ended, error)) &&
+        (!must_succeed ||
+         trials_require_success(trials, index, &child, &behavior->ended, "plain", error));
+    if (!ok || behavior->ended.status)
+        return ok;
+    return (care == OBSERVE_TIME || require_untouched(variant, &child, watch.since_ns, error)) &&
            behavior_read(arena, &child, &trials->request->metric,
                          care == OBSERVE_TIME ? NULL : &watch, behavior, error) &&
-           (!plain || require_figure(trials, index, &child, behavior, error));
+           (!must_succeed || require_figure(trials, index, &child, behavior, error));
 }
 
 bool trials_observe_plain(Trials *trials, Error *error)
@@ -172,8 +198,8 @@ static bool rerun_plain(Trials *trials, size_t index, Care care, Measure *measur
     Behavior again = {0};
     bool ok = observe(trials, plain_of(trials), index, care, &arena, &again, error);
 
-    if (ok)
-        behavior_learn(&workload->reference, &again, workload->command, trials->request->progress);
+    if (ok && !again.ended.status)
+        ok = behavior_learn(&workload->reference, &again, care == OBSERVE_SLOWED, error);
     *measure = measure_of(workload, &again);
     arena_free(&arena);
     return ok;
@@ -189,49 +215,91 @@ bool trials_confirm_plain(Trials *trials, Error *error)
     return true;
 }
 
-/* Output that holds a clock's reading may have been the same twice by luck, so the plain build
- * gets a few more runs, one of them in a later second, before a difference is held against
- * another. */
-static bool confirm_difference(Trials *trials, size_t index, const Behavior *behavior,
-                               const char **product, Error *error)
+/* A clock's reading or a measurement may have been the same twice by luck. So the plain build gets
+ * a few more runs before a difference is held against another. The last is in a later second, and
+ * is slowed, which shows what depends on a build's speed. */
+static bool recheck_plain(Trials *trials, size_t index, const Behavior *behavior,
+                          Difference *difference, Error *error)
 {
-    const Behavior *reference = &trials->workloads.items[index].reference;
+    Behavior *reference = &trials->workloads.items[index].reference;
+    bool ok = snapshot_restore(&plain_of(trials)->snapshot, true, error);
 
-    if (!snapshot_restore(&plain_of(trials)->snapshot, true, error))
-        return false;
-    for (int i = 0; *product && i < RECHECKS; i++) {
-        if (i == RECHECKS - 1)
-            nanosleep(&(struct timespec){.tv_sec = 1}, NULL);
-        if (!rerun_plain(trials, index, OBSERVE_FILES, &(Measure){0}, error))
-            return false;
-        *product = behavior_difference(reference, behavior);
+    for (int i = 0; ok && difference->product && i <= RECHECKS; i++) {
+        if (i == RECHECKS)
+            clock_rest(1);
+        ok = rerun_plain(trials, index, i == RECHECKS ? OBSERVE_SLOWED : OBSERVE_FILES,
+                         &(Measure){0}, error) &&
+             behavior_compare(reference, behavior, NULL, difference, error);
     }
-    return true;
+    return ok;
+}
+
+/* Keeps the places at which the variant differs each time. */
+static bool recheck_variant(Trials *trials, const Variant *variant, size_t index,
+                            Difference *difference, Error *error)
+{
+    Behavior *reference = &trials->workloads.items[index].reference;
+    bool ok = true;
+
+    for (int i = 0; ok && difference->departure.places.count && i < RECHECKS; i++) {
+        Arena arena = {0};
+        Behavior behavior = {0};
+        Difference again;
+
+        ok = observe(trials, variant, index, OBSERVE_FILES, &arena, &behavior, error) &&
+             (behavior.ended.status ||
+              (behavior_compare(reference, &behavior, difference->product, &again, error) &&
+               difference_narrow(difference, &again, error)));
+        arena_free(&arena);
+        if (behavior.ended.status)
+            break;
+    }
+    return ok;
+}
+
+/* Finds a difference that neither chance nor speed explains. The variant stays in place. */
+static bool find_difference(Trials *trials, const Variant *variant, size_t index,
+                            const Behavior *behavior, Difference *difference, Error *error)
+{
+    Behavior *reference = &trials->workloads.items[index].reference;
+    bool ok = behavior_compare(reference, behavior, NULL, difference, error);
+
+    if (ok && difference->product)
+        ok = recheck_plain(trials, index, behavior, difference, error) &&
+             snapshot_restore(&variant->snapshot, true, error);
+    while (ok && difference->product && difference_is_doubtful(reference, difference)) {
+        ok = recheck_variant(trials, variant, index, difference, error);
+        if (!ok || difference->departure.places.count)
+            break;
+        ok = difference_forgive(reference, behavior, difference, error) &&
+             behavior_compare(reference, behavior, NULL, difference, error);
+    }
+    return ok;
+}
+
+static void reject(Trials *trials, Variant *variant, const char *reason)
+{
+    variant->dropped = arena_format(&trials->result->arena, "rejected: %s", reason);
+    variant->rejected = true;
 }
 
 static bool judge_behavior(Trials *trials, Variant *variant, size_t index, const Behavior *behavior,
                            Error *error)
 {
     Arena *arena = &trials->result->arena;
-    const Workload *workload = &trials->workloads.items[index];
-    const char *product = behavior_difference(&workload->reference, behavior);
+    const char *command = trials->workloads.items[index].command;
+    Difference difference;
 
-    if (behavior->ended.status) {
-        variant->dropped = arena_format(arena, "rejected: `%s` %s, where the plain build succeeds",
-                                        workload->command, child_describe(arena, &behavior->ended));
-    } else if (lacks_figure(trials, index, behavior)) {
-        variant->dropped =
-            arena_format(arena, "rejected: `%s` printed no figure", workload->command);
-    } else if (product) {
-        if (!confirm_difference(trials, index, behavior, &product, error))
-            return false;
-        if (!product)
-            return snapshot_restore(&variant->snapshot, true, error);
-        variant->dropped =
-            arena_format(arena, "rejected: its output (%s) differs from the plain build's in `%s`",
-                         product, workload->command);
-    }
-    variant->rejected = variant->dropped;
+    if (behavior->ended.status)
+        reject(trials, variant,
+               arena_format(arena, "`%s` %s, where the plain build succeeds", command,
+                            child_describe(arena, &behavior->ended)));
+    else if (lacks_figure(trials, index, behavior))
+        reject(trials, variant, arena_format(arena, "`%s` printed no figure", command));
+    else if (!find_difference(trials, variant, index, behavior, &difference, error))
+        return false;
+    else if (difference.product)
+        reject(trials, variant, difference_describe(arena, &difference, command));
     if (variant->rejected)
         progress_tell(trials->request->progress, PROGRESS_WARNING,
                       "%s %s. The program may rely on undefined behaviour, or show when it was "
@@ -267,17 +335,53 @@ static bool try_variant(Trials *trials, Variant *variant, size_t first, size_t c
     return ok;
 }
 
-bool trials_compare_output(const Trials *trials)
+bool trials_note_scopes(Trials *trials, Error *error)
 {
-    for (size_t i = 0; i < trials->workloads.count; i++)
-        if (behavior_has_steady_output(&trials->workloads.items[i].reference))
-            return true;
-    return false;
+    Optimization *result = trials->result;
+
+    for (size_t i = 0; i < trials->workloads.count; i++) {
+        const Behavior *reference = &trials->workloads.items[i].reference;
+        WorkloadScope *workload = ARRAY_ADD(&result->arena, &result->scopes);
+
+        if (!workload)
+            break;
+        workload->command = trials->workloads.items[i].command;
+        for (size_t j = 0; j < reference->products.count; j++) {
+            Product *product = &reference->products.items[j];
+            Scope *scope = product->path ? ARRAY_ADD(&result->arena, &workload->products) : NULL;
+
+            if (!scope)
+                continue;
+            *scope = behavior_scope(product);
+            result->output_compared |= scope->compared && !scope->empty;
+        }
+    }
+    return arena_check(&result->arena, error);
+}
+
+static bool compare_libraries(Trials *trials, Variant *variant, Error *error)
+{
+    Optimization *result = trials->result;
+    ComparedLibraries compared = {0};
+    const char *difference;
+
+    if (!libraries_compare(&result->arena, variant->build.directory, &plain_of(trials)->snapshot,
+                           &variant->snapshot, &compared, &difference, error))
+        return false;
+    if (difference) {
+        reject(trials, variant, difference);
+        progress_tell(trials->request->progress, PROGRESS_WARNING, "%s %s", variant->name,
+                      variant->dropped);
+    } else {
+        result->libraries = compared;
+    }
+    return true;
 }
 
 bool trials_verify(Trials *trials, Variant *variant, Error *error)
 {
-    return try_variant(trials, variant, 0, trials->workloads.count, OBSERVE_FILES, &(Measure){0},
+    return compare_libraries(trials, variant, error) &&
+           try_variant(trials, variant, 0, trials->workloads.count, OBSERVE_FILES, &(Measure){0},
                        error);
 }
 

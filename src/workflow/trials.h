@@ -2,7 +2,6 @@
 #ifndef HONE_WORKFLOW_TRIALS_H
 #define HONE_WORKFLOW_TRIALS_H
 
-#include "workflow/behavior.h"
 #include "workflow/optimize.h"
 
 typedef struct {
@@ -35,8 +34,8 @@ bool trials_observe_plain(Trials *trials, Error *error);
  * what varies, and that the workloads run the files that Hone swaps. */
 bool trials_confirm_plain(Trials *trials, Error *error);
 
-/* Whether any workload gives more to compare than its exit status. */
-bool trials_compare_output(const Trials *trials);
+/* Notes in the result how much of each workload's output has been compared. */
+bool trials_note_scopes(Trials *trials, Error *error);
 
 /* These mark a variant as dropped when it behaves differently, which is no error. */
 bool trials_verify(Trials *trials, Variant *variant, Error *error);

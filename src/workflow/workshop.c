@@ -6,6 +6,12 @@
 #include "toolchain/collect.h"
 #include "toolchain/diagnose.h"
 #include "toolchain/rust.h"
+#include "toolchain/stale.h"
+
+#define PLAIN_IS_BACK                                                                              \
+    "The plain build's programs and libraries are back in place; your next build remakes the "     \
+    "rest."
+#define PLAIN_IS_LOST "The plain build could not be put back (%s); `hone build -- CMD` remakes it."
 
 static Child logged_command(const Workshop *workshop, const char *const *argv, const char *log_name)
 {
@@ -16,6 +22,7 @@ static Child logged_command(const Workshop *workshop, const char *const *argv, c
                    .out_path = log_path,
                    .err_path = log_path,
                    .unattended = true,
+                   .contained = true,
                    .progress = workshop->progress};
 }
 
@@ -41,7 +48,7 @@ static bool clean(const Workshop *workshop, Error *error)
                     "`%s` removed Hone's store, %s; make it spare that, as `git clean -e .hone` "
                     "does, or set HONE_DIR to a folder elsewhere",
                     command.argv[2], workshop->store->folder);
-    if (ended.status && workshop->last_begun)
+    if (ended.status && workshop->last_begun && !workshop->broken)
         return fail_command(workshop, "cleaning", &command, &ended, error);
     if (ended.status)
         progress_tell(workshop->progress, PROGRESS_NOTE,
@@ -69,6 +76,7 @@ bool workshop_build(Workshop *workshop, const char *name, BuildRequest request, 
 
     bool ready = arena_check(arena, error) && (!workshop->request->clean || clean(workshop, error));
     workshop->last_begun = name;
+    workshop->broken = false;
     if (!ready)
         return false;
 
@@ -77,6 +85,7 @@ bool workshop_build(Workshop *workshop, const char *name, BuildRequest request, 
         return false;
     workshop->trials.environment[0] =
         build->is_rust ? arena_text(arena, build->cargo_setting) : NULL;
+    workshop->broken = true;
     if (build->ended.status) {
         fail_command(workshop, arena_format(arena, "%s build", name), &request.command,
                      &build->ended, error);
@@ -87,6 +96,7 @@ bool workshop_build(Workshop *workshop, const char *name, BuildRequest request, 
         error_append(error, "\nThe log is %s", request.command.out_path);
         return false;
     }
+    workshop->broken = false;
     return !snapshot || snapshot_take(build, started_ns, workshop->store->folder,
                                       path_join(arena, workshop->scratch, name), snapshot, error);
 }
@@ -98,20 +108,56 @@ BuildRequest workshop_request(Workshop *workshop, const Variant *variant)
     return (BuildRequest){.mode = plain ? MODE_PLAIN : MODE_USE,
                           .recipe = variant->recipe,
                           .bolt = workshop->bolt,
-                          .profile = &workshop->profile};
+                          .profile = &workshop->profile,
+                          .maps = workshop->taken.counts.count ? &workshop->taken : NULL};
+}
+
+/* Old times make the next build redo these files, and so whatever else was made from another
+ * build's. */
+static bool put_plain_back(const Workshop *workshop, Error *error)
+{
+    Variant *plain = &workshop->result->variants[VARIANT_PLAIN];
+    BackdatedFiles for_good = {0};
+
+    if (!snapshot_restore(&plain->snapshot, false, error))
+        return false;
+    for (size_t i = 0; i < plain->build.outputs.count; i++)
+        output_refresh(&plain->build.outputs.items[i]);
+    return stale_backdate(workshop->arena, &plain->build.outputs, NULL, NULL, &for_good, error);
+}
+
+/* The store is left alone, as its connection does not survive a fork. It does not mind old times.
+ */
+static void rescue(void *context)
+{
+    const Workshop *workshop = context;
+    Error error;
+
+    if (put_plain_back(workshop, &error))
+        progress_tell(workshop->progress, PROGRESS_NOTE, "Hone was killed. " PLAIN_IS_BACK);
+    else
+        progress_tell(workshop->progress, PROGRESS_WARNING, "Hone was killed. " PLAIN_IS_LOST,
+                      error.message);
 }
 
 bool workshop_build_plain(Workshop *workshop, Error *error)
 {
     Variant *plain = &workshop->result->variants[VARIANT_PLAIN];
-    double seconds = 0;
 
     progress_tell(workshop->progress, PROGRESS_STEP, "Building as usual");
     plain->built = workshop_build(workshop, plain->name, workshop_request(workshop, plain),
                                   &plain->build, &plain->snapshot, error);
-    if (!plain->built)
+    return plain->built && workshop_take_plain(workshop, error);
+}
+
+bool workshop_take_plain(Workshop *workshop, Error *error)
+{
+    double seconds = 0;
+
+    workshop->last_begun = workshop->result->variants[VARIANT_PLAIN].name;
+    if (!guard_post(&workshop->guard, rescue, workshop, error))
         return false;
-    progress_tell(workshop->progress, PROGRESS_STEP, "Running the workloads on that build");
+    progress_tell(workshop->progress, PROGRESS_STEP, "Running the workloads on the plain build");
     if (!trials_observe_plain(&workshop->trials, error))
         return false;
     for (size_t i = 0; i < workshop->request->runs.count; i++)
@@ -138,20 +184,61 @@ bool workshop_count(Workshop *workshop, size_t index, Sum *sum, Error *error)
     Child command = trials_command(&workshop->trials, workshop->arena, index, "instrumented");
     Run run = {.label = TRAINING_LABEL, .command = text};
     Profile counts = {0};
+    const char *folder;
     ChildResult ended;
 
     progress_tell(workshop->progress, PROGRESS_STEP, "Training: %s", text);
 
     bool ok =
-        collect_counts(workshop->store, &command, workshop->progress, &counts, NULL, &ended,
-                       error) &&
-        trials_require_success(&workshop->trials, index, &command, &ended, "instrumented", error) &&
-        require_server_counts(workshop, &ended, error) &&
-        (collect_save(workshop->store, "/bin/sh", &ended, &counts, &run, error) ||
-         FAIL_IN(error, "`%s`", text)) &&
-        (!sum || sum_add_profile(sum, &counts, text, WEIGHT_ONE, error));
+        collect_keeping(workshop->store, &command, workshop->progress, &counts, NULL, &ended,
+                        &folder, error) &&
+        trials_require_success(&workshop->trials, index, &command, &ended, "instrumented", error);
+    bool finished = !ended.status && !interrupts_seen();
+    ok = ok && require_server_counts(workshop, &ended, error) &&
+         (collect_save(workshop->store, "/bin/sh", &ended, &counts, &run, error) ||
+          FAIL_IN(error, "`%s`", text));
+    collect_release(folder, ok || !finished, TRAINING_LABEL, error);
+    ok = ok && (!sum || sum_add_profile(sum, &counts, text, WEIGHT_ONE, error));
     profile_free(&counts);
     return ok;
+}
+
+/* Putting files back would not do, as Ninja and Cargo keep records of their own. The last sound
+ * candidate is the likeliest to be kept, which then spares a build. */
+bool workshop_mend(Workshop *workshop, Error *error)
+{
+    Variant *variants = workshop->result->variants, *sound = &variants[VARIANT_COUNT - 1];
+    Build again = {0};
+
+    while (sound > variants && (!sound->built || sound->dropped))
+        sound--;
+    progress_tell(workshop->progress, PROGRESS_STEP,
+                  "Building %s again, in place of the build that failed", sound->name);
+
+    bool ok =
+        workshop_build(workshop, "mended", workshop_request(workshop, sound), &again, NULL, error);
+    if (ok)
+        workshop->last_begun = sound->name;
+    build_free(&again);
+    return ok;
+}
+
+static bool check_rebuilt(Workshop *workshop, const Variant *variant, Error *error)
+{
+    const char *changed = snapshot_difference(&variant->snapshot);
+
+    if (changed && workshop->reproducible)
+        return FAIL(error,
+                    "%s differs from the one that was checked and timed: a source, the compiler or "
+                    "its flags have changed; run `hone optimize` without --resume",
+                    path_shorten(variant->build.directory, changed));
+    if (changed)
+        progress_tell(workshop->progress, PROGRESS_WARNING,
+                      "%s differs from the one that was checked and timed: a source has changed, "
+                      "or the build is not reproducible",
+                      path_shorten(variant->build.directory, changed));
+    workshop->reproducible = !changed;
+    return true;
 }
 
 /* Only the build itself knows all that is made from a program, such as a package. So the kept one
@@ -165,17 +252,21 @@ bool workshop_install(Workshop *workshop, VariantKind kind, Error *error)
                build_reinstate(workshop->store, &variant->build, error);
 
     Build again = {0};
+    Snapshot left = {0};
     progress_tell(workshop->progress, PROGRESS_STEP, "Building %s again, to leave it in place",
                   variant->name);
 
-    bool ok =
-        workshop_build(workshop, "final", workshop_request(workshop, variant), &again, NULL, error);
-    const char *changed = ok ? snapshot_difference(&variant->snapshot) : NULL;
-    if (changed)
-        progress_tell(workshop->progress, PROGRESS_WARNING,
-                      "%s differs from the one that was checked and timed: a source has changed, "
-                      "or the build is not reproducible",
-                      path_shorten(again.directory, changed));
+    bool ok = workshop_build(workshop, "final", workshop_request(workshop, variant), &again,
+                             workshop->keeps_copies ? &left : NULL, error) &&
+              check_rebuilt(workshop, variant, error);
+    /* A later run is to put back just what is there now. */
+    if (ok && workshop->keeps_copies) {
+        guard_dismiss(&workshop->guard);
+        folder_remove(path_join(workshop->arena, workshop->scratch, variant->name));
+        variant->snapshot = left;
+        workshop->last_begun = variant->name;
+        arena_absorb(workshop->arena, &again.arena);
+    }
     build_free(&again);
     return ok;
 }
@@ -184,7 +275,7 @@ bool workshop_open(Workshop *workshop, const char *name, Store *store,
                    const OptimizeRequest *request, Optimization *result, Error *error)
 {
     static const char *const names[VARIANT_COUNT] = {"plain", "pgo", "pgo+lto", "pgo+bolt"};
-    const char *copies_name = arena_format(&result->arena, "%s-copies", name);
+    const char *copies_name = arena_format(&result->arena, "%s" COPIES_SUFFIX, name);
     const char *logs_name = arena_format(&result->arena, "%s-logs", name), *logs;
 
     *workshop = (Workshop){.store = store,
@@ -192,6 +283,7 @@ bool workshop_open(Workshop *workshop, const char *name, Store *store,
                            .progress = request->progress,
                            .result = result,
                            .arena = &result->arena,
+                           .keeps_copies = request->resume,
                            .trials = {.store = store, .request = request, .result = result}};
     for (int kind = 0; kind < VARIANT_COUNT; kind++)
         result->variants[kind].name = names[kind];
@@ -200,8 +292,10 @@ bool workshop_open(Workshop *workshop, const char *name, Store *store,
         !store_lock_builds(store, workshop->progress, error))
         return false;
     /* With the lock held, whatever is in these is left from an earlier run. */
-    folder_remove(path_join(workshop->arena, store->folder, copies_name));
-    folder_remove(path_join(workshop->arena, store->folder, logs_name));
+    if (!request->resume) {
+        folder_remove(path_join(workshop->arena, store->folder, copies_name));
+        folder_remove(path_join(workshop->arena, store->folder, logs_name));
+    }
     if (!store_subfolder(store, copies_name, &workshop->scratch, error) ||
         !store_subfolder(store, logs_name, &logs, error))
         return false;
@@ -216,22 +310,28 @@ static void recover(Workshop *workshop, Error *error)
 
     if (error->code == ERROR_INTERRUPTED && workshop->result->logs)
         error_append(error, "; the logs are in %s", workshop->result->logs);
-    if (!plain->built || workshop->last_begun == plain->name)
+    if (!plain->built || !workshop->last_begun)
         return;
-    if (snapshot_restore(&plain->snapshot, false, &failure) &&
-        build_invalidate(workshop->store, &plain->build, &failure))
-        error_append(error, "\nThe plain build's programs and libraries are back in place; your "
-                            "next build remakes the rest.");
-    else
-        error_append(
-            error, "\nThe plain build could not be put back (%s); `hone build -- CMD` remakes it.",
-            failure.message);
+    /* Then at most the programs were swapped, and the copies are still good. */
+    if (workshop->last_begun == plain->name && snapshot_restore(&plain->snapshot, true, &failure))
+        return;
+    workshop->keeps_copies = false;
+    if (!put_plain_back(workshop, &failure)) {
+        error_append(error, "\n" PLAIN_IS_LOST, failure.message);
+        return;
+    }
+    error_append(error, "\n" PLAIN_IS_BACK);
+    /* If the store is out of reach, the next build merely redoes more. */
+    build_reinstate(workshop->store, &plain->build, &failure);
 }
 
 void workshop_close(Workshop *workshop, bool ok, Error *error)
 {
     if (!ok)
         recover(workshop, error);
-    folder_remove(workshop->scratch);
+    guard_dismiss(&workshop->guard);
+    if (!workshop->keeps_copies)
+        folder_remove(workshop->scratch);
+    bundle_free(&workshop->taken);
     profile_free(&workshop->profile);
 }

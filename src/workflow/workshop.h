@@ -3,9 +3,11 @@
 #ifndef HONE_WORKFLOW_WORKSHOP_H
 #define HONE_WORKFLOW_WORKSHOP_H
 
+#include "base/guard.h"
 #include "workflow/trials.h"
 
 #define TRAINING_LABEL "train"
+#define COPIES_SUFFIX "-copies"
 
 typedef struct {
     Store *store;
@@ -16,8 +18,13 @@ typedef struct {
     Trials trials;
     const char *scratch;
     Profile profile; /* for the optimized variants */
+    Bundle taken;    /* the recipe that the profile came from, if the run is resumed */
     Bolt bolt;
+    bool keeps_copies;      /* the scratch folder is to stay */
+    bool reproducible;      /* a build that was made again had the same bytes */
     const char *last_begun; /* the name of the build that last touched the project */
+    bool broken;            /* that build failed, and left the project half made */
+    Guard guard;            /* puts the plain build back if Hone is killed */
 } Workshop;
 
 /* `name` starts those of its folders in the store. workshop_close() follows even a failure. */
@@ -30,11 +37,15 @@ BuildRequest workshop_request(Workshop *workshop, const Variant *variant);
 /* `request` brings the mode and the profile. `snapshot` may be NULL. */
 bool workshop_build(Workshop *workshop, const char *name, BuildRequest request, Build *build,
                     Snapshot *snapshot, Error *error);
-/* Also notes what the workloads do on it. */
+/* These also note what the workloads do on it. The second is for one that is in place already. */
 bool workshop_build_plain(Workshop *workshop, Error *error);
+bool workshop_take_plain(Workshop *workshop, Error *error);
 /* With an instrumented build in place: runs a workload, stores its counts, and adds them to `sum`
  * unless that is NULL. */
 bool workshop_count(Workshop *workshop, size_t index, Sum *sum, Error *error);
+/* After a failed build, makes the project whole again, since a workload may run the build system,
+ * as `make check` does. */
+bool workshop_mend(Workshop *workshop, Error *error);
 bool workshop_install(Workshop *workshop, VariantKind kind, Error *error);
 
 #endif

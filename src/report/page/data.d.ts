@@ -34,7 +34,26 @@ interface Candidate extends Partial<Timing> {
     trial?: (Timing&{against: string})|null;
 }
 
+interface ComparedOutput {
+    name: string;
+    empty: boolean;
+    compared: boolean;
+    whole: boolean;
+    lines?: number;
+    lines_left_out?: number;
+    words_left_out?: number;
+    any_order?: boolean;
+}
+
+interface Compared {
+    workloads: {outputs: ComparedOutput[]}[];
+    libraries: {name: string, symbols: number}[];
+}
+
 interface Verdict extends Timing, Applied {
+    compared?: Compared;
+    output_compared?: boolean;
+    resumable?: boolean;
     kept: string;
     measured: string;
     candidates: Candidate[];

@@ -20,9 +20,8 @@ function contestsOf(verdict) {
             timing: own ?? trial ?? null,
             remark
         });
-        for (const check of checks)
-            contests.push(
-                {name, against: 'plain', timing: check, remark: `check: ${check.command}`});
+        for (const [index, check] of checks.entries())
+            contests.push({name, against: 'plain', timing: check, remark: `check ${index + 1}`});
     }
     return contests;
 }
@@ -99,20 +98,60 @@ function mediansOf({metric, figures, seconds, measured}) {
         [seconds.map(time => `${significant(time)} s`).join(' → '), `median time, ${sides}`];
 }
 
+/** @param {ComparedOutput} output */
+function extentOf(output) {
+    if (!output.compared)
+        return 'nothing, as it varies between runs';
+    if (output.whole)
+        return output.empty ? 'all; it is empty' : 'all';
+
+    const gaps = [
+        output.lines_left_out &&
+            `${output.lines_left_out} of ${counted(output.lines ?? 0, 'line')}`,
+        output.words_left_out && counted(output.words_left_out, 'word'),
+    ].filter(Boolean);
+    return (gaps.length ? `all but ${gaps.join(' and ')}` : 'its steady parts') +
+        (output.any_order ? ', in any order' : '');
+}
+
+/** @param {Compared} compared */
+function comparedList({workloads, libraries}) {
+    const rows = [
+        ...workloads.flatMap(({outputs}, index) => {
+            const source = `workload ${index + 1}`;
+
+            return [
+                {source, name: 'exit status', extent: 'all'},
+                ...outputs.map(output => ({source, name: output.name, extent: extentOf(output)})),
+            ];
+        }),
+        ...libraries.map(
+            ({name, symbols}) =>
+                ({source: 'library', name, extent: counted(symbols, 'exported symbol')})),
+    ];
+
+    return list('Compared with the plain build', rows, [
+        {title: 'Of', value: row => row.source},
+        {title: 'What', value: row => row.name},
+        {title: 'How much was compared', kind: 'prose', width: 60, value: row => row.extent},
+    ]);
+}
+
 /** @param {Verdict} verdict */
 function verdictSection(verdict) {
     /** @type {[string, string|null|undefined][]} */
     const facts = [
-        ['Build', verdict.build_command],
-        ...(verdict.run_commands ?? [])
-            .map(command => /** @type {[string, string]} */ (['Workload', command])),
         ['Metric', verdict.metric?.pattern],
         ['Profile', verdict.profile && shortPath(verdict.profile)],
         ['Recipe', verdict.recipe && shortPath(verdict.recipe)],
         ['When', verdict.time ? moment(verdict.time) : null],
     ];
     const outcome = verdict.kept === 'plain' ?
-        ['Kept the plain build: no candidate was both clearly faster and sound.'] :
+        [
+            'Kept the plain build: ',
+            verdict.resumable ? `it is unclear whether ${verdict.measured} is faster.` :
+                                'no candidate was both clearly faster and sound.'
+        ] :
         [
             'Kept ', element('b', '', verdict.kept), ': ',
             element('b', 'good', times(verdict.speedup, 2)), ' as fast as the plain build.'
@@ -125,7 +164,13 @@ function verdictSection(verdict) {
                 [times(verdict.speedup), `speedup of ${verdict.measured}`],
                 [range(verdict.interval), `95% interval, from ${counted(verdict.rounds, 'round')}`],
                 mediansOf(verdict)),
+        verdict.resumable &&
+            note(code('hone optimize --resume'), ' times it longer, with no rebuild.'),
         contestList(contestsOf(verdict)),
+        verdict.output_compared === false &&
+            note(
+                'No workload had steady output, so of their runs only the exit status was compared.'),
+        verdict.compared && comparedList(verdict.compared),
         element(
             'dl', '',
             facts.flatMap(

@@ -49,6 +49,8 @@ int main(int argc, char **argv)
 
         if (served && has_quirk(argv, "crash"))
             raise(SIGSEGV);
+        dprintf(STDOUT_FILENO, "client %d of %d got %d\n", served, getpid(),
+                has_quirk(argv, "log"));
         dprintf(client, "Answer: %d\nFigure: %s\n", has_quirk(argv, "wrong"), argv[1 + OPTIMIZED]);
         close(client);
     }
