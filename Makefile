@@ -45,7 +45,7 @@ fuzz:
 bench:
 	scripts/install-packages build bench
 	$(MAKE) all
-	for script in merging speedups effort tunings verdicts overhead sampling serving suites rectifying \
+	for script in merging speedups effort packages tunings verdicts overhead sampling serving suites rectifying \
 	    carrying blending storing predicting pruning pausing reporting; do \
 	    HONE=$(abspath $(BUILD))/bin/hone $(PYTHON) bench/$$script.py || exit; echo; \
 	done

@@ -486,15 +486,6 @@ bool build_reinstate(Store *store, Build *build, Error *error)
     return store_begin(store, error) && store_end(store, save_outputs(store, build, error), error);
 }
 
-bool build_invalidate(Store *store, Build *build, Error *error)
-{
-    BackdatedFiles for_good = {0};
-
-    return build_reinstate(store, build, error) &&
-           stale_backdate(&build->arena, &build->outputs, NULL, NULL, &for_good, error) &&
-           build_reinstate(store, build, error);
-}
-
 void build_free(Build *build)
 {
     arena_free(&build->arena);

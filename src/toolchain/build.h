@@ -95,9 +95,6 @@ typedef struct {
 bool build_run(Store *store, const BuildRequest *request, Build *build, Error *error);
 /* Records again that the build's outputs are in place, after they were put back. */
 bool build_reinstate(Store *store, Build *build, Error *error);
-/* After the build's files were put back over another's: makes the next build redo them, and so
- * whatever else was made from the other's. */
-bool build_invalidate(Store *store, Build *build, Error *error);
 void build_free(Build *build);
 
 #endif
