@@ -1,7 +1,7 @@
 """Whatever drives a link, and whichever linker it uses, it works and counts."""
 
 import pytest
-from support import HONE, both_families, need
+from support import HONE, both_families, need, need_plugin
 
 CALLS = 777
 WORK = "int work(int x) { return x * 5; }\n"
@@ -161,3 +161,22 @@ def test_lto_that_no_link_can_use_is_not_claimed(here):
     here.train(link, "./app")
     assert "no link could use LTO" in here.hone(f"build --use profile --lto -- {link}").stderr
     assert calls_work(here, "app") and not here.json("show app")["lto"]
+
+
+@pytest.mark.parametrize("mode", ["--sample", "--instrument", "--instrument --prune", "--coverage"])
+@pytest.mark.parametrize("link", ["", "-fuse-ld=lld", "-fno-lto"])
+def test_either_half_of_a_fat_object_counts(here, mode, link):
+    need_plugin("clang-19")
+    write_project(here, f"$CC -O2 {link} main.o libwork.a -o app")
+    here.hone(f"build {mode} --lto -- ./build")
+    here.sh(f"HONE_SAMPLE=always {HONE} run -o profile -- ./app")
+    assert entries(here, "work") == CALLS
+
+
+def test_the_linkers_list_of_inputs_names_the_projects_files(here):
+    need("mold")
+    write_project(here, "$CC -fuse-ld=mold -Wl,--dependency-file=app.d main.o libwork.a -o app")
+    here.hone("build --lto -- ./build")
+    inputs = (here / "app.d").read_text().split("\n\n")[0].split()[1:]
+    assert {"main.o", "libwork.a"} <= set(inputs) and not calls_work(here, "app")
+    assert [name for name in inputs if "hone-build" in name] == []

@@ -174,6 +174,8 @@ static void take_input(Parser *parser, const char *input, Invocation *invocation
 
 static void note_linker_option(const Parser *parser, const char *option, Invocation *invocation)
 {
+    if (text_starts_with(option, "--dependency-file="))
+        invocation->dependency_file = strchr(option, '=') + 1;
     if (text_matches(option, LIST("[!-]*.[oa]")))
         add_possible_input(parser, (LinkInput){.path = option}, invocation);
     invocation->lists_libc |= text_equal(option, "-lc");

@@ -30,10 +30,11 @@ typedef struct {
     Words profile_flags;              /* the project's own, which would clash with Hone's */
     const char *output_name;          /* the first output, as spelled; may be NULL */
     const char *optimization;
-    const char *gcc_wrapper; /* the argument of -wrapper, or NULL */
-    const char *target;      /* the triple, or NULL */
-    bool narrow;             /* -m32 and the like */
-    Words setup;             /* the options that choose the target, its files and the linker */
+    const char *gcc_wrapper;     /* the argument of -wrapper, or NULL */
+    const char *dependency_file; /* where the linker lists its inputs, or NULL */
+    const char *target;          /* the triple, or NULL */
+    bool narrow;                 /* -m32 and the like */
+    Words setup;                 /* the options that choose the target, its files and the linker */
     bool lto, refuses_lto, chooses_build_id, strips, shared;
     bool lists_libc, omits_libc;    /* -lc, and -nostdlib or the like */
     bool has_script, omits_startup; /* -T, and -nostartfiles or the like */

@@ -23,12 +23,13 @@ typedef struct {
     Invocation invocation;
     Crate crate; /* rustc */
     const char *directory;
-    const char *folder;  /* its own, in the exchange */
-    Words flags;         /* to add to the command */
-    Words leading;       /* objects to put before all of the command's own arguments */
-    const char **edited; /* for each argument, itself, another or NULL; NULL if none changes */
-    bool is_linker;      /* then `compiler` has only the program and its target */
-    bool links_only;     /* it has no sources for Hone, and takes no flags that choose a runtime */
+    const char *folder;      /* its own, in the exchange */
+    Words flags;             /* to add to the command */
+    Words leading;           /* objects to put before all of the command's own arguments */
+    const char **edited;     /* for each argument, itself, another or NULL; NULL if none changes */
+    Words copies, originals; /* inputs that the link takes, and those that they stand for */
+    bool is_linker;          /* then `compiler` has only the program and its target */
+    bool links_only; /* it has no sources for Hone, and takes no flags that choose a runtime */
     bool appends_bitcode, drops_lto_code; /* for lto_finish() */
     Words environment;                    /* changes for the compiler */
     const char *err_path;                 /* set when the compiler's stderr has to be read */

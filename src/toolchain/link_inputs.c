@@ -129,7 +129,42 @@ bool link_replace_input(Job *job, const LinkInput *input, Bytes bytes, const cha
     if (!folder_create_temporary(arena, job->folder, "input", &folder, error))
         return false;
     *path = path_join(arena, folder, path_name(input->path));
+    words_add(arena, &job->copies, *path);
+    words_add(arena, &job->originals, input->path);
     for (size_t i = 0; i < input->count; i++)
         job_replace_argument(job, input->index + i, i ? NULL : *path);
     return arena_check(arena, error) && file_write(*path, bytes, error);
+}
+
+static size_t find_copy(const Job *job, const char *text)
+{
+    size_t index = text_starts_with(text, job->folder) ? 0 : job->copies.count;
+
+    while (index < job->copies.count && !text_starts_with(text, job->copies.items[index]))
+        index++;
+    return index;
+}
+
+bool link_mend_dependencies(Job *job, Error *error)
+{
+    const char *path = job->invocation.dependency_file;
+    Buffer mended = {0};
+    Bytes text;
+
+    if (!job->copies.count || !path || !file_exists(path))
+        return true;
+    if (!file_read(job->arena, path, &text, error))
+        return false;
+    for (const char *at = (const char *)text.data; *at;) {
+        size_t index = find_copy(job, at);
+
+        if (index == job->copies.count) {
+            buffer_add(&mended, at++, 1);
+            continue;
+        }
+        buffer_text(&mended, path_shorten(job->directory, job->originals.items[index]));
+        at += strlen(job->copies.items[index]);
+    }
+    text = buffer_into_bytes(&mended, job->arena);
+    return arena_check(job->arena, error) && file_write(path, text, error);
 }

@@ -29,6 +29,8 @@ int link_object_release(Arena *arena, const ElfFile *elf, CompilerFamily family)
 /* Writes `bytes` as a private file of the same name, and has the link take that. */
 bool link_replace_input(Job *job, const LinkInput *input, Bytes bytes, const char **path,
                         Error *error);
+/* After the link. The copies will be gone, so its list of dependencies must name the originals. */
+bool link_mend_dependencies(Job *job, Error *error);
 /* Runs one of binutils' programs for the link. */
 bool link_run_tool(Job *job, const char *const *argv, const char **printed, Error *error);
 

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "toolchain/carrying.h"
 #include "toolchain/command.h"
+#include "toolchain/link_inputs.h"
 #include "toolchain/names.h"
 
 #include <stdlib.h>
@@ -193,7 +194,7 @@ static bool prepare(Job *job, const Command *command, Error *error)
 static bool finish(Job *job, Error *error)
 {
     return rust_mark_dependencies(job, error) && lto_finish(job, error) &&
-           (!job->wants_bolt || bolt_finish_link(job, error));
+           link_mend_dependencies(job, error) && (!job->wants_bolt || bolt_finish_link(job, error));
 }
 
 static bool run_job(Job *job, const Command *command, Buffer *diagnostics, int *status,
