@@ -13,7 +13,7 @@ static bool write_page(Cli *cli, const Dossier *dossier, const char *output)
 
     Bytes page = html_of_report(&cli->arena, data);
     if (!arena_check(&cli->arena, &cli->error) || !progress_check(&cli->progress, &cli->error) ||
-        !(dossier->request->values ? file_write_private : file_write)(output, page, &cli->error))
+        !(dossier->request->values ? file_write_private : file_save)(output, page, &cli->error))
         return false;
     text_of_report(&cli->text, dossier, output, page.size);
     cli->document = json_of_report(dossier, output, page.size);

@@ -19,6 +19,8 @@ static bool read_map(const json_t *json, Profile *profile, Error *error)
         return true;
     unit->paths = unit_paths_from_json(arena, json_object_get(json, "paths"));
     profile->provenance = provenance_from_json(arena, json_object_get(json, "provenance"));
+    if (!ingredients_from_json(arena, json, &profile->ingredients, error))
+        return FAIL_IN(error, "its " GCC_MAP_SUFFIX " file");
 
     Words files = json_get_words(arena, json, "files");
     for (size_t i = 0; i < json_array_size(functions); i++) {
@@ -67,9 +69,11 @@ const char *gcc_map_write(Arena *arena, const Profile *profile, size_t unit)
             functions, json_pack("[IoII]", (json_int_t)function->id, json_text(function->name),
                                  (json_int_t)file, (json_int_t)function->line));
     }
-    return json_encode(arena, json_pack("{si sI so so so so}", "version", MAP_VERSION, "stamp",
-                                        (json_int_t)profile->units.items[unit].stamp, "paths",
-                                        unit_paths_to_json(&profile->units.items[unit].paths),
-                                        "provenance", provenance_to_json(&profile->provenance),
-                                        "files", json_words(&files), "functions", functions));
+
+    json_t *map = json_pack("{si sI so so so so}", "version", MAP_VERSION, "stamp",
+                            (json_int_t)profile->units.items[unit].stamp, "paths",
+                            unit_paths_to_json(&profile->units.items[unit].paths), "provenance",
+                            provenance_to_json(&profile->provenance), "files", json_words(&files),
+                            "functions", functions);
+    return json_encode(arena, ingredients_into_json(arena, &profile->ingredients, unit == 0, map));
 }
