@@ -2,6 +2,7 @@
  * and read counters, so those are met through the callbacks that surround every pass. */
 #include "passes.h"
 #include "shim.h"
+#include "source_watch.h"
 
 #include "abi/carry.h"
 
@@ -94,6 +95,8 @@ struct Compile {
     Sampler *sampler = nullptr;
     Versioner *versioner = nullptr;
     Predictor *predictor = nullptr;
+    SourceWatch *watch = nullptr;
+    bool watched = false;
     bool predicted = false, versioned = false, carried = false, done = false;
 
     void carry(Module &module)
@@ -117,8 +120,26 @@ struct Compile {
                                       .isFunctionVectorizable("sinf");
     }
 
+    void watch_pass(decltype(source_watch_before) look, StringRef pass, const Any &unit) const
+    {
+        if (watch && (pass == "InstCombinePass" || pass == "SimplifyCFGPass"))
+            look(watch, wrap(*any_cast<const Function *>(&unit)), pass == "InstCombinePass");
+    }
+
+    void watch_source(StringRef pass, const Any &unit)
+    {
+        if (!watched && (map_option || !sample_option.empty()) && any_cast<const Module *>(&unit)) {
+            watched = true;
+            watch = source_watch_begin(wrap(&module_of(unit)));
+        }
+        watch_pass(source_watch_before, pass, unit);
+        if (watch && (pass == "PGOInstrumentationGen" || pass == "PGOInstrumentationUse"))
+            source_watch_end(std::exchange(watch, nullptr));
+    }
+
     void before(StringRef pass, const Any &unit)
     {
+        watch_source(pass, unit);
         if (!versioned && !versions_option.empty() && pass == "PGOInstrumentationUse") {
             versioned = true;
             versioner = versions_copy(wrap(&module_of(unit)), versions_option.c_str(), STEADY_PATH);
@@ -149,6 +170,7 @@ struct Compile {
 
     void after(StringRef pass, const Any &unit)
     {
+        watch_pass(source_watch_after, pass, unit);
         if (predictor && pass == "PGOInstrumentationUse")
             predictor_apply(std::exchange(predictor, nullptr));
         if (pass == "PGOIndirectCallPromotion") {

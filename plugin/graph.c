@@ -2,6 +2,7 @@
 
 #include "base/digest.h"
 #include "sends.h"
+#include "witnesses.h"
 
 MarkKind mark_kind(Value instruction)
 {
@@ -38,8 +39,7 @@ size_t graph_site(const MappedFunction *mapped, Value mark)
     return site;
 }
 
-/* What is the same with and without counters and debug information, and becomes code. */
-static bool does_work(Value instruction)
+bool does_work(Value instruction)
 {
     LLVMUseRef use = LLVMGetFirstUse(instruction);
 
@@ -94,13 +94,16 @@ static uint64_t anchor_of(Value instruction)
     return 0;
 }
 
-static uint32_t shortened(uint64_t hash)
+static bool leaps(Block block)
 {
-    return (uint32_t)(table_mix(hash, 0) >> 32);
+    Value end = LLVMGetBasicBlockTerminator(block);
+
+    if (LLVMIsAInvokeInst(end))
+        end = LLVMGetBasicBlockTerminator(LLVMGetNormalDest(end));
+    return LLVMIsAUnreachableInst(end) || LLVMIsAResumeInst(end);
 }
 
-/* Takes an instruction or a function. `usual_file` spares most copies. */
-static MappedLine place_of(Arena *arena, Value value, uint32_t block, const char *usual_file)
+MappedLine place_of(Arena *arena, Value value, uint32_t block, const char *usual_file)
 {
     Bytes file;
     unsigned line = source_line_of(value, &file);
@@ -124,7 +127,7 @@ static void describe_block(Arena *arena, Block block, uint32_t number, MappedFun
 
         uint64_t anchor = anchor_of(instruction);
         if (anchor)
-            APPEND(arena, &mapped->anchors) = shortened(anchor);
+            APPEND(arena, &mapped->anchors) = map_shorten(anchor);
 
         MappedLine place = place_of(arena, instruction, number, last.file);
         if (place.line && (place.line != last.line || place.file != last.file))
@@ -132,8 +135,9 @@ static void describe_block(Arena *arena, Block block, uint32_t number, MappedFun
     }
     APPEND(arena, &mapped->blocks) =
         (MappedBlock){.size = size,
-                      .fingerprint = shortened(print),
+                      .fingerprint = map_shorten(print),
                       .first_anchor = first_anchor,
+                      .hints = leaps(block) ? HINT_LEAPS : 0,
                       .anchor_count = (uint32_t)mapped->anchors.count - first_anchor};
 }
 
@@ -294,6 +298,7 @@ bool graph_read(Arena *arena, Value function, Graph *graph, MappedFunction *mapp
     read_identity(arena, function, counter, mapped);
     read_code(arena, graph, mapped);
     read_sites(arena, graph, mapped);
+    witnesses_read(arena, function, graph, mapped);
     return true;
 }
 

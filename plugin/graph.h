@@ -14,6 +14,11 @@ typedef enum { MARK_NONE, MARK_EDGE, MARK_SELECT, MARK_VALUES } MarkKind;
 MarkKind mark_kind(Value instruction);
 uint64_t mark_argument(Value mark, unsigned index);
 
+/* Whether it is the same with and without counters and debug information, and becomes code. */
+bool does_work(Value instruction);
+/* Takes an instruction or a function. `usual_file` spares most copies. */
+MappedLine place_of(Arena *arena, Value value, uint32_t block, const char *usual_file);
+
 /* What the numbers in a MappedFunction stand for. */
 typedef struct {
     Block *blocks;
@@ -30,6 +35,8 @@ uint32_t graph_number(const Graph *graph, Block block);
 /* A value site's place among those of all kinds. */
 size_t graph_site(const MappedFunction *mapped, Value mark);
 
+/* Objects for other systems get no map, since they spell sections differently. */
+bool map_suits(LLVMModuleRef module);
 /* Adds the functions that have counters. */
 void map_read(LLVMModuleRef module, ProgramMap *map);
 /* Gives the map's functions their owners. A compile that tracks no lines cannot tell a header's

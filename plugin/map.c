@@ -7,6 +7,11 @@
 #include "abi/notes.h"
 #include "format/llvm_map.h"
 
+bool map_suits(LLVMModuleRef module)
+{
+    return strstr(LLVMGetTarget(module), "linux");
+}
+
 void map_emit_piece(LLVMModuleRef module, Buffer *piece)
 {
     Buffer assembly = {0};
@@ -50,8 +55,7 @@ void map_module(LLVMModuleRef module)
 {
     ProgramMap map = {0};
 
-    /* Other formats of objects spell sections differently. */
-    if (!strstr(LLVMGetTarget(module), "linux"))
+    if (!map_suits(module))
         return;
     map_read(module, &map);
     map_emit(module, &map);

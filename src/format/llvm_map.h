@@ -11,8 +11,12 @@
  * line, signature). Files and signatures are indices of texts. A block is its size and fingerprint
  * and, since version 2, its hints and a list of anchors of four bytes each. Since version 3 a site
  * ends with its selector, which is a text, and its classes, and the piece with a list of vtables
- * (name, type, and a list of ids of eight bytes). Since version 4 a function's line is followed by
- * its owner, which is a text. */
+ * (name, type, and a list of ids of eight bytes).
+ *
+ * Since version 4 a function's line is followed by its owner, which is a text. A function ends with
+ * its witnesses (key of eight bytes, block of the source, block, two ways), and the piece with a
+ * list of source functions. Each is its key and number of blocks and, unless that is 0, its name,
+ * file, line, a mark for each block, edges (from, to), lines, and callers (key, block). */
 #ifndef HONE_FORMAT_LLVM_MAP_H
 #define HONE_FORMAT_LLVM_MAP_H
 

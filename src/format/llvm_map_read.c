@@ -10,7 +10,7 @@
 /* Real maps unpack to three or four times their size. */
 enum { SPARE_BYTES = 1 << 20, MOST_GROWTH = 100 };
 
-enum { FIRST_WITH_SELECTORS = 3, FIRST_WITH_OWNERS = 4 };
+enum { FIRST_WITH_SELECTORS = 3, FIRST_WITH_OWNERS = 4, FIRST_WITH_SOURCES = 4 };
 
 static bool read_below(Cursor *cursor, uint64_t limit, const char *what, uint32_t *value)
 {
@@ -262,25 +262,126 @@ static bool read_owner(Piece *piece, MappedFunction *function)
     return ok;
 }
 
+static bool read_lines(Piece *piece, MappedFunction *function)
+{
+    uint32_t count;
+
+    if (!read_count(&piece->cursor, "a number of lines", &count) ||
+        !ALLOCATE(&piece->cursor, piece->arena, &function->lines, count))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!read_line(piece, function, &function->lines.items[i]))
+            return false;
+    return true;
+}
+
+/* Its function may be in another piece, so those who look it up check the number. */
+static bool read_source_block(Cursor *cursor, SourceBlock *block)
+{
+    return cursor_integer(cursor, sizeof block->key, "a key", &block->key) &&
+           read_below(cursor, UINT64_MAX, "a block of the source", &block->block);
+}
+
+static bool read_witnesses(Piece *piece, MappedFunction *function)
+{
+    Cursor *cursor = &piece->cursor;
+    uint32_t count;
+
+    if (!read_count(cursor, "a number of witnesses", &count) ||
+        !ALLOCATE(cursor, piece->arena, &function->witnesses, count))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        Witness *witness = &function->witnesses.items[i];
+
+        if (!read_source_block(cursor, &witness->source) ||
+            !read_below(cursor, function->block_count, "a block", &witness->block) ||
+            !read_below(cursor, function->block_count, "a block", &witness->ways[0]) ||
+            !read_below(cursor, function->block_count, "a block", &witness->ways[1]))
+            return false;
+    }
+    return true;
+}
+
 static bool read_function(Piece *piece, MappedFunction *function)
 {
     Cursor *cursor = &piece->cursor;
-    uint32_t lines;
 
-    if (!llvm_map_read_record(cursor, piece->arena, function) ||
-        !read_text_index(piece, &function->file) ||
-        !read_below(cursor, UINT64_MAX, "a line", &function->line) ||
-        !read_owner(piece, function) ||
-        !llvm_map_read_blocks(cursor, piece->arena, piece->version, function))
-        return false;
-    if (!read_count(cursor, "a number of lines", &lines) ||
-        !ALLOCATE(cursor, piece->arena, &function->lines, lines))
-        return false;
-    for (size_t i = 0; i < lines; i++)
-        if (!read_line(piece, function, &function->lines.items[i]))
+    return llvm_map_read_record(cursor, piece->arena, function) &&
+           read_text_index(piece, &function->file) &&
+           read_below(cursor, UINT64_MAX, "a line", &function->line) &&
+           read_owner(piece, function) &&
+           llvm_map_read_blocks(cursor, piece->arena, piece->version, function) &&
+           read_lines(piece, function) &&
+           read_blocks(cursor, piece->arena, function, &function->selects) &&
+           read_sites(piece, function) &&
+           (piece->version < FIRST_WITH_SOURCES || read_witnesses(piece, function));
+}
+
+static bool read_source_graph(Piece *piece, SourceFunction *source)
+{
+    MappedFunction *graph = &source->graph;
+    Cursor *cursor = &piece->cursor;
+    uint32_t count, marks;
+
+    source->marks = arena_alloc(piece->arena, graph->block_count, 1);
+    if (!source->marks)
+        return FAIL_MEMORY(cursor->error);
+    for (size_t i = 0; i < graph->block_count; i++) {
+        if (!read_below(cursor, SOURCE_STORED_MARKS + 1, "a block's marks", &marks))
             return false;
-    return read_blocks(cursor, piece->arena, function, &function->selects) &&
-           read_sites(piece, function);
+        source->marks[i] = (uint8_t)marks;
+    }
+    if (!read_count(cursor, "a number of edges", &count) ||
+        !ALLOCATE(cursor, piece->arena, &graph->edges, count))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!read_below(cursor, graph->block_count, "a block", &graph->edges.items[i].from) ||
+            !read_below(cursor, graph->block_count, "a block", &graph->edges.items[i].to))
+            return false;
+    return read_lines(piece, graph);
+}
+
+static bool read_source(Piece *piece, SourceFunction *source)
+{
+    MappedFunction *graph = &source->graph;
+    Cursor *cursor = &piece->cursor;
+    uint32_t count;
+
+    if (!cursor_integer(cursor, sizeof source->key, "a key", &source->key) ||
+        !read_count(cursor, "a number of blocks", &graph->block_count))
+        return false;
+    if (!graph->block_count)
+        return true;
+    if (graph->block_count <= BLOCK_FIRST)
+        return CURSOR_FAIL(cursor, "wanted a function with code, found %" PRIu32 " blocks",
+                           graph->block_count);
+    if (!read_text(cursor, piece->arena, "a function's name", &graph->name) ||
+        !read_text_index(piece, &graph->file) ||
+        !read_below(cursor, UINT64_MAX, "a line", &graph->line) ||
+        !read_source_graph(piece, source) || !read_count(cursor, "a number of callers", &count) ||
+        !ALLOCATE(cursor, piece->arena, &source->callers, count))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!read_source_block(cursor, &source->callers.items[i]))
+            return false;
+    return true;
+}
+
+static bool read_sources(Piece *piece, ProgramMap *map)
+{
+    uint32_t count;
+
+    if (!read_count(&piece->cursor, "a number of source functions", &count))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        SourceFunction *source = ARRAY_ADD(piece->arena, &map->sources);
+
+        if (!source)
+            return FAIL_MEMORY(piece->cursor.error);
+        if (!read_source(piece, source))
+            return false;
+    }
+    return true;
 }
 
 static bool read_vtables(Piece *piece, ProgramMap *map)
@@ -327,7 +428,7 @@ static bool read_unpacked(Bytes plain, uint64_t version, ProgramMap *map, Error 
         if (!read_function(&piece, function))
             return false;
     }
-    return read_vtables(&piece, map);
+    return read_vtables(&piece, map) && (version < FIRST_WITH_SOURCES || read_sources(&piece, map));
 }
 
 bool llvm_map_take_piece(Cursor *section, MapPiece *piece)

@@ -88,6 +88,19 @@ static void write_line(Piece *piece, const MappedLine *line)
     buffer_uleb128(&piece->functions, line->line);
 }
 
+static void write_source_block(Buffer *out, SourceBlock block)
+{
+    buffer_integer(out, block.key, sizeof block.key);
+    buffer_uleb128(out, block.block);
+}
+
+static void write_lines(Piece *piece, const MappedFunction *function)
+{
+    buffer_uleb128(&piece->functions, function->lines.count);
+    for (size_t i = 0; i < function->lines.count; i++)
+        write_line(piece, &function->lines.items[i]);
+}
+
 static void write_function(Piece *piece, const MappedFunction *function)
 {
     Buffer *out = &piece->functions;
@@ -97,9 +110,7 @@ static void write_function(Piece *piece, const MappedFunction *function)
     buffer_uleb128(out, function->line);
     write_text_index(piece, function->owner ? function->owner : "");
     llvm_map_write_blocks(function, out);
-    buffer_uleb128(out, function->lines.count);
-    for (size_t i = 0; i < function->lines.count; i++)
-        write_line(piece, &function->lines.items[i]);
+    write_lines(piece, function);
     write_blocks(out, &function->selects);
     for (size_t i = 0; i < function->sites.count; i++) {
         write_line(piece, &function->sites.items[i].place);
@@ -107,6 +118,39 @@ static void write_function(Piece *piece, const MappedFunction *function)
         write_text_index(piece, function->sites.items[i].selector);
         buffer_uleb128(out, function->sites.items[i].classes);
     }
+    buffer_uleb128(out, function->witnesses.count);
+    for (size_t i = 0; i < function->witnesses.count; i++) {
+        const Witness *witness = &function->witnesses.items[i];
+
+        write_source_block(out, witness->source);
+        buffer_uleb128(out, witness->block);
+        buffer_uleb128(out, witness->ways[0]);
+        buffer_uleb128(out, witness->ways[1]);
+    }
+}
+
+static void write_source(Piece *piece, const SourceFunction *source)
+{
+    const MappedFunction *graph = &source->graph;
+    Buffer *out = &piece->functions;
+
+    buffer_integer(out, source->key, sizeof source->key);
+    buffer_uleb128(out, graph->block_count);
+    if (!graph->block_count)
+        return;
+    write_text(out, graph->name);
+    write_text_index(piece, graph->file);
+    buffer_uleb128(out, graph->line);
+    buffer_add(out, source->marks, graph->block_count);
+    buffer_uleb128(out, graph->edges.count);
+    for (size_t i = 0; i < graph->edges.count; i++) {
+        buffer_uleb128(out, graph->edges.items[i].from);
+        buffer_uleb128(out, graph->edges.items[i].to);
+    }
+    write_lines(piece, graph);
+    buffer_uleb128(out, source->callers.count);
+    for (size_t i = 0; i < source->callers.count; i++)
+        write_source_block(out, source->callers.items[i]);
 }
 
 static void write_vtable(Piece *piece, const MappedVtable *vtable)
@@ -145,6 +189,9 @@ void llvm_map_write(const ProgramMap *map, Buffer *out)
     buffer_uleb128(&piece.functions, map->vtables.count);
     for (size_t i = 0; i < map->vtables.count; i++)
         write_vtable(&piece, &map->vtables.items[i]);
+    buffer_uleb128(&piece.functions, map->sources.count);
+    for (size_t i = 0; i < map->sources.count; i++)
+        write_source(&piece, &map->sources.items[i]);
     buffer_uleb128(&plain, piece.texts.count);
     for (size_t i = 0; i < piece.texts.count; i++)
         write_text(&plain, piece.texts.items[i]);

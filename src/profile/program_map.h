@@ -23,6 +23,15 @@ typedef struct {
  * stored. */
 typedef enum { HINT_CALL_TARGET = 1, HINT_OPERAND = 2 } SiteHint;
 
+/* Among the hints of one of LLVM's blocks: it throws, or makes a call that does not return. */
+enum { HINT_LEAPS = 4 };
+
+/* Makes a fingerprint or an anchor of a hash. */
+static inline uint32_t map_shorten(uint64_t hash)
+{
+    return (uint32_t)(table_mix(hash, 0) >> 32);
+}
+
 typedef struct {
     uint32_t size;        /* in instructions; for GCC, its lines and its jump */
     uint32_t fingerprint; /* of what it does, not of where it is */
@@ -54,13 +63,27 @@ typedef enum {
 
 typedef ARRAY(uint32_t) BlockList;
 
+/* A block of the SourceFunction with that key. */
+typedef struct {
+    uint64_t key;
+    uint32_t block;
+} SourceBlock;
+
+/* A block that runs exactly as often as one copy of a block of the source. With `ways`, it only
+ * ends in a copy of that block's branch, and these are where its two ways lead, in the source's
+ * order. */
+typedef struct {
+    SourceBlock source;
+    uint32_t block, ways[2];
+} Witness;
+
 typedef struct {
     const char *name, *file;
     uint64_t id, hash;
     uint32_t line, last_line, line_checksum, block_count;
     size_t counter_count; /* of the counted edges, and then of the selects */
     ARRAY(MappedEdge) edges;
-    ARRAY(MappedLine) lines;
+    ARRAY(MappedLine) lines;   /* of the code as it was optimized, which may have moved */
     ARRAY(MappedBlock) blocks; /* none in GCC's notes until Hone has read the source */
     /* Hashes of what a block keeps when it is edited, such as the functions that it calls. */
     ARRAY(uint32_t) anchors;
@@ -74,6 +97,7 @@ typedef struct {
     uint32_t site_counts[VALUE_KIND_COUNT];
     ARRAY(MappedSite) sites; /* kind by kind */
     BlockList selects;
+    ARRAY(Witness) witnesses; /* that of its own entry comes first */
 
     /* Sampled builds only. */
     BlockList switches; /* where counting can begin and end, besides the entry */
@@ -81,6 +105,27 @@ typedef struct {
     uint64_t earlier_weight; /* in the profile that it was compiled with */
     Counters earlier;        /* the counters there, if it is left */
 } MappedFunction;
+
+/* These numbers are stored. */
+typedef enum {
+    SOURCE_WITNESSED = 1,       /* each copy of the block has a witness */
+    SOURCE_BRANCHES = 2,        /* it ends in a choice that is written on its last line */
+    SOURCE_CALLED = 4,          /* of the entry: only its `callers` lead there */
+    SOURCE_JUMPS = 8,           /* all that it does on its last line is to jump */
+    SOURCE_WAYS_WITNESSED = 16, /* each copy of its branch has a witness */
+    SOURCE_STORED_MARKS = 31,
+    SOURCE_BYPASSED = 32, /* GCC may have led some paths around the test on its last line */
+} SourceMark;
+
+/* A function as it was written. LLVM inlines and folds code before it places counters, so this is
+ * not the graph that they count. */
+typedef struct {
+    uint64_t key; /* of its name and its graph */
+    /* Just its name, place, edges and lines. It has no blocks if none of them can be counted. */
+    MappedFunction graph;
+    uint8_t *marks; /* for each block */
+    ARRAY(SourceBlock) callers;
+} SourceFunction;
 
 /* A class, as it serves the calls to itself or to one of its bases. */
 typedef struct {
@@ -94,7 +139,8 @@ typedef struct {
     Arena arena;
     uint32_t version, stamp; /* GCC only */
     ARRAY(MappedFunction) functions;
-    ARRAY(MappedVtable) vtables; /* some more than once */
+    ARRAY(MappedVtable) vtables;   /* some more than once */
+    ARRAY(SourceFunction) sources; /* once for each file that was compiled with them */
 } ProgramMap;
 
 /* Completes "it is not sampled because it ...". */
