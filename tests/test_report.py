@@ -5,6 +5,7 @@ import json
 import math
 import os
 import time
+from decimal import ROUND_HALF_UP, Decimal
 
 import pytest
 
@@ -84,14 +85,15 @@ def traffic(tmp_path_factory):
 def percent(share):
     if share in (0, 1):
         return f"{share:.0%}"
-    return "<0.1%" if share < 0.0005 else ">99.9%" if share >= 0.9995 else f"{share:.1%}"
+    rounded = Decimal(100 * share).quantize(Decimal("0.1"), ROUND_HALF_UP)
+    return "<0.1%" if share < 0.0005 else ">99.9%" if share >= 0.9995 else f"{rounded}%"
 
 
 def test_the_store_is_shown_as_the_commands_tell_it(traffic, page):
     assert page.report(traffic) == ["functions", "workloads", "calls"]
     assert "hone optimize" in page.text("#no-verdict") and "hone pause" in page.text("#no-pauses")
 
-    traffic.hone("merge --no-rectify -o all.profdata")
+    traffic.hone("merge --method sum -o all.profdata")
     hottest = traffic.json("show --top 0 all.profdata")["hottest"]
     shown = [(row[0], row[2]) for row in page.rows("Functions")]
     assert shown == [(percent(item["share"]), item["function"]) for item in hottest]
@@ -101,7 +103,7 @@ def test_the_store_is_shown_as_the_commands_tell_it(traffic, page):
     assert [row[3] for row in page.rows("Conflicts")] == [
         f"{c['file']}:{c['line']}" for c in survey["conflicts"]
     ]
-    assert [row[3] for row in page.rows("Outliers")] == ["./gateway web 1"]
+    assert [(row[0], row[2]) for row in page.rows("Outliers")] == [("4", "web")]
     apart = f"{traffic.json('diff web.profdata video.profdata')['manhattan']:.2f}"
     assert page.rows("Distances") == [["web", "·", apart], ["video", apart, "·"]]
 
@@ -309,15 +311,15 @@ def test_both_themes_and_a_narrow_window(traffic, page):
 
 
 @pytest.mark.parametrize("cc", ["gcc-12"])
-def test_labels_commands_and_source_stay_text(here, page, cc):
+def test_labels_paths_and_source_stay_text(here, page, cc):
     line = f"int main(void) {{ return 0; }} // {HOSTILE} \u2028\u202e\x1b".encode() + b"\xff."
     (here / "<b>.c").write_bytes(line + b"\n")
     here.env["LABEL"] = HOSTILE
     here.hone("build --instrument -- $CC -O2 '<b>.c'")
     here.hone('run --label "$LABEL" -o "<i>" -- ./a.out')
-    here.hone("build --use '<i>' -- env \"X=$LABEL\" $CC -O2 '<b>.c'")
+    here.hone("build --use '<i>' -- $CC -O2 '<b>.c'")
     page.report(here)
-    assert page.rows("Workloads")[0][0] == HOSTILE and HOSTILE[:-1] in page.text("#applied code")
+    assert page.rows("Workloads")[0][0] == HOSTILE and page.text("#applied code").endswith("<i>")
     assert page.listing()[1][1].endswith(HOSTILE + r" \u2028\u202e\x1b\xff.")
     assert page.text(".listing th") == "<b>.c"
     assert len(page.each("script, img")) == 2

@@ -8,12 +8,12 @@
 #include "report/listings.h"
 #include "report/pause_views.h"
 #include "report/profile_views.h"
+#include "report/shareable.h"
 #include "report/workload_views.h"
 
 #include <time.h>
 
-/* Of each profile. A part of the store's blend lists fewer functions, since the blend has them all.
- */
+/* Of each profile. A part of the store's runs lists fewer functions, since their sum has all. */
 enum {
     MOST_LISTINGS = 100,
     MOST_FUNCTIONS_OF_PART = 1000,
@@ -29,11 +29,6 @@ typedef struct {
     Table name_index;
     Error *error;
 } Viewer;
-
-static json_t *shared_or_null(json_t *value)
-{
-    return value ? json_incref(value) : json_null();
-}
 
 /* Optimize's own builds are told by its verdict. */
 static bool has_own_build(const Dossier *dossier)
@@ -54,14 +49,14 @@ static json_t *json_of_applied_build(Arena *arena, const AppliedBuild *found)
                               json_text(readable_name(arena, applied->hottest[i].function)),
                               "share", applied->hottest[i].share, "reason",
                               applied->hottest[i].fate == FATE_CHANGED ? "changed" : "unmatched"));
-    return json_pack("{sI sI so so so sf sf so so so so}", "build", (json_int_t)found->build.id,
-                     "time", (json_int_t)found->build.time, "command",
-                     json_text(found->build.command), "profile",
-                     json_text(found->build.profile_name), "files", json_count(found->files),
-                     "profile_applied", applied->share, "carried", applied->carried,
-                     "functions_applied", json_count(applied->functions_applied),
-                     "functions_missed", json_count(applied->functions_missed), "unprofiled_files",
-                     json_count(found->unprofiled), "misses", misses);
+    return json_pack(
+        "{sI sI so so sf sf so so so so so so}", "build", (json_int_t)found->build.id, "time",
+        (json_int_t)found->build.time, "profile", json_text(found->build.profile_name), "files",
+        json_count(found->files), "profile_applied", applied->share, "carried", applied->carried,
+        "functions_applied", json_count(applied->functions_applied), "functions_missed",
+        json_count(applied->functions_missed), "unprofiled_files", json_count(found->unprofiled),
+        "functions_unknown", json_count(found->unknown.functions.count), "foreign_objects",
+        json_words(&found->unknown.objects), "misses", misses);
 }
 
 /* A large page opens as fast as it can be read, so each name is there once for all profiles. */
@@ -106,13 +101,13 @@ static json_t *json_of_slim_calls(const CallView *view)
 }
 
 static void complete_functions(Viewer *viewer, const Exhibit *exhibit, const Showing *showing,
-                               const MapIndex *index, json_t *list)
+                               SourceCounter *counter, json_t *list)
 {
     const Profile *profile = &exhibit->profile->profile;
 
     for (size_t i = 0; i < json_array_size(list); i++) {
         const Function *function = &profile->functions.items[showing->shown.items[i].index];
-        const MappedFunction *mapped = map_index_find(index, profile, function);
+        const MappedFunction *mapped = map_index_find(counter->index, profile, function);
         json_t *item = json_array_get(list, i);
 
         slim_function(viewer, item);
@@ -122,7 +117,7 @@ static void complete_functions(Viewer *viewer, const Exhibit *exhibit, const Sho
         if (mapped && i < MOST_LISTINGS)
             json_object_set_new(
                 item, "listing",
-                json_of_listing(&viewer->arena, &viewer->sources, exhibit, index, function));
+                json_of_listing(&viewer->arena, &viewer->sources, exhibit, counter, function));
     }
 }
 
@@ -132,19 +127,22 @@ static json_t *json_of_exhibit(Viewer *viewer, const Exhibit *exhibit)
     Showing showing = {.path = exhibit->name};
     CallView calls = {.calls = {&exhibit->calls}, .most = MOST_SITES};
     MapIndex index;
+    SourceCounter counter;
     json_t *json = NULL;
 
     if (map_index_make(&scratch, &exhibit->program->map, &index) &&
+        source_counter_make(&scratch, &exhibit->profile->profile, &index, &counter) &&
         showing_choose(&scratch, exhibit->profile, NULL,
                        exhibit_is_part(exhibit) ? MOST_FUNCTIONS_OF_PART : SIZE_MAX, &showing,
                        viewer->error) &&
         (!exhibit->calls.sites.count ||
          calls_measure(&exhibit->calls, &calls.shapes, viewer->error))) {
         json = json_of_showing(&showing);
-        complete_functions(viewer, exhibit, &showing, &index, json_object_get(json, "hottest"));
+        complete_functions(viewer, exhibit, &showing, &counter, json_object_get(json, "hottest"));
         json_object_update_new(
-            json, json_pack("{so ss si so}", "name", json_text(exhibit->name), "origin",
-                            LIST("file", "blend", "applied", "workload", "label")[exhibit->origin],
+            json, json_pack("{so so sb ss si so}", "name", json_text(exhibit->name), "stored_runs",
+                            json_count(exhibit->runs), "carried", exhibit->carried, "origin",
+                            LIST("file", "runs", "applied", "workload", "label")[exhibit->origin],
                             "listed", MOST_LISTINGS, "calls",
                             exhibit->calls.sites.count ? json_of_slim_calls(&calls) : json_null()));
     }
@@ -192,10 +190,22 @@ static json_t *json_of_recording(Viewer *viewer, const PauseExhibit *pause)
     return json;
 }
 
+static json_t *json_of_shareable_survey(Viewer *viewer)
+{
+    SurveyView view = {.survey = &viewer->dossier->survey, .most_drift = USUAL_DISTANCE};
+
+    if (!view.survey->count)
+        return json_null();
+
+    json_t *whole = json_of_survey(&view);
+    json_t *shareable = whole ? json_shareable(&viewer->arena, whole) : NULL;
+    json_decref(whole);
+    return shareable;
+}
+
 json_t *json_of_dossier(const Dossier *dossier, Error *error)
 {
     Viewer viewer = {.dossier = dossier, .names = json_array(), .error = error};
-    SurveyView survey = {.survey = &dossier->survey, .most_drift = USUAL_DISTANCE};
     json_t *profiles = json_array(), *pairs = json_array(), *pauses = json_array();
     const char *folder = NULL;
     bool ok = path_current(&viewer.arena, &folder, error);
@@ -216,13 +226,13 @@ json_t *json_of_dossier(const Dossier *dossier, Error *error)
         (json_int_t)time(NULL), "folder", json_text(folder), "store",
         json_text(dossier->store_folder), "inputs", json_words(&dossier->request->inputs), "notes",
         json_words(&dossier->notes), "runs", json_count(dossier->survey.fleet.runs), "verdict",
-        shared_or_null(dossier->verdict), "build",
+        json_shareable(&viewer.arena, dossier->verdict), "build",
         has_own_build(dossier) ? json_of_applied_build(&viewer.arena, &dossier->applied)
                                : json_null(),
-        "names", viewer.names, "profiles", profiles, "survey",
-        dossier->survey.count ? json_of_survey(&survey) : json_null(), "distances",
-        json_of_distances(dossier), "stability", pairs, "studies",
-        dossier->studies ? json_incref(dossier->studies) : json_array(), "pauses", pauses);
+        "names", viewer.names, "profiles", profiles, "survey", json_of_shareable_survey(&viewer),
+        "distances", json_of_distances(dossier), "stability", pairs, "studies",
+        dossier->studies ? json_shareable(&viewer.arena, dossier->studies) : json_array(), "pauses",
+        pauses);
     if (!ok || !arena_check(&viewer.arena, error)) {
         json_decref(json);
         json = NULL;

@@ -105,10 +105,14 @@ static bool add_recording(Dossier *dossier, const char *path, Error *error)
     return ok;
 }
 
+/* The problem may quote the file, and so is not for the page. */
 static void note_left_out(Dossier *dossier, const char *what, const Error *problem)
 {
-    dossier_note(dossier, arena_format(&dossier->arena, "left out the store's %s: %s", what,
-                                       problem->message));
+    const char *text = arena_format(&dossier->arena, "left out the store's %s", what);
+
+    progress_tell(dossier->request->progress, PROGRESS_WARNING, "%s: %s", text, problem->message);
+    words_add(&dossier->arena, &dossier->notes,
+              arena_format(&dossier->arena, "%s, which cannot be read", text));
 }
 
 static void add_note(void *context, ProgressKind kind, const char *text)

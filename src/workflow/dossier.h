@@ -21,9 +21,9 @@ typedef struct {
 
 typedef enum {
     ORIGIN_FILE,
-    ORIGIN_BLEND,    /* of all the store's runs */
+    ORIGIN_RUNS,     /* the sum of all the store's runs, as they were measured */
     ORIGIN_APPLIED,  /* by the newest build, in a store without runs */
-    ORIGIN_WORKLOAD, /* these two are parts of the blend */
+    ORIGIN_WORKLOAD, /* these two are parts of that sum */
     ORIGIN_LABEL,
 } Origin;
 
@@ -39,8 +39,10 @@ typedef struct {
     const char *name;
     Origin origin;
     hone_profile *profile;
-    Program *program; /* parts share the blend's */
+    Program *program; /* parts share that of the whole */
     Calls calls;
+    size_t runs;  /* of the store, that it is the sum of */
+    bool carried; /* some ran code that has been edited since, where its counts are estimates */
 } Exhibit;
 
 typedef struct {

@@ -168,23 +168,48 @@ bool dossier_add_files(Store *store, Dossier *dossier, const Words *paths, Error
     return paths->count < 2 || compare_files(store, dossier, error);
 }
 
-static bool add_copy(Store *store, Dossier *dossier, Exhibit described, const Profile *original,
-                     Error *error)
+/* The survey's own profiles will not do: their runs are weighted, and the blend is sharpened. */
+static bool add_sum(Store *store, Dossier *dossier, Exhibit described, MergeRequest request,
+                    Error *error)
 {
-    Profile copy = {0};
-    bool copied = sum_copy_profile(original, &copy, error);
+    Merging merging = {0};
+    Profile sum = {0};
 
-    return add_exhibit(store, dossier, described, copied, &copy, error);
+    request.method = MERGE_SUM;
+    request.as_sampled = true;
+
+    bool ok =
+        merge_runs(store, &request, &sum, &merging, error) &&
+        (merging.onto == dossier->survey.fleet.onto ||
+         carry_across_builds(store, (ReadProfile){&sum, NULL},
+                             (ReadProfile){&dossier->survey.blend, NULL}, &merging.shares, error));
+    described.runs = merging.runs;
+    described.carried = merging.shares.carried > 0 || merging.shares.lost > 0;
+    return add_exhibit(store, dossier, described, ok, &sum, error);
+}
+
+static bool add_workload(Store *store, Dossier *dossier, size_t index, Error *error)
+{
+    const Fleet *fleet = &dossier->survey.fleet;
+    const Cluster *workload = &fleet->workloads.items[index];
+    Table ids = {0};
+
+    for (size_t i = 0; i < workload->members.count; i++) {
+        const Sitting *sitting = &fleet->sittings[workload->members.items[i]];
+
+        for (size_t j = 0; j < sitting->count; j++)
+            if (!table_add(&dossier->arena, &ids, (uint64_t)sitting->runs[j].id, 0))
+                return FAIL_MEMORY(error);
+    }
+    return add_sum(store, dossier,
+                   (Exhibit){dossier->survey.portraits[index].name, .origin = ORIGIN_WORKLOAD},
+                   (MergeRequest){.only = &ids}, error);
 }
 
 static bool add_workloads(Store *store, Dossier *dossier, Error *error)
 {
-    const Survey *survey = &dossier->survey;
-
-    for (size_t i = 0; i < survey->count && i < MOST_PARTS; i++)
-        if (!add_copy(store, dossier,
-                      (Exhibit){survey->portraits[i].name, .origin = ORIGIN_WORKLOAD},
-                      &survey->fleet.workloads.items[i].profile, error))
+    for (size_t i = 0; i < dossier->survey.count && i < MOST_PARTS; i++)
+        if (!add_workload(store, dossier, i, error))
             return false;
     return compare_workloads(dossier, error);
 }
@@ -205,16 +230,8 @@ static bool add_labels(Store *store, Dossier *dossier, Error *error)
         return true;
     words_sort(&labels);
     for (size_t i = 0; i < labels.count; i++) {
-        MergeRequest request = {
-            .filter.label = labels.items[i], .method = MERGE_SUM, .as_sampled = true};
-        Profile sum = {0};
-        bool merged = merge_runs(store, &request, &sum, &(Merging){0}, error) &&
-                      carry_across_builds(store, (ReadProfile){&sum, NULL},
-                                          (ReadProfile){&dossier->survey.blend, NULL},
-                                          &(CarryShares){0}, error);
-
-        if (!add_exhibit(store, dossier, (Exhibit){labels.items[i], .origin = ORIGIN_LABEL}, merged,
-                         &sum, error))
+        if (!add_sum(store, dossier, (Exhibit){labels.items[i], .origin = ORIGIN_LABEL},
+                     (MergeRequest){.filter.label = labels.items[i]}, error))
             return false;
         profiles[i] = &dossier->exhibits[dossier->exhibit_count - 1].profile->profile;
     }
@@ -249,8 +266,8 @@ bool dossier_add_stored_profiles(Store *store, Dossier *dossier, Error *error)
         (MergeRequest){.method = USUAL_METHOD, .progress = dossier->request->progress};
     return survey_make(store, &dossier->merging, survey, error) &&
            survey_find_drift(store, survey, error) &&
-           add_copy(store, dossier, (Exhibit){"all runs", .origin = ORIGIN_BLEND}, &survey->blend,
-                    error) &&
+           add_sum(store, dossier, (Exhibit){"all runs", .origin = ORIGIN_RUNS}, (MergeRequest){0},
+                   error) &&
            (survey->count > 1 ? add_workloads(store, dossier, error)
                               : add_labels(store, dossier, error)) &&
            compare_calls(dossier, dossier->exhibits + 1, dossier->exhibit_count - 1, error);

@@ -271,7 +271,10 @@ function stabilityView(pairs) {
  */
 function callsSection(profiles, pairs) {
     return [
-        chooser('Profile', profiles, profileName, ({calls}) => calls ? callsView(calls) : []),
+        chooser(
+            'Profile', profiles, profileName,
+            profile =>
+                profile.calls ? [describeProfile(profile), ...callsView(profile.calls)] : []),
         ...pairs.length ?
             stabilityView(pairs) :
             [note('For their stability, name two profiles, or store runs under two labels.')],

@@ -23,6 +23,8 @@ interface Applied {
     functions_applied: number;
     functions_missed: number;
     unprofiled_files: number;
+    functions_unknown?: number;
+    foreign_objects?: string[];
     misses: {function: string, share: number, reason: string}[];
 }
 
@@ -68,7 +70,6 @@ interface Verdict extends Timing, Applied {
 interface AppliedBuild extends Applied {
     build: number;
     time: number;
-    command: string;
     profile: string|null;
     files: number;
 }
@@ -84,11 +85,18 @@ interface ListedFile {
     lines: [line: number, count: number|null, text: string|null][];
 }
 
-interface Listing {
-    calls: number;
-    cut: boolean;
+// One function of the source, with all of its copies together.
+interface ListedPart {
+    function: string;
+    calls: number|null;
+    slack: number;  // how many calls may have ended early
     files: ListedFile[];
     branches: Branch[];
+}
+
+interface Listing {
+    cut: boolean;
+    parts: ListedPart[];  // the function itself, and then those inlined into it
 }
 
 interface HotFunction extends Place {
@@ -133,7 +141,9 @@ interface Calls {
 
 interface Profile {
     name: string;
-    origin: 'file'|'blend'|'applied'|'workload'|'label';
+    origin: 'file'|'runs'|'applied'|'workload'|'label';
+    stored_runs: number;
+    carried: boolean;
     kind: string;
     compiler: string|null;
     optimization: string|null;
@@ -174,7 +184,7 @@ interface Workload {
 
 interface Survey {
     workloads: Workload[];
-    outliers: {run: number, label: string|null, command: string, share: number}[];
+    outliers: {run: number, label: string|null, share: number}[];
     conflicts: Conflict[];
     drift: {build: number, distance: number, runs_since: number}|null;
     rebuild: boolean;

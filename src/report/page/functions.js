@@ -5,24 +5,37 @@ function profileName({name, origin}) {
     return origin === 'workload' || origin === 'label' ? `${origin} ${name}` : name;
 }
 
+/**
+ * Whether its counts are known to be just how often the code ran.
+ * @param {Profile} profile
+ */
+function isExact({stored_runs, sampling, carried}) {
+    return stored_runs > 0 && !sampling && !carried;
+}
+
 /** @param {Profile} profile */
 function describeProfile(profile) {
+    const sum = `The sum of ${counted(profile.stored_runs, 'stored run')}`;
     const source = {
         file: [code(profile.name)],
-        blend: [
-            `The blend of ${counted(dossier.runs, 'stored run')}, as `,
-            code('hone merge --no-rectify'), ' writes it'
-        ],
+        runs: [sum],
         applied: ['The profile that the newest optimized build applied'],
-        workload: ['The runs of the workload ', code(profile.name)],
-        label: ['The runs with the label ', code(profile.name)],
+        workload: [`${sum} of the workload `, code(profile.name)],
+        label: [`${sum} with the label `, code(profile.name)],
     }[profile.origin];
     const making = [
         profile.kind, profile.compiler, profile.optimization,
         profile.sampling && `sampled in ${counted(profile.sampling.bursts, 'burst')}`
     ];
 
-    return note(...source, ` (${making.filter(Boolean).join(', ')})`);
+    return note(
+        ...source, ` (${making.filter(Boolean).join(', ')}). `,
+        !profile.stored_runs &&
+            'If it was exported or merged from a store, its counts are weighted and its biases ' +
+                'may be sharpened or rectified; a report of that store has the measured ones. ',
+        profile.sampling && 'Code was counted only during bursts, so even a line with 0 may run. ',
+        profile.carried &&
+            'Some runs are of older builds, so the counts of edited functions are estimates.');
 }
 
 /**
@@ -32,8 +45,9 @@ function describeProfile(profile) {
  */
 function functionView(profile, hot, line) {
     const {listing} = hot;
+    const calls = listing?.parts[0].calls ?? null;
     const facts = [
-        `${percent(hot.share)} of the counts`, listing && counted(listing.calls, 'call'),
+        `${percent(hot.share)} of the counts`, calls !== null && counted(calls, 'call'),
         hot.context_sensitive && 'counted after inlining'
     ];
     const absence = profile.hottest.indexOf(hot) >= profile.listed ?
@@ -52,32 +66,37 @@ function functionView(profile, hot, line) {
     ];
 }
 
-/** @param {Profile} profile */
+/**
+ * @param {HotFunction} hot
+ * @param {ListedPart} part
+ */
+function linesThatRan(hot, part) {
+    const branches = branchesByPlace(part);
+
+    return part.files.flatMap(({file, lines}) => lines.flatMap(([line, count, text]) => {
+        const ways = branches.get(placeText({file, line}))
+                         ?.map(waysOf)
+                         .sort((a, b) => b[0].count - a[0].count)[0];
+        return count ?
+            [{hot, function: part.function, file, line, count, text: text?.trim(), ways}] :
+            [];
+    }));
+}
+
+/**
+ * A function that is inlined into several others has its lines here once.
+ * @param {Profile} profile
+ */
 function hotLinesOf(profile) {
-    const found = [];
+    const seen = new Set();
 
-    for (const hot of profile.hottest.slice(0, profile.listed)) {
-        const branches = hot.listing && branchesByPlace(hot.listing);
-
-        for (const {file, lines} of hot.listing?.files ?? []) {
-            for (const [line, count, text] of lines) {
-                const ways = branches?.get(placeText({file, line}))
-                                 ?.map(waysOf)
-                                 .sort((a, b) => b[0].count - a[0].count)[0];
-                if (count)
-                    found.push({
-                        hot,
-                        function: dossier.names[hot.name],
-                        file,
-                        line,
-                        count,
-                        text: text?.trim(),
-                        ways
-                    });
-            }
-        }
-    }
-    return found.sort((a, b) => b.count - a.count);
+    return profile.hottest.slice(0, profile.listed)
+        .flatMap(hot => (hot.listing?.parts ?? []).flatMap(part => linesThatRan(hot, part)))
+        .filter(row => {
+            const key = JSON.stringify([row.function, row.file, row.line, row.count]);
+            return !seen.has(key) && seen.add(key);
+        })
+        .sort((a, b) => b.count - a.count);
 }
 
 /**
@@ -93,7 +112,7 @@ function hotLineList(profile, show) {
             'Lines', lines,
             [
                 {
-                    title: 'Times run',
+                    title: isExact(profile) ? 'Times run' : 'Count',
                     kind: 'number',
                     value: row => row.count,
                     cell: row => grouped(row.count)
@@ -147,13 +166,16 @@ function profileView(profile) {
         heading('Hot functions'),
         functions.root,
         hottest.length < profile.functions_run &&
-            note(`These are the hottest ${grouped(hottest.length)}; the blend lists all.`),
+            note(`These are the hottest ${grouped(hottest.length)}; “all runs” lists all.`),
     ];
 
     return [
         describeProfile(profile),
         keyFigures(
-            [`${grouped(profile.functions_run)} of ${grouped(profile.functions)}`, 'functions ran'],
+            [
+                `${grouped(profile.functions_run)} of ${grouped(profile.functions)}`,
+                'functions have counts'
+            ],
             needed > 0 && [grouped(needed), `${needed > 1 ? 'hold' : 'holds'} 90% of the counts`],
             [brief(profile.counts), 'counts']),
         !hottest.length && note('No function ran in this profile.'),

@@ -12,12 +12,12 @@ function waysOf(branch) {
         .sort((a, b) => b.count - a.count);
 }
 
-/** @param {Listing} listing */
-function branchesByPlace(listing) {
+/** @param {ListedPart} part */
+function branchesByPlace(part) {
     /** @type {Map<string, Branch[]>} */
     const found = new Map();
 
-    for (const branch of listing.branches)
+    for (const branch of part.branches)
         found.set(placeText(branch), [...found.get(placeText(branch)) ?? [], branch]);
     return found;
 }
@@ -28,7 +28,7 @@ function branchesByPlace(listing) {
  */
 function destination(branch, {file, line}) {
     if (!line)
-        return branch.line ? ' → end' : '';
+        return ' → end';
     return file === branch.file ? ` → ${line}` : ` → ${fileName(file ?? '')}:${line}`;
 }
 
@@ -53,14 +53,17 @@ function branchLine(branch, indentation) {
 
 /**
  * @param {ListedFile} listed
+ * @param {string|false} inlined its function's name, unless that is the listing's own
  * @param {Map<string, Branch[]>} branches
  * @param {number} most the count of the function's hottest line
  * @param {Place|undefined} chosen
  */
-function fileRows({file, found, newer, lines}, branches, most, chosen) {
+function fileRows({file, found, newer, lines}, inlined, branches, most, chosen) {
     const remark = !found ? '  The source is not here; run hone report where it was built.' :
                             newer && '  Modified since the build, so the lines may have moved.';
-    const title = element('th', {colspan: 3}, shortPath(file), element('span', 'warning', remark));
+    const title = element(
+        'th', {colspan: 3}, shortPath(file), inlined && `, inlined: ${inlined}`,
+        element('span', 'warning', remark));
     const rows = lines.map(([line, count, text], i) => {
         const classes = [
             count ? 'ran' : count === 0 && 'unrun',
@@ -87,19 +90,15 @@ function fileRows({file, found, newer, lines}, branches, most, chosen) {
  * @param {Listing} listing
  * @param {Place} [chosen] a line to mark and scroll to
  */
-function listingView(listing, chosen) {
-    const branches = branchesByPlace(listing);
-    const most =
-        Math.max(0, ...listing.files.flatMap(({lines}) => lines.map(([, count]) => count ?? 0)));
-    const rows = listing.files.flatMap(file => fileRows(file, branches, most, chosen));
-    const unplaced = (branches.get('') ?? []).map(branch => branchLine(branch, ''));
-
-    if (unplaced.length) {
-        rows.push(
-            element('tr', '', element('th', {colspan: 3}, 'Branches without a line')),
-            element('tr', '', element('td', {colspan: 3}, unplaced)));
-    }
-
+function listingView({parts, cut}, chosen) {
+    const lines = parts.flatMap(part => part.files).flatMap(file => file.lines);
+    const most = Math.max(0, ...lines.map(([, count]) => count ?? 0));
+    const slack = Math.max(...parts.map(part => part.slack));
+    const rows = parts.flatMap((part, i) => {
+        const branches = branchesByPlace(part);
+        return part.files.flatMap(
+            file => fileRows(file, i > 0 && part.function, branches, most, chosen));
+    });
     const view = element(
         'div', {class: 'listing scroller code', tabindex: 0, role: 'group', 'aria-label': 'Source'},
         element('table', '', rows));
@@ -110,10 +109,17 @@ function listingView(listing, chosen) {
     });
     return [
         rows.length > 0 && view,
-        !listing.files.length &&
-            note('The map has no lines. For those, build without ', code('-g0'), '.'),
-        listing.cut && note('Only its hottest lines are shown.'),
-        listing.branches.length > 0 &&
-            note('Under a branch is the share of each way, and the line that it leads to.'),
+        !rows.length && note('The map has no lines. For those, build without ', code('-g0'), '.'),
+        cut && note('Only its hottest lines are shown.'),
+        rows.length > 0 &&
+            note(
+                'A line has no count where the compiler folded or inlined it before counting. ',
+                parts.length > 1 && 'An inlined function has the counts of all of its callers. ',
+                parts.some(part => part.branches.length) &&
+                    'Under a branch is the share of each way, and the line that it leads to.'),
+        slack > 0 &&
+            note(
+                `The program threw, exited or jumped out of a call ${counted(slack, 'time')}. `,
+                'Counts here may be off by about that much, so small ones are not shown.'),
     ];
 }

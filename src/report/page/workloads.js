@@ -39,8 +39,10 @@ function workloadList(workloads) {
     const markText = mark => `${percent(mark.share)}${
         several ? ` vs ${percent(mark.share_elsewhere)}` : ''} ${mark.function}`;
     /** @type {Column<Workload>[]} */
-    const ofRuns =
-        [{title: 'Runs', kind: 'number', value: row => row.runs}, {...SHARE_COLUMN, kind: 'minor'}];
+    const ofRuns = [
+        {title: 'Runs', kind: 'number', value: row => row.runs},
+        {...SHARE_COLUMN, title: 'Weight', kind: 'minor'}
+    ];
 
     return list('Workloads', workloads, [
         {title: 'Workload', kind: 'name', width: 20, value: row => row.name},
@@ -86,6 +88,7 @@ function conflictList(conflicts) {
                     cell: row => row.winner ?? element('span', 'muted', 'a tie')
                 },
             ]),
+        note('A share is of the weighted blend. The bias of each side is as it was measured.'),
         conflicts.some(conflict => conflict.kind === 'counters') &&
             note('Without a program map, a function\'s counters stand in for its branches.'),
     ];
@@ -101,8 +104,7 @@ function outlierList(outliers) {
             value: row => row.share,
             cell: row => percent(row.share)
         },
-        {title: 'Label', kind: 'name minor', width: 20, value: row => row.label},
-        {title: 'Command', kind: 'name', width: 70, value: row => row.command},
+        {title: 'Label', kind: 'name', width: 70, value: row => row.label},
     ]);
 }
 
