@@ -102,6 +102,19 @@ def test_what_changes_with_speed_is_not_held_against_a_build(moods, script):
     assert outputs(verdict)["stdout"]["compared"] and not outputs(verdict)["stdout"]["whole"]
 
 
+def test_a_log_that_is_rotated_meanwhile_is_not_compared(moods):
+    rotate = "[ $o = 0 ] || [ -e log.1 ] || { cp log log.1; echo rotated > log; }"
+    _, verdict = optimize(moods, f"{rotate}; echo served >> log; {FASTER}")
+    assert verdict["kept"] == "pgo" and not outputs(verdict)["log"]["compared"]
+
+
+def test_a_lock_that_a_rejected_build_left_is_suspected(moods):
+    script = f"mkdir lock || exit; ! grep -q -e -flto ../flags || exit 1; rmdir lock; {FASTER}"
+    moods.marking_compiler('case "$*" in *moods.c*) echo "$*" > ../flags ;; esac')
+    text, _ = optimize(moods, script, "", status=1)
+    assert "pgo+lto was rejected before" in text and is_plain(moods)
+
+
 LIBRARY = """
 template <int N> int twice(int x) { return N ? 2 * twice<N / 2>(x) : x; }
 #ifdef OPTIMIZED

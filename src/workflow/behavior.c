@@ -112,6 +112,13 @@ static bool is_our_output(const char *path)
     return false;
 }
 
+/* A workload may run the build system, whose records tell of Hone's builds. */
+static bool is_product(const char *path)
+{
+    return access(path, R_OK) == 0 && !is_our_output(path) &&
+           !text_matches(path_name(path), LIST(".ninja_log", ".ninja_deps"));
+}
+
 static void add_product(Behavior *behavior, const char *name, const char *path)
 {
     Product *product = ARRAY_ADD(behavior->arena, &behavior->products);
@@ -138,7 +145,7 @@ bool behavior_read(Arena *arena, const Child *command, const Metric *metric, con
                               &written, error))
         return false;
     for (size_t i = 0; i < written.count; i++)
-        if (access(written.items[i], R_OK) == 0 && !is_our_output(written.items[i]))
+        if (is_product(written.items[i]))
             add_product(behavior, path_shorten(watch->directory, written.items[i]),
                         written.items[i]);
 
@@ -294,6 +301,10 @@ bool behavior_compare(Behavior *reference, const Behavior *other, const Product 
 
         const Product *match = counterpart(reference, product, other);
         if (is_same(product, match))
+            continue;
+        /* A log that was rotated or rewritten no longer shows what one run added. */
+        product->varies = match && product->appended && !match->appended;
+        if (product->varies)
             continue;
         *difference = (Difference){.product = product, .missing = !match};
         if (!can_compare_parts(product, match))

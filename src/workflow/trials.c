@@ -191,6 +191,16 @@ static Measure measure_of(const Workload *workload, const Behavior *behavior)
                      workload->reference.figure > 0 ? behavior->figure : 0};
 }
 
+static void suspect_rejected(const Trials *trials, Error *error)
+{
+    for (int kind = VARIANT_PGO; error->code == ERROR_FAILED && kind < VARIANT_COUNT; kind++)
+        if (trials->result->variants[kind].rejected)
+            error_append(error,
+                         "\n%s was rejected before. If it left a lock or a damaged file behind, "
+                         "make the workload clear that away first.",
+                         trials->result->variants[kind].name);
+}
+
 static bool rerun_plain(Trials *trials, size_t index, Care care, Measure *measure, Error *error)
 {
     Workload *workload = &trials->workloads.items[index];
@@ -198,6 +208,8 @@ static bool rerun_plain(Trials *trials, size_t index, Care care, Measure *measur
     Behavior again = {0};
     bool ok = observe(trials, plain_of(trials), index, care, &arena, &again, error);
 
+    if (!ok && again.ended.status)
+        suspect_rejected(trials, error);
     if (ok && !again.ended.status)
         ok = behavior_learn(&workload->reference, &again, care == OBSERVE_SLOWED, error);
     *measure = measure_of(workload, &again);
