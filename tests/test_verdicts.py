@@ -108,11 +108,16 @@ def test_a_log_that_is_rotated_meanwhile_is_not_compared(moods):
     assert verdict["kept"] == "pgo" and not outputs(verdict)["log"]["compared"]
 
 
-def test_a_lock_that_a_rejected_build_left_is_suspected(moods):
-    script = f"mkdir lock || exit; ! grep -q -e -flto ../flags || exit 1; rmdir lock; {FASTER}"
+@pytest.mark.parametrize("lock", ["lock", "../lock"])
+def test_a_lock_that_a_failed_run_leaves_is_not_held_against_the_others(moods, lock):
     moods.marking_compiler('case "$*" in *moods.c*) echo "$*" > ../flags ;; esac')
-    text, _ = optimize(moods, script, "", status=1)
-    assert "pgo+lto was rejected before" in text and is_plain(moods)
+    crash = "[ -e ../once ] || ! grep -q -e -flto ../flags || { touch ../once; exit 1; }"
+    script = f"mkdir {lock} || exit; {crash}; rmdir {lock}; {FASTER}"
+    if lock == "lock":
+        assert optimize(moods, script, "")[1]["kept"] == "pgo"
+        assert (moods / ".hone/optimize-logs/run-1.pgo+lto.left/lock").is_dir()
+    else:
+        assert "pgo+lto was rejected before" in optimize(moods, script, "", status=1)[0]
 
 
 LIBRARY = """

@@ -32,6 +32,11 @@ int64_t clock_file_mark(void)
     return mark;
 }
 
+int64_t clock_file_now(void)
+{
+    return now_ns(CLOCK_REALTIME_COARSE);
+}
+
 int64_t nanoseconds_of(struct timespec time)
 {
     return (int64_t)time.tv_sec * BILLION + time.tv_nsec;

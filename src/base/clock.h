@@ -13,6 +13,8 @@ void clock_rest(double seconds);
 /* A moment on the clock that stamps files: files changed later have a stamp at least this, and
  * files changed earlier a smaller one. Waits for the clock's next tick, a few milliseconds. */
 int64_t clock_file_mark(void);
+/* The same with no wait, so that files changed a moment earlier may have this stamp too. */
+int64_t clock_file_now(void);
 
 int64_t nanoseconds_of(struct timespec time);
 struct timespec timespec_of(int64_t nanoseconds);

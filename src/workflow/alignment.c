@@ -69,23 +69,29 @@ static bool is_single(const OutputLine *line)
     return !line->partner && !line->apart;
 }
 
+/* NULL if memory is exhausted. */
+static Column *column_at(Columns *all, uint64_t place, uint64_t first)
+{
+    size_t index;
+
+    if (table_find(&all->by_place, place, &index))
+        return &all->columns.items[index];
+
+    Column *added = ARRAY_ADD(&all->arena, &all->columns);
+    if (!added || !table_add(&all->arena, &all->by_place, place, all->columns.count - 1))
+        return NULL;
+    *added = (Column){.first = first, .constant = true};
+    return added;
+}
+
 static void add_to_columns(Columns *all, const OutputLine *line, int side)
 {
     for (Tokens tokens = tokens_over(line->text); tokens_next(&tokens);) {
         uint64_t place = table_mix(line->shape, tokens.count), hash = token_hash(tokens.token);
-        size_t index = all->columns.count;
+        Column *column = tokens.numeric ? column_at(all, place, hash) : NULL;
 
-        if (!tokens.numeric)
+        if (!column)
             continue;
-        if (!table_find(&all->by_place, place, &index)) {
-            index = all->columns.count;
-            if (!ARRAY_ADD(&all->arena, &all->columns) ||
-                !table_add(&all->arena, &all->by_place, place, index))
-                return;
-            all->columns.items[index] = (Column){.first = hash, .constant = true};
-        }
-
-        Column *column = &all->columns.items[index];
         column->sums[side] += hash;
         column->constant &= hash == column->first;
         column->width += tokens.token.size;

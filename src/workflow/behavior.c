@@ -23,6 +23,11 @@ static const Product *find_file(const Behavior *behavior, const Product *like)
                    sizeof *like, compare_products);
 }
 
+bool behavior_writes(const Behavior *behavior, const char *name)
+{
+    return find_file(behavior, &(Product){.name = name});
+}
+
 /* Only the second run tells whether a file is added to. A later one may follow a faulty build that
  * cut the file short. */
 static bool may_be_appended(const Behavior *reference, const Product *product)

@@ -29,6 +29,7 @@ typedef struct {
     ChildResult ended;
     double figure;           /* the one that it printed, or 0 */
     ARRAY(Product) products; /* the streams, then the files that it wrote */
+    int64_t started_ns;      /* on the clock that stamps files */
     bool has_files;          /* files were looked for */
     /* The rest is for the reference, which is the plain build's first run. */
     const char *command;
@@ -54,6 +55,8 @@ void behavior_note_files(Behavior *reference);
 /* Reads what a finished run left in its logs and, given `watch`, in the project's folder. */
 bool behavior_read(Arena *arena, const Child *command, const Metric *metric, const FileWatch *watch,
                    Behavior *behavior, Error *error);
+
+bool behavior_writes(const Behavior *behavior, const char *name);
 
 /* Leaves out the parts in which `again`, a run of the same build, differs. */
 bool behavior_learn(Behavior *reference, const Behavior *again, bool slowed, Error *error);

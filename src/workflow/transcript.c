@@ -196,8 +196,12 @@ static bool find_fewest_changes(Walk *walk, Error *error)
     Buffer best = {0};
 
     walk->least_loss = SIZE_MAX;
-    for (Alignment alignment = same_count ? ALIGN_BY_PLACE : ALIGN_BY_SHAPE;
-         ok && walk->least_loss && alignment < ALIGNMENTS; alignment++) {
+    for (int tried = 0; ok && walk->least_loss && tried < ALIGNMENTS; tried++) {
+        /* The likeliest comes first. */
+        Alignment alignment = walk->transcript->any_order ? ALIGNMENTS - 1 - tried : tried;
+
+        if (alignment == ALIGN_BY_PLACE && !same_count)
+            continue;
         walk->changes.size = walk->loss = 0;
         ok = output_align(sides, alignment, error);
         if (ok)
@@ -233,10 +237,12 @@ static void compare_loose_line(Walk *walk, const OutputLine *line)
     for (Tokens tokens = tokens_over(line->text); tokens_next(&tokens);) {
         LooseColumn *column = find_column(transcript, line, tokens.count);
         uint64_t value = token_hash(tokens.token);
+        LooseColumn *added = !column && walk->learning
+                                 ? ARRAY_ADD(transcript->arena, &transcript->loose_columns)
+                                 : NULL;
 
-        if (!column && walk->learning &&
-            (column = ARRAY_ADD(transcript->arena, &transcript->loose_columns))) {
-            column->value = value;
+        if (added) {
+            added->value = value;
             table_add(transcript->arena, &transcript->loose_places,
                       table_mix(line->shape, tokens.count), transcript->loose_columns.count - 1);
         }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/path.h"
 #include "toolchain/collect.h"
+#include "workflow/leftovers.h"
 
 #include <math.h>
 
@@ -153,12 +154,12 @@ static bool observe(Trials *trials, const Variant *variant, size_t index, Care c
                        behavior == reference ? NULL : reference};
 
     child.slowed = slowed;
-    if (care == OBSERVE_TIME) {
+    if (care == OBSERVE_TIME)
         child.progress = NULL;
-    } else {
+    else
         behavior_note_files(reference);
-        watch.since_ns = clock_file_mark();
-    }
+    watch.since_ns = care == OBSERVE_TIME ? clock_file_now() : clock_file_mark();
+    behavior->started_ns = watch.since_ns;
     if (!must_succeed)
         child.timeout = trials_patience(trials, index);
 
@@ -289,6 +290,34 @@ static bool find_difference(Trials *trials, const Variant *variant, size_t index
     return ok;
 }
 
+/* After a variant's run has failed: makes sure that the workload still runs at all, lest the next
+ * candidate take the blame. */
+static bool clear_up(Trials *trials, const Variant *variant, size_t index, const Behavior *failed,
+                     Error *error)
+{
+    Arena *arena = &trials->result->arena;
+    FileWatch watch = {variant->build.directory, trials->store->folder, failed->started_ns,
+                       &trials->workloads.items[index].reference};
+    int64_t ended_ns = clock_file_mark();
+
+    if (!snapshot_restore(&plain_of(trials)->snapshot, true, error))
+        return false;
+    if (rerun_plain(trials, index, OBSERVE_TIME, &(Measure){0}, error))
+        return true;
+
+    const char *folder =
+        arena_format(arena, "%s.left", log_stem(trials, arena, index, variant->name));
+    const char *moved = error->code == ERROR_FAILED && !arena->exhausted
+                            ? leftovers_set_aside(arena, &watch, ended_ns, folder)
+                            : NULL;
+    if (!moved)
+        return false;
+    progress_tell(trials->request->progress, PROGRESS_NOTE,
+                  "what that run left behind, such as %s, was in the way, and is now in %s", moved,
+                  folder);
+    return rerun_plain(trials, index, OBSERVE_TIME, &(Measure){0}, error);
+}
+
 static void reject(Trials *trials, Variant *variant, const char *reason)
 {
     variant->dropped = arena_format(&trials->result->arena, "rejected: %s", reason);
@@ -317,7 +346,7 @@ static bool judge_behavior(Trials *trials, Variant *variant, size_t index, const
                       "%s %s. The program may rely on undefined behaviour, or show when it was "
                       "built; the logs are %s",
                       variant->name, variant->dropped, log_stem(trials, arena, index, "*"));
-    return true;
+    return !behavior->ended.status || clear_up(trials, variant, index, behavior, error);
 }
 
 /* Puts a variant in place and runs some workloads, until one goes differently. Their times add up,
@@ -401,22 +430,25 @@ typedef struct {
     Trials *trials;
     Variant *sides[2];
     size_t first, count;
+    bool conceded; /* a side was dropped, which ends the race without an error */
 } Race;
 
 static bool run_side(void *context, int side, Measure *measure, Error *error)
 {
     Race *race = context;
 
-    return try_variant(race->trials, race->sides[side], race->first, race->count, OBSERVE_TIME,
-                       measure, error) &&
-           !race->sides[side]->dropped;
+    if (!try_variant(race->trials, race->sides[side], race->first, race->count, OBSERVE_TIME,
+                     measure, error))
+        return false;
+    race->conceded = race->sides[side]->dropped;
+    return !race->conceded;
 }
 
 bool trials_race(Trials *trials, Variant *a, Variant *b, size_t first, size_t count, Goal goal,
                  Comparison *comparison, Error *error)
 {
     const OptimizeRequest *request = trials->request;
-    Race race = {trials, {a, b}, first, count};
+    Race race = {trials, {a, b}, first, count, false};
     double budget = request->budget / (goal == GOAL_PICK ? PICK_BUDGET_SHARE : 1);
     Contest contest = {run_side,
                        &race,
@@ -426,5 +458,5 @@ bool trials_race(Trials *trials, Variant *a, Variant *b, size_t first, size_t co
                        request->progress,
                        request->metric.higher_is_better};
 
-    return contest_run(&contest, comparison, error) || a->dropped || b->dropped;
+    return contest_run(&contest, comparison, error) || race.conceded;
 }
