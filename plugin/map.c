@@ -17,8 +17,12 @@ void map_emit_piece(LLVMModuleRef module, Buffer *piece)
     Buffer assembly = {0};
 
     buffer_text(&assembly, ".pushsection " MAP_SECTION ",\"\",%progbits\n.ascii \"");
-    for (size_t i = 0; i < piece->size; i++)
-        buffer_format(&assembly, "\\%03o", piece->data[i]);
+    for (size_t i = 0; i < piece->size; i++) {
+        uint8_t byte = piece->data[i];
+        const uint8_t octal[] = {'\\', '0' + byte / 64, '0' + byte / 8 % 8, '0' + byte % 8};
+
+        buffer_add(&assembly, octal, sizeof octal);
+    }
     buffer_text(&assembly, "\"\n.popsection\n");
     if (piece->exhausted || assembly.exhausted)
         shim_out_of_memory();

@@ -166,7 +166,8 @@ def test_a_verdict_leaves_no_secret_in_the_page(here):
     assert secrets_in(here / "report.html") == set()
 
     reasons = {
-        "rejected: `a `SECRET_1`: SECRET_2` failed": "rejected: a command failed",
+        "rejected: `a: SECRET_1` failed: SECRET_2": "rejected: a command failed",
+        'rejected: the stdout of `a` differs: "`SECRET_9"': "rejected: the stdout of a command",
         "its build failed: cc -DKEY=SECRET_3": "its build failed",
         "not tried: no llvm-bolt; SECRET_4": "not tried: no llvm-bolt",
     }

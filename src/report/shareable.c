@@ -6,7 +6,8 @@ static const char *const public_texts[] = {"against",  "better",   "file",   "fo
                                            "pattern",  "profile",  "recipe", "verdict",
                                            "winner",   "workload", NULL};
 
-/* A reason has commands in backquotes, and what they printed after a colon. */
+/* A reason has commands in backquotes, and what they printed after a colon. Either may have
+ * backquotes of its own, and then nothing after the first is safe. */
 static const char *gist_of(Arena *arena, const char *reason)
 {
     const char *first = strchr(reason, '`'), *last = strrchr(reason, '`');
@@ -14,7 +15,7 @@ static const char *gist_of(Arena *arena, const char *reason)
 
     if (first)
         reason = arena_format(arena, "%.*sa command%s", (int)(first - reason), reason,
-                              first < last ? last + 1 : "");
+                              strchr(first + 1, '`') == last ? last + 1 : "");
     if (text_matches(reason, LIST("rejected: *", "not tried: *", "a regression: *")))
         length = strcspn(reason, ":") + 1;
     return arena_text_n(arena, reason, length + strcspn(reason + length, ":;\n"));
