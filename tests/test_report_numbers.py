@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+import paused
 from gateway import MAKE, instrumented, line_of, run_traffic
 from line_oracles import compare, differences, listed_lines, listed_parts, llvm_truth, page_data
 from support import PROJECTS, ROOT, both_families, need_plugin
@@ -184,3 +185,17 @@ def test_a_verdict_leaves_no_secret_in_the_page(here):
     (here / ".hone" / "verdict.json").write_text('{"build_command": SECRET_8}')
     assert "SECRET" in here.hone("report -o report.html").stderr
     assert secrets_in(here / "report.html") == set()
+
+
+def test_a_recording_leaves_no_secret_in_the_page_unless_asked(here):
+    (here / "spin.c").write_text(
+        "#include <stdio.h>\nvolatile long sink;\n"
+        "void burn(const char *key) { for (;;) sink += *key; }\n"
+        'int main(int argc, char **argv) { puts("ready"); fflush(stdout); burn(argv[1]); }\n'
+    )
+    here.sh("$CC -O0 -g -DKEY=SECRET_MACRO spin.c -o spin")
+    paused.sample(here, "env A=SECRET_SET ./spin SECRET_KEY", "-n 9 --interval 5 --values -o p")
+    here.hone("report p -o report.html")
+    assert secrets_in(here / "report.html") == set()
+    here.hone("report --values p -o report.html")
+    assert secrets_in(here / "report.html") == {"SECRET_KEY"}
