@@ -113,6 +113,16 @@ MappedLine place_of(Arena *arena, Value value, uint32_t block, const char *usual
     return (MappedLine){block, line, arena_text_n(arena, (const char *)file.data, file.size)};
 }
 
+/* Where LLVM has joined several paths, their jump has the line of just one of them. */
+static bool is_shared_jump(Value instruction)
+{
+    LLVMUseRef way_in =
+        LLVMGetFirstUse(LLVMBasicBlockAsValue(LLVMGetInstructionParent(instruction)));
+
+    return LLVMIsABranchInst(instruction) && !LLVMIsConditional(instruction) && way_in &&
+           LLVMGetNextUse(way_in);
+}
+
 static void describe_block(Arena *arena, Block block, uint32_t number, MappedFunction *mapped)
 {
     MappedLine last = {.file = mapped->file};
@@ -130,7 +140,8 @@ static void describe_block(Arena *arena, Block block, uint32_t number, MappedFun
             APPEND(arena, &mapped->anchors) = map_shorten(anchor);
 
         MappedLine place = place_of(arena, instruction, number, last.file);
-        if (place.line && (place.line != last.line || place.file != last.file))
+        if (place.line && (place.line != last.line || place.file != last.file) &&
+            !is_shared_jump(instruction))
             APPEND(arena, &mapped->lines) = last = place;
     }
     APPEND(arena, &mapped->blocks) =

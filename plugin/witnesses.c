@@ -11,13 +11,6 @@ static const char witness_tag[] = "hone.witness";
 /* A function whose copies go on growing, as by recursion, is taken to have too many to find. */
 enum { MOST_RECOUNTS = 64, TOO_MANY_COPIES = 1 << 24 };
 
-static Origin *origin_of(const SourceWatch *watch, Value function)
-{
-    size_t index;
-
-    return index_find(&watch->origin_index, function, &index) ? &watch->origins.items[index] : NULL;
-}
-
 /* Functions have been deleted and copied, so only their tags still tell which they are. */
 static void find_bodies(SourceWatch *watch)
 {
@@ -161,21 +154,21 @@ static bool choose(SourceWatch *watch, Origin *origin)
     return any || marks[BLOCK_ENTRY];
 }
 
-static void set_witness_tag(SourceWatch *watch, Value value, const Candidate *candidate)
+static void set_witness_tag(SourceWatch *watch, Value value, const Origin *origin,
+                            const Candidate *candidate)
 {
     shim_set_tag(value, witness_tag,
-                 arena_format(&watch->arena, "%" PRIx64 " %" PRIx32 " %d",
-                              watch->origins.items[candidate->origin].source.key, candidate->block,
-                              candidate->kind));
+                 arena_format(&watch->arena, "%" PRIx64 " %" PRIx32 " %d", origin->source.key,
+                              candidate->block, candidate->kind));
 }
 
 static void tag_witnesses(SourceWatch *watch, Value function)
 {
-    const Origin *own = origin_of(watch, function);
+    size_t own;
 
-    if (own)
-        set_witness_tag(watch, function,
-                        &(Candidate){(size_t)(own - watch->origins.items), .block = BLOCK_ENTRY});
+    if (index_find(&watch->origin_index, function, &own))
+        set_witness_tag(watch, function, &watch->origins.items[own],
+                        &(Candidate){.block = BLOCK_ENTRY});
     EACH_BLOCK (block, function) {
         EACH_INSTRUCTION (instruction, block) {
             const Candidate *candidate = candidate_at(watch, instruction);
@@ -184,7 +177,8 @@ static void tag_witnesses(SourceWatch *watch, Value function)
                 continue;
             LLVMSetMetadata(instruction, watch->tag_kind, NULL);
             if (candidate->chosen)
-                set_witness_tag(watch, instruction, candidate);
+                set_witness_tag(watch, instruction, &watch->origins.items[candidate->origin],
+                                candidate);
         }
     }
 }

@@ -8,7 +8,7 @@ import pytest
 import paused
 from gateway import MAKE, instrumented, line_of, run_traffic
 from line_oracles import compare, differences, listed_lines, listed_parts, llvm_truth, page_data
-from support import PROJECTS, ROOT, both_families, need_plugin
+from support import PROJECTS, ROOT, Folder, both_families, need_plugin
 
 EXAMPLES = ROOT / "examples"
 C, CXX = "$CC $OPT *.c -o program", "$CXX $OPT *.cc -o program"
@@ -32,6 +32,10 @@ def test_wordfreq(here, cc, flags):
     counts, _ = checked(here, EXAMPLES / "wordfreq", C, "100", flags)
     assert counts["main.c", 13] == 202901 and counts["table.c", 35] == 23300
     if "clang" in cc:
+        ours = Folder(here / "ours")
+        ours.hone("merge -o all.profdata")
+        (main,) = ours.json("show --function main all.profdata")["matches"]
+        assert all(block["count"] <= 1 for block in main["blocks"] if block["line"] == 25)
         assert counts["main.c", 25] in (1, None) and counts["table.c", 34] == 23300
 
 

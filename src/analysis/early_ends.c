@@ -37,7 +37,7 @@ static void doubt_calls(Search *search, uint64_t callee)
 {
     size_t head;
 
-    if (!table_find(&search->by_callee, callee, &head))
+    if (!search->calls.items || !table_find(&search->by_callee, callee, &head))
         return;
     for (size_t i = search->calls.items[head].next; i--; i = search->calls.items[i].next) {
         size_t caller = search->calls.items[i].caller;

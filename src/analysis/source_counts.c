@@ -35,6 +35,20 @@ static SourceCounts *owner_of(const SourceCounter *counter, SourceBlock block)
                                                                                          : NULL;
 }
 
+/* NULL when the arena is exhausted. */
+static SourceCounts *new_source(SourceCounter *counter, const SourceFunction *function)
+{
+    Arena *arena = counter->arena;
+    SourceCounts *source = ARRAY_ADD(arena, &counter->sources);
+
+    if (!source)
+        return NULL;
+    table_add(arena, &counter->source_index, function->key, counter->sources.count - 1);
+    source->marks = arena_copy(arena, function->marks, function->graph.block_count, 1);
+    source->ways = arena_alloc(arena, function->graph.block_count, sizeof *source->ways);
+    return partial_flow_make(arena, &function->graph, &source->flow) ? source : NULL;
+}
+
 /* A block can be counted only if that is so in each file that was compiled with it. */
 static bool add_source(SourceCounter *counter, const SourceFunction *function, Table *callers)
 {
@@ -42,14 +56,9 @@ static bool add_source(SourceCounter *counter, const SourceFunction *function, T
     SourceCounts *source = find_source(counter, function->key);
     uint32_t blocks = function->graph.block_count;
 
-    if (!source) {
-        if (!table_add(arena, &counter->source_index, function->key, counter->sources.count) ||
-            !(source = ARRAY_ADD(arena, &counter->sources)) ||
-            !(source->marks = arena_copy(arena, function->marks, blocks, 1)) ||
-            !(source->ways = arena_alloc(arena, blocks, sizeof *source->ways)) ||
-            !partial_flow_make(arena, &function->graph, &source->flow))
-            return false;
-    }
+    source = source ? source : new_source(counter, function);
+    if (!source)
+        return false;
     source->is_hidden |= !blocks || blocks != source->flow.graph->block_count;
     for (size_t i = 0; !source->is_hidden && i < blocks; i++) {
         source->marks[i] &= function->marks[i];
