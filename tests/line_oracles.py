@@ -83,6 +83,12 @@ def add_llvm_function(truth, function, texts):
         counts = [r[4] for r in starting if not NO_CODE.fullmatch(text, r[1] - 1)]
         count = max(inner[4], 0 if re.search(LABEL, text) else tests[number], *counts)
         truth.counts[Path(path).name, number] |= {count, max(count, in_macros[number])}
+        # Clang ends a loop's `a && b` with one branch on the whole, which llvm-cov does not list.
+        chain = sorted(b for b in function["branches"] if b[6] == 0 and b[0] == number)
+        if chain and re.search(r"\b(while|for) \(.*&&", text):
+            goes_on = chain[-1][4]
+            whole = sorted([goes_on, sum(chain[0][4:6]) - goes_on])
+            truth.ways[Path(path).name, number].add(tuple(whole))
         if re.match(r"\W*while .*;", text):
             truth.counts[Path(path).name, number].add(tests[number])
 

@@ -53,6 +53,11 @@ def test_gateway(here):
     checked(here, EXAMPLES / "gateway", C, "video 20")
 
 
+@both_families
+def test_depot(here):
+    checked(here, EXAMPLES / "depot", f"make belts.txt && {C} -DFIXED=6", "")
+
+
 @with_maps
 @pytest.mark.parametrize("arguments", ["", "leave"])
 def test_code_that_is_folded_before_it_is_counted(here, cc, arguments):
