@@ -32,6 +32,8 @@ LINKS = {
     "ld-shared": "ld -shared work.o -o w.so && $CC main.o ./w.so -o app",
     "ld-partial": "ld -r work.o other.o -o all.o && $CC main.o all.o -o app",
     "mold": "$CC -fuse-ld=mold main.o libwork.a -o app",
+    "ld-response-file": "echo main.o work.o >list && $CC -Wl,@list -o app",
+    "ld-named-libc": "$CC -nodefaultlibs main.o work.o -Wl,-l,c -o app",
     "gcc-11": "gcc-11 main.o thin.a -o app",
     "clang-14": "clang-14 main.o work.o -o app",
 }
@@ -102,6 +104,8 @@ def calls_work(here, program):
 def test_lto_keeps_the_linker_and_objects_that_link_without_it(here, linker):
     need("ld.lld-19" if linker == "lld" else f"ld.{linker}")
     links = {"app": "work.o", "regular": "-L. -lwork", "thin": "thin.a"}
+    links["whole"] = "-Wl,--whole-archive,libwork.a,--no-whole-archive"
+    links["passed"] = "-Xlinker work.o"
     write_project(
         here,
         "\n".join(
@@ -112,7 +116,7 @@ def test_lto_keeps_the_linker_and_objects_that_link_without_it(here, linker):
     for program in links:
         here.sh(f"./{program}")
         assert not calls_work(here, program)
-    here.sh(f"$CC -fuse-ld={linker} -fno-lto main.o libwork.a -o plain && ./plain")
+    here.sh(f"$CC -fuse-ld={linker} main.o libwork.a -o plain && ./plain")
     assert calls_work(here, "plain")
 
 
@@ -180,3 +184,32 @@ def test_the_linkers_list_of_inputs_names_the_projects_files(here):
     inputs = (here / "app.d").read_text().split("\n\n")[0].split()[1:]
     assert {"main.o", "libwork.a"} <= set(inputs) and not calls_work(here, "app")
     assert [name for name in inputs if "hone-build" in name] == []
+
+
+@pytest.mark.parametrize("cc", ["clang-14", "clang-19", "gcc-12"])
+def test_lto_does_not_undo_what_a_build_does_to_an_object(here):
+    write_project(here, "objcopy --redefine-sym old=new user.o; $CC -O2 user.o both.c -o app")
+    (here / "user.c").write_text("int old(void); int main(void) { return old(); }")
+    (here / "both.c").write_text("int old(void) { return 1; } int new(void) { return 2; }")
+    here.hone("build --lto -- sh -c '$CC -O2 -c user.c && ./build'")
+    here.sh("./app", status=2)
+
+
+@pytest.mark.parametrize("cc", ["gcc-11"])
+def test_another_release_links_objects_that_were_made_for_lto(here):
+    need("gcc-12")
+    write_project(here, "$CC -O2 main.o libwork.a -o app")
+    here.hone("build --lto -- ./build")
+    here.sh("ld -r work.o other.o -o all.o && gcc-12 main.o all.o -o plain && ./plain")
+    assert calls_work(here, "plain") and not calls_work(here, "app")
+
+
+@both_families
+def test_lto_gives_the_same_bytes_each_time(here):
+    write_project(here, "$CC -g -O2 main.o thin.a -o app")
+    (here / "build").write_text((here / "build").read_text().replace("-fPIC", "-g"))
+    programs = set()
+    for _ in range(2):
+        here.hone("build --lto -- ./build")
+        programs.add(here.bytes("app"))
+    assert len(programs) == 1

@@ -7,6 +7,7 @@
 
 typedef struct {
     const char *name;
+    size_t name_offset; /* in the file */
     uint32_t type;
     Bytes contents;
 } ElfSection;

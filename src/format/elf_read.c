@@ -72,16 +72,19 @@ static void read_notes(const Reader *reader, uint64_t offset, Bytes notes, uint6
 static bool read_section(const Reader *reader, Elf_Scn *handle, size_t names)
 {
     ElfSection *section = ARRAY_ADD(reader->arena, &reader->elf->sections);
-    GElf_Shdr header;
+    GElf_Shdr header, table;
 
     if (!section)
         return FAIL_MEMORY(reader->file.error);
 
     const char *name =
         gelf_getshdr(handle, &header) ? elf_strptr(reader->handle, names, header.sh_name) : NULL;
-    if (!name)
+    if (!name || !gelf_getshdr(elf_getscn(reader->handle, names), &table) ||
+        table.sh_flags & SHF_COMPRESSED)
         return fail_at(reader, reader->header.e_shoff, "a section's header");
-    *section = (ElfSection){.name = arena_text(reader->arena, name), .type = header.sh_type};
+    *section = (ElfSection){.name = arena_text(reader->arena, name),
+                            .name_offset = table.sh_offset + header.sh_name,
+                            .type = header.sh_type};
     if (!take_span(reader, header.sh_offset, header.sh_type == SHT_NOBITS ? 0 : header.sh_size,
                    "a section", &section->contents))
         return false;

@@ -1,10 +1,8 @@
 #include "toolchain/command.h"
 
-#include "base/file.h"
 #include "base/path.h"
 #include "toolchain/names.h"
-
-#include <string.h>
+#include "toolchain/response_file.h"
 
 bool command_split(Arena *arena, const char *const *arguments, Command *command)
 {
@@ -36,32 +34,15 @@ static bool has_response_file(const char *const *arguments)
     return false;
 }
 
-/* rustc takes each line as it is. The other tools read quotes and backslashes. */
-static void add_response_line(const Job *job, const char *argument, Buffer *text)
-{
-    bool escapes = job->compiler.family != COMPILER_RUST;
-
-    for (const char *at = argument; *at; at++) {
-        if (escapes && strchr(" \t\n\r\v\f'\"\\", *at))
-            buffer_text(text, "\\");
-        buffer_add(text, at, 1);
-    }
-    buffer_text(text, escapes && !*argument ? "\"\"\n" : "\n");
-}
-
 /* The arguments of a response file may be more than a command line can hold. */
 static bool move_to_response_file(Job *job, Words *arguments, Error *error)
 {
     const char *path = path_join(job->arena, job->folder, "arguments");
-    Buffer text = {0};
+    bool ok = response_file_write(path, arguments, job->compiler.family != COMPILER_RUST, error);
 
-    for (size_t i = 0; i < arguments->count; i++)
-        add_response_line(job, arguments->items[i], &text);
-
-    Bytes bytes = buffer_into_bytes(&text, job->arena);
     *arguments = (Words){0};
     words_add(job->arena, arguments, arena_format(job->arena, "@%s", path));
-    return arena_check(job->arena, error) && file_write(path, bytes, error);
+    return ok;
 }
 
 bool command_rewrite(Job *job, const Command *command, Child *child, Error *error)

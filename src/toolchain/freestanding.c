@@ -70,7 +70,7 @@ static bool replace_objects(Job *job, LinkFile *file, void *records, Error *erro
         if (file_exists(copy))
             words_add(job->arena, &copies, copy);
     }
-    if (!copies.count)
+    if (!copies.count || !file->input->replaceable)
         return true;
     if ((!file->is_archive && !file_read(&file->arena, copies.items[0], &bytes, error)) ||
         !link_replace_input(job, file->input, bytes, &path, error))

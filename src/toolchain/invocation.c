@@ -2,10 +2,9 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "toolchain/response_file.h"
 
 #include <string.h>
-
-enum { DEEPEST_RESPONSE_FILE = 32 };
 
 /* Options whose value is the next argument, which must not be taken for an input. */
 static const char *const take_value[] = {"-[oxIDULlTuezBFA]",
@@ -104,37 +103,15 @@ static const char *const probe_paths[] = {"*/conftest",
                                           "/dev/null",
                                           NULL};
 
-static bool expand(Arena *arena, const char *argument, int depth, Words *words, Error *error)
-{
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    struct stat status;
-    Bytes text;
-
-    /* A missing file is the compiler's to report, and a pipe can be read only once. */
-    if (*argument != '@' || stat(argument + 1, &status) != 0 || !S_ISREG(status.st_mode)) {
-        words_add(arena, words, argument);
-        return true;
-    }
-    if (depth == DEEPEST_RESPONSE_FILE)
-        return FAIL(error, "the response file %s includes itself", argument + 1);
-    if (!file_read(arena, argument + 1, &text, error))
-        return false;
-
-    const char *at = (const char *)text.data;
-    Words inner = {0};
-    shell_split(arena, at + (text_starts_with(at, byte_order_mark) ? 3 : 0), &inner);
-    for (size_t i = 0; i < inner.count; i++)
-        if (!expand(arena, inner.items[i], depth + 1, words, error))
-            return false;
-    return true;
-}
-
 typedef struct {
     Arena *arena;
     const char *directory, *language, *output, *compiled_suffix;
     Words inputs, library_folders;
     ARRAY(LinkInput) libraries; /* by the names after -l */
     size_t index, count;        /* of the arguments at hand */
+    const char *piece;          /* of a -Wl argument, if one is at hand */
+    bool is_linker, in_response_file;
+    const char *pending; /* a linker's option whose value comes next */
     bool query;
 } Parser;
 
@@ -149,13 +126,27 @@ static void add_possible_input(const Parser *parser, LinkInput input, Invocation
         words_add(parser->arena, &invocation->link_inputs, input.path);
 }
 
-static void add_library(Parser *parser, const char *name, Invocation *invocation)
+static LinkInput input_at_hand(const Parser *parser, const char *path)
+{
+    return (LinkInput){path, parser->index, parser->count, parser->piece,
+                       !parser->in_response_file};
+}
+
+static void add_file(const Parser *parser, const char *path, Invocation *invocation)
+{
+    add_possible_input(parser, input_at_hand(parser, path), invocation);
+    invocation->lists_libc |= text_matches(path_name(path), LIST("libc.a", "libc.so*"));
+}
+
+static void add_library(Parser *parser, const char *name, bool replaceable, Invocation *invocation)
 {
     LinkInput *added = ARRAY_ADD(parser->arena, &parser->libraries);
 
-    if (added)
-        *added = (LinkInput){name, parser->index, parser->count};
-    invocation->lists_libc |= text_equal(name, "c");
+    if (added) {
+        *added = input_at_hand(parser, name);
+        added->replaceable &= replaceable;
+    }
+    invocation->lists_libc |= text_matches(name, LIST("c", ":libc.a", ":libc.so*"));
 }
 
 static void take_input(Parser *parser, const char *input, Invocation *invocation)
@@ -167,23 +158,63 @@ static void take_input(Parser *parser, const char *input, Invocation *invocation
     else if (language ? text_ends_with(language, "-header") : text_matches(input, header_names))
         invocation->precompiles = true;
     else
-        add_possible_input(parser, (LinkInput){input, parser->index, 1}, invocation);
-    invocation->lists_libc |= text_matches(path_name(input), LIST("libc.a", "libc.so*"));
+        add_file(parser, input, invocation);
     words_add(parser->arena, &parser->inputs, input);
 }
 
-static void note_linker_option(const Parser *parser, const char *option, Invocation *invocation)
+static void note_linker_setting(const char *option, Invocation *invocation)
 {
     if (text_starts_with(option, "--dependency-file="))
         invocation->dependency_file = strchr(option, '=') + 1;
-    if (text_matches(option, LIST("[!-]*.[oa]")))
-        add_possible_input(parser, (LinkInput){.path = option}, invocation);
-    invocation->lists_libc |= text_equal(option, "-lc");
     invocation->shared |= text_matches(option, LIST("-shared", "--shared", "-Bshareable"));
     invocation->chooses_build_id |= text_starts_with(option, "--build-id");
     invocation->strips |= text_matches(option, LIST("-s", "--strip-all"));
     invocation->has_script |= text_matches(option, LIST("-T*", "--script*"));
     invocation->partial |= text_matches(option, LIST("-r", "-Ur", "--relocatable"));
+}
+
+/* The values of most options are taken for inputs. That does no harm, as they are no objects. */
+static void take_linker_word(Parser *parser, const char *word, Invocation *invocation)
+{
+    const char *option = parser->pending, *value = word;
+
+    parser->pending = NULL;
+    if (!option && text_matches(word, LIST("-[olL]", "--output"))) {
+        parser->pending = word;
+        return;
+    }
+    if (!option && text_matches(word, LIST("-[lL]?*", "--output=*"))) {
+        option = word;
+        value = word[1] == '-' ? strchr(word, '=') + 1 : word + 2;
+    }
+    if (!option && *word == '-') {
+        note_linker_setting(word, invocation);
+    } else if (!option) {
+        add_file(parser, word, invocation);
+        if (text_matches(word, LIST("*.[oa]")) || parser->is_linker)
+            words_add(parser->arena, &parser->inputs, word);
+    } else if (option[1] == 'l') {
+        /* A library's name alone cannot give way to a path. */
+        add_library(parser, value, option == word, invocation);
+    } else if (option[1] == 'L') {
+        words_add(parser->arena, &parser->library_folders, value);
+    } else {
+        parser->output = value;
+    }
+}
+
+/* One that the driver passes on, perhaps a response file that only the linker reads. */
+static void take_passed_word(Parser *parser, const char *word, Invocation *invocation)
+{
+    Words words = {0};
+
+    response_file_expand(parser->arena, word, &words, &(Error){0});
+    parser->in_response_file = *word == '@';
+    parser->piece = word;
+    for (size_t i = 0; i < words.count; i++)
+        take_linker_word(parser, words.items[i], invocation);
+    parser->in_response_file = false;
+    parser->piece = NULL;
 }
 
 static void take_valued(Parser *parser, const char *option, const char *value,
@@ -194,15 +225,17 @@ static void take_valued(Parser *parser, const char *option, const char *value,
     else if (text_matches(option, LIST("-x", "--language")))
         parser->language = value;
     else if (text_equal(option, "-l"))
-        add_library(parser, value, invocation);
+        add_library(parser, value, true, invocation);
     else if (text_equal(option, "-L"))
         words_add(parser->arena, &parser->library_folders, value);
     else if (text_equal(option, "-wrapper"))
         invocation->gcc_wrapper = value;
     else if (text_equal(option, "-target"))
         invocation->target = value;
-    else if (text_matches(option, LIST("-Xlinker", "-T")))
-        note_linker_option(parser, text_equal(option, "-T") ? option : value, invocation);
+    else if (text_equal(option, "-T"))
+        note_linker_setting(option, invocation);
+    else if (text_equal(option, "-Xlinker"))
+        take_passed_word(parser, value, invocation);
     else if (text_equal(option, "-Xclang"))
         invocation->side_output |= text_starts_with(value, "-emit-llvm");
     else if (text_equal(option, "-D"))
@@ -212,7 +245,7 @@ static void take_valued(Parser *parser, const char *option, const char *value,
 }
 
 /* Notes the options that decide whether Hone's plugin and objects can be added, and how. */
-static void note_setting(const Parser *parser, const char *option, Invocation *invocation)
+static void note_setting(Parser *parser, const char *option, Invocation *invocation)
 {
     Arena *arena = parser->arena;
 
@@ -234,11 +267,11 @@ static void note_setting(const Parser *parser, const char *option, Invocation *i
         option, LIST("-fno-profile-generate", "-fno-profile-instr-generate", "-fno-profile-arcs",
                      "-fno-profile-use", "-fno-profile-instr-use"));
     if (text_matches(option, LIST("-r", "-s", "-T*", "-shared", "--shared")))
-        note_linker_option(parser, option, invocation);
+        note_linker_setting(option, invocation);
     for (const char *comma = text_starts_with(option, "-Wl,") ? strchr(option, ',') : NULL; comma;
          comma = strchr(comma + 1, ','))
-        note_linker_option(parser, arena_text_n(arena, comma + 1, strcspn(comma + 1, ",")),
-                           invocation);
+        take_passed_word(parser, arena_text_n(arena, comma + 1, strcspn(comma + 1, ",")),
+                         invocation);
 }
 
 static void take_option(Parser *parser, const char *option, Invocation *invocation)
@@ -351,7 +384,7 @@ static bool begin(Parser *parser, const char *const *arguments, Invocation *invo
 {
     *invocation = (Invocation){.optimization = "-O0"};
     for (; *arguments; arguments++)
-        if (!expand(parser->arena, *arguments, 0, &invocation->arguments, error))
+        if (!response_file_expand(parser->arena, *arguments, &invocation->arguments, error))
             return false;
     return true;
 }
@@ -399,29 +432,17 @@ bool invocation_parse(Arena *arena, const char *const *arguments, const char *di
     return conclude(&parser, invocation, error);
 }
 
-/* The values of most options are taken for inputs here. That does no harm, as they are no objects.
- */
 bool invocation_parse_linker(Arena *arena, const char *const *arguments, const char *directory,
                              Invocation *invocation, Error *error)
 {
-    Parser parser = {.arena = arena, .directory = directory, .language = "object"};
+    Parser parser = {.arena = arena, .directory = directory, .is_linker = true, .count = 1};
     const Words *words = &invocation->arguments;
 
     if (!begin(&parser, arguments, invocation, error))
         return false;
-    for (; parser.index < words->count; parser.index += parser.count) {
-        const char *word = words->items[parser.index], *next = words->items[parser.index + 1];
-
-        parser.count = next && text_matches(word, LIST("-[olL]", "--output")) ? 2 : 1;
-        if (parser.count == 2)
-            take_valued(&parser, word, next, invocation);
-        else if (word[0] != '-')
-            take_input(&parser, word, invocation);
-        else if (text_matches(word, LIST("-[olL]?*", "--output=*")))
-            take_option(&parser, word, invocation);
-        else
-            note_linker_option(&parser, word, invocation);
-        parser.query |= text_matches(word, LIST("--version", "--help"));
+    for (; parser.index < words->count; parser.index++) {
+        take_linker_word(&parser, words->items[parser.index], invocation);
+        parser.query |= text_matches(words->items[parser.index], LIST("--version", "--help"));
     }
     invocation->omits_libc = invocation->omits_startup = true;
     for (size_t i = 0; i < parser.inputs.count; i++)

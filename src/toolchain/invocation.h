@@ -11,11 +11,12 @@ typedef enum {
     ACTION_LINK, /* perhaps after compiling */
 } Action;
 
-/* A file that a link may take code from, and the `count` arguments from `index` on that name it.
- * The count is 0 if it is named within a longer argument. */
+/* A file that a link may take code from, and the `count` arguments from `index` on that name it. */
 typedef struct {
     const char *path;
     size_t index, count;
+    const char *piece; /* what names it within -Wl or after -Xlinker; NULL elsewhere */
+    bool replaceable;  /* a path could stand there */
 } LinkInput;
 
 typedef struct {

@@ -29,17 +29,17 @@ typedef struct {
     const char **edited;     /* for each argument, itself, another or NULL; NULL if none changes */
     Words copies, originals; /* inputs that the link takes, and those that they stand for */
     bool is_linker;          /* then `compiler` has only the program and its target */
-    bool links_only; /* it has no sources for Hone, and takes no flags that choose a runtime */
-    bool appends_bitcode, drops_lto_code; /* for lto_finish() */
-    Words environment;                    /* changes for the compiler */
-    const char *err_path;                 /* set when the compiler's stderr has to be read */
-    json_t *sightings;                    /* an array; GCC adds the places of its notes */
-    json_t *calls, *pruned;               /* arrays of what the plugin reported */
-    json_t *layouts;                      /* an array of LayoutOutcomes */
-    json_t *captures;                     /* an array: what link_capture() kept */
-    const char *ccache;  /* the program, if the command starts the compiler through it */
-    Words named_sources; /* Clang: each source's path, as in the names of its static functions */
-    Words owners;        /* Clang: each source's path from the build's folder */
+    bool links_only;      /* it has no sources for Hone, and takes no flags that choose a runtime */
+    bool hides_lto_code;  /* after the compile */
+    Words environment;    /* changes for the compiler */
+    const char *err_path; /* set when the compiler's stderr has to be read */
+    json_t *sightings;    /* an array; GCC adds the places of its notes */
+    json_t *calls, *pruned; /* arrays of what the plugin reported */
+    json_t *layouts;        /* an array of LayoutOutcomes */
+    json_t *captures;       /* an array: what link_capture() kept */
+    const char *ccache;     /* the program, if the command starts the compiler through it */
+    Words named_sources;    /* Clang: each source's path, as in the names of its static functions */
+    Words owners;           /* Clang: each source's path from the build's folder */
     bool wants_bolt;
     const char *layout, *layout_code; /* a file of BOLT's counts, and the digest of their code */
     Words trained_paths,

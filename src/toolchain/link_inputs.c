@@ -120,6 +120,28 @@ int link_object_release(Arena *arena, const ElfFile *elf, CompilerFamily family)
     return 0;
 }
 
+static void name_copy(Job *job, const LinkInput *input, const char *path)
+{
+    Arena *arena = job->arena;
+    const char *const *arguments = job->edited ? job->edited : job->invocation.arguments.items;
+
+    if (input->piece && input->count == 1) {
+        const char *list = arena_format(arena, "%s,", arguments[input->index]);
+        const char *at = strstr(list, arena_format(arena, ",%s,", input->piece));
+        const char *rest = at ? at + 1 + strlen(input->piece) : NULL;
+
+        if (at)
+            job_replace_argument(job, input->index,
+                                 arena_format(arena, "%.*s,%s%.*s", (int)(at - list), list, path,
+                                              (int)strlen(rest) - 1, rest));
+    } else if (input->piece) {
+        job_replace_argument(job, input->index + 1, path);
+    } else {
+        for (size_t i = 0; i < input->count; i++)
+            job_replace_argument(job, input->index + i, i ? NULL : path);
+    }
+}
+
 bool link_replace_input(Job *job, const LinkInput *input, Bytes bytes, const char **path,
                         Error *error)
 {
@@ -131,8 +153,7 @@ bool link_replace_input(Job *job, const LinkInput *input, Bytes bytes, const cha
     *path = path_join(arena, folder, path_name(input->path));
     words_add(arena, &job->copies, *path);
     words_add(arena, &job->originals, input->path);
-    for (size_t i = 0; i < input->count; i++)
-        job_replace_argument(job, input->index + i, i ? NULL : *path);
+    name_copy(job, input, *path);
     return arena_check(arena, error) && file_write(*path, bytes, error);
 }
 

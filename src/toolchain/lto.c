@@ -1,113 +1,67 @@
-/* Adding LTO to a project that has none, without changing its linker or what its objects are
- * good for. Each object is fat: it has machine code beside the compiler's intermediate code, so a
- * link that knows nothing of Hone still works, and only does without LTO.
+/* Adding LTO to a project that has none, without changing its linker or what its objects are good
+ * for. Each object has machine code and, hidden from other tools, the compiler's intermediate code.
+ * A link under Hone gets private copies that show that code. Any other link is as it was.
  *
- * Clang makes fat objects from release 18 on. For an older one, Hone compiles the source twice and
- * appends the bitcode to the object, followed by a wrapper: LLVM's header for bitcode that lies
- * within another file. A linker that does not look into fat objects gets copies of them that begin
- * with such a wrapper. */
+ * The compiler makes a fat object, with both kinds of code. Clang before release 18 cannot, so Hone
+ * compiles the source again and appends the bitcode. Hone then hides the sections of intermediate
+ * code by a capital in their names, and ends the file with a trailer:
+ *
+ *     20 bytes   a wrapper: LLVM's header for bitcode within another file; for GCC, of no bytes
+ *      4 bytes   the CRC-32 of all that comes before
+ *
+ * A tool that edits an object, such as objcopy or `ld -r`, changes only its machine code. It also
+ * drops or breaks the trailer, and so the link takes that machine code. */
 #include "toolchain/link_inputs.h"
 
-#include "base/cursor.h"
 #include "base/file.h"
 #include "base/path.h"
 
-enum { CLANG_FIRST_WITH_FAT_OBJECTS = 18, WRAPPER_SIZE = 20 };
+#include <zlib.h>
+
+enum { CLANG_FIRST_WITH_FAT_OBJECTS = 18, WRAPPER_SIZE = 20, CHECKSUM_SIZE = 4 };
 
 static const uint8_t wrapper_magic[] = {0xde, 0xc0, 0x17, 0x0b};
 
-static void add_wrapper(Buffer *out, size_t offset, size_t size)
+static uint32_t checksum(Bytes bytes)
 {
-    buffer_add(out, wrapper_magic, sizeof wrapper_magic);
-    buffer_integer(out, 0, 4); /* the version */
-    buffer_integer(out, offset, 4);
-    buffer_integer(out, size, 4);
-    buffer_integer(out, 0, 4); /* the processor, for Darwin */
+    return (uint32_t)crc32_z(0, bytes.data, bytes.size);
 }
 
-/* Empty if the object has no bitcode. */
-static Bytes find_wrapper(Arena *arena, const LinkObject *object)
+static void add_trailer(Buffer *object, size_t bitcode_offset, size_t bitcode_size)
 {
-    const ElfSection *section = elf_find_section(&object->elf, ".llvm.lto");
-    Bytes end = {object->bytes.data + object->bytes.size - WRAPPER_SIZE, WRAPPER_SIZE};
-    Buffer made = {0};
-
-    if (bytes_start_with(end, wrapper_magic, sizeof wrapper_magic))
-        return end;
-    if (section)
-        add_wrapper(&made, (size_t)(section->contents.data - object->bytes.data),
-                    section->contents.size);
-    return buffer_into_bytes(&made, arena);
+    buffer_add(object, wrapper_magic, sizeof wrapper_magic);
+    buffer_integer(object, 0, 4); /* the version */
+    buffer_integer(object, bitcode_offset, 4);
+    buffer_integer(object, bitcode_size, 4);
+    buffer_integer(object, 0, 4); /* the processor, for Darwin */
+    buffer_integer(object, checksum(buffer_bytes(object)), CHECKSUM_SIZE);
 }
 
-static bool expose_bitcode(Job *job, LinkFile *file, void *context, Error *error)
+/* NULL unless the object, which is ELF and so long enough, is as Hone left it. */
+static const uint8_t *find_wrapper(Bytes object)
 {
-    bool changed = false;
-    const char *path;
+    Bytes body = {object.data, object.size - CHECKSUM_SIZE};
+    const uint8_t *wrapper = body.data + body.size - WRAPPER_SIZE;
+    uint32_t stored;
 
-    (void)context;
-    for (size_t i = 0; i < file->objects.count; i++) {
-        const LinkObject *object = &file->objects.items[i];
-        Bytes wrapper = find_wrapper(&file->arena, object);
+    memcpy(&stored, body.data + body.size, CHECKSUM_SIZE);
+    return memcmp(wrapper, wrapper_magic, sizeof wrapper_magic) == 0 &&
+                   le32toh(stored) == checksum(body)
+               ? wrapper
+               : NULL;
+}
 
-        if (wrapper.size) {
-            memcpy((uint8_t *)object->bytes.data, wrapper.data, wrapper.size);
-            changed = true;
+/* Hides or shows sections, in the writable bytes that `elf` was read from. Returns how many. */
+static size_t flip_names(const ElfFile *elf, Bytes bytes, const char *const *patterns)
+{
+    size_t flipped = 0;
+
+    for (size_t i = 0; i < elf->sections.count; i++)
+        if (text_matches(elf->sections.items[i].name, patterns)) {
+            ((uint8_t *)bytes.data)[elf->sections.items[i].name_offset + 1] ^= 'a' ^ 'A';
+            flipped++;
         }
-    }
-    return !changed || link_replace_input(job, file->input, file->bytes, &path, error);
-}
-
-/* The intermediate code in a link's objects that is of the family of the compiler that would read
- * it. */
-typedef struct {
-    CompilerFamily family;
-    int oldest, newest; /* releases; 0 if there is no such code */
-} IntermediateCode;
-
-static bool has_intermediate_code(Arena *arena, const LinkObject *object, CompilerFamily family)
-{
-    return family == COMPILER_GCC ? elf_find_section(&object->elf, ".gnu.lto_.opts") != NULL
-                                  : find_wrapper(arena, object).size > 0;
-}
-
-static bool survey(Job *job, LinkFile *file, void *context, Error *error)
-{
-    IntermediateCode *code = context;
-
-    (void)error;
-    for (size_t i = 0; i < file->objects.count; i++) {
-        const LinkObject *object = &file->objects.items[i];
-
-        if (!has_intermediate_code(&file->arena, object, code->family))
-            continue;
-
-        int release = link_object_release(&file->arena, &object->elf, code->family);
-        release = release ? release : job->compiler.major;
-        code->oldest = code->oldest && code->oldest < release ? code->oldest : release;
-        code->newest = code->newest > release ? code->newest : release;
-    }
-    return true;
-}
-
-/* GCC's drivers, such as gfortran, always give the linker their plugin, whose path has its release.
- */
-static bool prepare_linker(Job *job, Error *error)
-{
-    const Words *arguments = &job->invocation.arguments;
-    IntermediateCode code = {.family = COMPILER_GCC};
-
-    if (!link_visit_inputs(job, survey, &code, error))
-        return false;
-    job->exchange.lto =
-        code.oldest == code.newest &&
-        job_has_argument(job,
-                         LIST(arena_format(job->arena, "*/%d[/.]*liblto_plugin.so", code.newest)));
-    for (size_t i = 0; !job->exchange.lto && code.newest && i < arguments->count; i++)
-        if (text_matches(arguments->items[i],
-                         LIST("-plugin", "*liblto_plugin.so", "-plugin-opt=*")))
-            job_replace_argument(job, i, NULL);
-    return true;
+    return flipped;
 }
 
 static bool linker_does_lto(const Job *job)
@@ -119,58 +73,80 @@ static bool linker_does_lto(const Job *job)
     return compiler_passes_trial(job->arena, &job->compiler, &flags, "", job->exchange.folder);
 }
 
+/* Clang reads the code of earlier releases, and GCC only its own. GCC's other drivers, such as
+ * gfortran, always give the linker their plugin, whose path has the release. */
+static bool link_reads(const Job *job, CompilerFamily family, int release)
+{
+    const Compiler *driver = &job->compiler;
+
+    if (job->is_linker)
+        return family == COMPILER_GCC &&
+               job_has_argument(
+                   job, LIST(arena_format(job->arena, "*/%d[/.]*liblto_plugin.so", release)));
+    return family == driver->family &&
+           (!release ||
+            (family == COMPILER_GCC ? release == driver->major : release <= driver->major)) &&
+           linker_does_lto(job);
+}
+
+static bool show_object(const Job *job, Arena *arena, const LinkObject *object)
+{
+    const uint8_t *wrapper = find_wrapper(object->bytes);
+    CompilerFamily family =
+        elf_find_section(&object->elf, ".Gnu.lto_.opts") ? COMPILER_GCC : COMPILER_CLANG;
+
+    if (!wrapper || !link_reads(job, family, link_object_release(arena, &object->elf, family)))
+        return false;
+    if (family == COMPILER_GCC)
+        flip_names(&object->elf, object->bytes, LIST(".Gnu.lto_*"));
+    else
+        memcpy((uint8_t *)object->bytes.data, wrapper, WRAPPER_SIZE);
+    return true;
+}
+
+static bool show_input(Job *job, LinkFile *file, void *any_shown, Error *error)
+{
+    bool shown = false;
+    const char *path;
+
+    for (size_t i = 0; file->input->replaceable && i < file->objects.count; i++)
+        shown |= show_object(job, &file->arena, &file->objects.items[i]);
+    *(bool *)any_shown |= shown;
+    return !shown || link_replace_input(job, file->input, file->bytes, &path, error);
+}
+
 static bool prepare_link(Job *job, Error *error)
 {
-    const Compiler *compiler = &job->compiler;
-    bool gcc = compiler->family == COMPILER_GCC;
-    int own = job->invocation.sources.count ? compiler->major : 0;
-    IntermediateCode code = {compiler->family, own, own};
+    bool used = job->invocation.sources.count && linker_does_lto(job);
 
-    if (!link_visit_inputs(job, survey, &code, error))
+    if (!link_visit_inputs(job, show_input, &used, error))
         return false;
-
-    /* Clang reads the code of earlier releases, and GCC only its own. */
-    bool readable = code.newest <= compiler->major && (!gcc || code.oldest == compiler->major);
-    job->exchange.lto = code.newest && readable && linker_does_lto(job);
-    if (job->exchange.lto || (gcc && code.newest))
-        words_add(job->arena, &job->flags,
-                  job->exchange.lto ? compiler_lto_flag(compiler) : "-fno-lto");
-    if (gcc || !job->exchange.lto)
-        return true;
-
-    Linker linker = linker_identify(job);
-    if (code.oldest < CLANG_FIRST_WITH_FAT_OBJECTS || linker == LINKER_OTHER)
-        return link_visit_inputs(job, expose_bitcode, NULL, error);
-    if (linker == LINKER_LLD)
-        job_add_linker_option(job, &job->flags, "--fat-lto-objects");
+    job->exchange.lto = used;
+    if (used && !job->is_linker && !job->invocation.lto)
+        words_add(job->arena, &job->flags, compiler_lto_flag(&job->compiler));
     return true;
+}
+
+static bool makes_fat_objects(const Compiler *compiler)
+{
+    return compiler->family == COMPILER_GCC || compiler->major >= CLANG_FIRST_WITH_FAT_OBJECTS;
 }
 
 bool lto_add_flags(Job *job, Error *error)
 {
     const Invocation *invocation = &job->invocation;
-    bool links = invocation->action == ACTION_LINK;
 
-    if (!job->exchange.lto || invocation->lto)
-        return true;
-    job->drops_lto_code = links && invocation->partial;
-    if (job->drops_lto_code && job->compiler.family == COMPILER_GCC)
-        words_add(job->arena, &job->flags, "-fno-lto");
-    if (job->drops_lto_code || invocation->refuses_lto) {
-        job->exchange.lto = false;
-        return true;
-    }
-    if (links)
-        return job->is_linker ? prepare_linker(job, error) : prepare_link(job, error);
-    job->appends_bitcode = job->compiler.family == COMPILER_CLANG &&
-                           job->compiler.major < CLANG_FIRST_WITH_FAT_OBJECTS;
-    if (!job->appends_bitcode && invocation->sources.count)
+    job->exchange.lto &= !invocation->refuses_lto && !invocation->partial;
+    if (job->exchange.lto && invocation->action == ACTION_LINK)
+        return prepare_link(job, error);
+    job->hides_lto_code = job->exchange.lto && !invocation->lto && invocation->sources.count;
+    if (job->hides_lto_code && makes_fat_objects(&job->compiler))
         words_add_all(job->arena, &job->flags,
                       LIST(compiler_lto_flag(&job->compiler), "-ffat-lto-objects"));
     return true;
 }
 
-static bool append_bitcode(Job *job, const char *source, const char *object, Error *error)
+static bool compile_bitcode(Job *job, const char *source, Bytes *bitcode, Error *error)
 {
     Arena *arena = job->arena;
     const char *draft = path_join(arena, job->folder, "bitcode");
@@ -178,7 +154,6 @@ static bool append_bitcode(Job *job, const char *source, const char *object, Err
     Invocation edited = job->invocation;
     Words argv = {0};
     ChildResult ended;
-    Bytes code, bitcode;
 
     edited.arguments = job_arguments(job);
     words_add(arena, &argv, job->compiler.program);
@@ -193,46 +168,40 @@ static bool append_bitcode(Job *job, const char *source, const char *object, Err
         child_cite_log(error, log);
         return false;
     }
-    if (!file_read(arena, object, &code, error) || !file_read(arena, draft, &bitcode, error))
-        return false;
-
-    Buffer fat = {0};
-    buffer_add(&fat, code.data, code.size);
-    buffer_add(&fat, bitcode.data, bitcode.size);
-    add_wrapper(&fat, code.size, bitcode.size);
-    code = buffer_into_bytes(&fat, arena);
-    return arena_check(arena, error) && file_write(object, code, error);
+    return file_read(arena, draft, bitcode, error);
 }
 
-/* A partial link joins the intermediate code of its fat objects, and a later link that took that
- * would lose the code of all others. What the project itself compiled for LTO has no machine code,
- * and stays. */
-static bool drop_lto_code(Job *job, const char *object, Error *error)
+static bool hide(Job *job, const char *source, const char *path, Error *error)
 {
-    static const char slim[] = "__gnu_lto_slim";
-    Bytes bytes;
+    Bytes bytes, appended = bytes_of_text("");
+    Buffer object = {0};
+    ElfFile elf;
 
-    return file_read(job->arena, object, &bytes, error) &&
-           (memmem(bytes.data, bytes.size, slim, sizeof slim) ||
-            link_run_tool(job,
-                          LIST("objcopy", "-R", ".llvm.lto", "-R", ".gnu.lto_*", "-R",
-                               ".gnu.debuglto_*", object),
-                          NULL, error));
+    if (!file_read(job->arena, path, &bytes, error) || !elf_read(job->arena, bytes, &elf, error) ||
+        (!makes_fat_objects(&job->compiler) && !compile_bitcode(job, source, &appended, error)))
+        return false;
+
+    const ElfSection *bitcode = elf_find_section(&elf, ".llvm.lto");
+    if (!flip_names(&elf, bytes, LIST(".gnu.lto_*", ".llvm.lto")) && !appended.size)
+        return true;
+    buffer_add(&object, bytes.data, bytes.size);
+    buffer_add(&object, appended.data, appended.size);
+    add_trailer(&object, bitcode ? (size_t)(bitcode->contents.data - bytes.data) : bytes.size,
+                bitcode ? bitcode->contents.size : appended.size);
+    bytes = buffer_into_bytes(&object, job->arena);
+    return arena_check(job->arena, error) && file_write(path, bytes, error);
 }
 
 bool lto_finish(Job *job, Error *error)
 {
     const Invocation *invocation = &job->invocation;
 
-    for (size_t i = 0; i < invocation->outputs.count; i++) {
+    for (size_t i = 0; job->hides_lto_code && i < invocation->outputs.count; i++) {
         const char *object = invocation->outputs.items[i];
         const char *source = invocation_source_of(job->arena, invocation, object);
 
-        if (!(job->drops_lto_code || job->appends_bitcode) || !elf_is_file(object))
-            continue;
-        if (job->drops_lto_code ? !drop_lto_code(job, object, error)
-                                : source && !append_bitcode(job, source, object, error))
-            return false;
+        if (source && elf_is_file(object) && !hide(job, source, object, error))
+            return FAIL_IN(error, "%s", object);
     }
     return true;
 }

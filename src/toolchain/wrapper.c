@@ -213,7 +213,7 @@ static bool run_job(Job *job, const Command *command, Buffer *diagnostics, int *
         return false;
     if (job->simple_stem)
         return gcc_run_simple(job, &child, status, error) && gcc_read_remarks(job, error) &&
-               write_record(job, *status, error);
+               (*status || finish(job, error)) && write_record(job, *status, error);
     if (!arena_check(job->arena, error) || !child_run(&child, &result, error))
         return false;
     *status = result.status;
