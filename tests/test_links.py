@@ -213,3 +213,21 @@ def test_lto_gives_the_same_bytes_each_time(here):
         here.hone("build --lto -- ./build")
         programs.add(here.bytes("app"))
     assert len(programs) == 1
+
+
+@both_families
+@pytest.mark.parametrize("upper", ["", "-nostdlib -lc"])
+def test_a_library_that_uses_another_counts_for_itself(here, upper):
+    write_project(here, "")
+    (here / "lower.c").write_text("int lower(int x, int y) { return x / y; }")
+    (here / "work.c").write_text(
+        "int lower(int, int); int work(int x) { return lower(x, 3) / ++x; }"
+    )
+    here.script(
+        "build",
+        "set -e; $CC -O2 -fPIC -shared lower.c -o lower.so\n"
+        f"$CC -O2 -fPIC -shared work.c ./lower.so {upper} -o work.so\n"
+        "$CC -O2 main.c ./work.so ./lower.so -o app",
+    )
+    here.train("./build", "./app")
+    assert entries(here, "work") >= CALLS and entries(here, "lower") >= CALLS

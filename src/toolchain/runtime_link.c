@@ -90,6 +90,19 @@ static void add_stock_runtime(Job *job, const Compiler *counting)
                 LIST(compiler_runtime_path(job->arena, counting, &setup, job->exchange.folder)));
 }
 
+/* A shared library would take these functions from another one that has them. A program that is
+ * linked with both, and wraps those names, could then not resolve them. */
+static void take_own_profilers(Job *job, const Compiler *counting)
+{
+    for (const char *const *name = LIST(GCC_WRAPPED); *name; name++)
+        if (strstr(*name, "_profiler"))
+            job_add_linker_option(job, &job->leading,
+                                  arena_format(job->arena, "--undefined=%s", *name));
+    job_add_linker_option(
+        job, &job->leading,
+        compiler_runtime_path(job->arena, counting, &(Words){0}, job->exchange.folder));
+}
+
 /* A command that lists the system's files itself has listed them too early for a runtime, or has
  * left out what only a runtime needs. */
 static bool add_system_files(Job *job, const Compiler *counting, Error *error)
@@ -137,6 +150,8 @@ bool runtime_add_flags(Job *job, Error *error)
         return true;
     if (x86_64 && !add_hone_objects(job, &counting, error))
         return false;
+    if (x86_64 && !sample && counting.family == COMPILER_GCC && job->invocation.shared)
+        take_own_profilers(job, &counting);
     job->links_only |= counting.program != job->compiler.program;
     if (job->links_only && !sample)
         add_stock_runtime(job, &counting);
