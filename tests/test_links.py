@@ -99,7 +99,7 @@ def calls_work(here, program):
 @pytest.mark.parametrize(
     "cc, linker",
     [(cc, ld) for cc in ("clang-14", "clang-19") for ld in ("bfd", "gold", "lld", "mold")]
-    + [("clang-22", "bfd"), ("gcc-12", "bfd"), ("gcc-12", "mold")],
+    + [("clang-22", "bfd"), ("gcc-12", "bfd"), ("gcc-12", "mold"), ("gcc-16", "bfd")],
 )
 def test_lto_keeps_the_linker_and_objects_that_link_without_it(here, linker):
     need("ld.lld-19" if linker == "lld" else f"ld.{linker}")

@@ -14,7 +14,7 @@ PROGRAM = "$CC -O2 -c pick.c main.c && $CC pick.o main.o -o app"
 SIDE = {
     "pick.s": "$CC -O2 -S pick.c",
     "stub": "$CC -O2 -nostdlib -static stub.c pick.c -o stub",
-    "stub-of-objects": "$CC -O2 -c stub.c && $CC -nostdlib -static stub.o pick.o -o stub-of-objects",
+    "stub-apart": "$CC -O2 -c stub.c && $CC -nostdlib -static stub.o pick.o -o stub-apart",
     "stub-by-ld": "rm -f p.a; ar rcs p.a pick.o && ld stub.o p.a -o stub-by-ld",
     "stub-of-thin": "rm -f t.a; ar rcsT t.a pick.o && ld stub.o t.a -o stub-of-thin",
     "free.o": "$CC -O2 -ffreestanding -c pick.c -o free.o",

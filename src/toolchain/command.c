@@ -56,9 +56,11 @@ bool command_rewrite(Job *job, const Command *command, Child *child, Error *erro
     *child = command->original;
     if (!job->flags.count && !job->leading.count && !job->edited)
         return true;
+    if (!rest)
+        return FAIL_MEMORY(error);
     /* After a -x of the user's, the driver would take Hone's objects for sources. */
     words_add_all(arena, &arguments, job->leading.items);
-    for (; rest && *rest && precedes_flags(job, *rest); rest++)
+    for (; *rest && precedes_flags(job, *rest); rest++)
         words_add(arena, &arguments, *rest);
     words_add_all(arena, &arguments, job->flags.items);
     words_add_all(arena, &arguments, rest);

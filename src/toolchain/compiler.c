@@ -21,7 +21,7 @@ enum { TRIAL_SECONDS = 60 };
 static bool run_trial(const Words *argv, const char *out_path)
 {
     Child child = {.argv = argv->items,
-                   .environment = LIST("CCACHE_DISABLE=1", "LC_ALL=C", PROBING_VARIABLE "=1",
+                   .environment = LIST("CCACHE_DISABLE=1", "LC_ALL=C", (PROBING_VARIABLE "=1"),
                                        "DEPENDENCIES_OUTPUT"),
                    .out_path = out_path,
                    .err_path = "/dev/null",
