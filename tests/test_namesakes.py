@@ -174,3 +174,52 @@ def test_gcc_keeps_them_apart_by_object(project):
             (dump,) = (project / program).glob(f"{source}.cc.*.profile")
             counts = {int(count) for count in re.findall(r"count: (\d+)\]", dump.read_text())}
             assert counts & {900, 100, 200, 800} == set(*OWN[program]), dump
+
+
+def test_a_run_of_one_program_gives_the_others_nothing(project):
+    project.train("make FLAGS=-O1", "a/app 900")
+    project.use("profile", f"make {KEEP_IR}")
+    for program, own in (("a", OWN["a"]), ("b", [])):
+        assert weights(project, f"{program}/main.o", "@main") == own
+        assert weights(project, f"{program}/util.o", "helper") == own
+
+
+def test_the_fate_of_a_call_in_a_namesake_is_told(project):
+    project.train("make FLAGS=-O1", "sh -c 'a/app 900; b/app 200'")
+    result = project.hone("build --use profile -- make FLAGS=-O1")
+    assert "indirect" in result.stdout + result.stderr
+    assert "does not tell" not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("linked", ["apart", "together"])
+def test_a_static_function_of_an_untrained_file_with_the_same_base_name(project, there, linked):
+    together = "-Drun=other_run" if linked == "together" else ""
+    build = (
+        "sh -c '$CXX $0 -c a/util.cc -o a/util.o && "
+        f"$CXX $0 {together} -c b/util.cc -o b/util.o && $CXX $0 -c a/main.cc library.cc && "
+        + (
+            "$CXX $0 main.o library.o a/util.o b/util.o -o a/app'"
+            if together
+            else "for p in a b; do $CXX $0 main.o library.o $p/util.o -o $p/app; done'"
+        )
+    )
+    project.train(f"{build} -O1", "a/app 900")
+    project.hone("export -o out.hone")
+    write_project(there).use(project / "out.hone", f"{build} '-O1 -flto=thin -fuse-ld=lld'")
+    assert weights(there, "a/util.o", "helper") == OWN["a"]
+    assert weights(there, "b/util.o", "helper") == []
+
+
+@pytest.mark.parametrize("cc", ["gcc-12"])
+def test_gcc_gives_nothing_to_a_program_that_never_ran(project, there):
+    project.train("make FLAGS=-O1 a b", "a/app 900")
+    project.hone("export -o out.hone")
+    write_project(there)
+    with open(there / "b" / "util.cc", "a") as edited:
+        edited.write("void added() { sink++; }")
+    there.use(project / "out.hone", "make FLAGS='-O1 -fdump-ipa-profile' a b")
+    for program, own in (("a", {900, 100}), ("b", set())):
+        for source in ("main", "util"):
+            (dump,) = (there / program).glob(f"{source}.cc.*.profile")
+            counts = {int(count) for count in re.findall(r"count: (\d+)\]", dump.read_text())}
+            assert counts & {900, 100} == own, dump

@@ -84,6 +84,109 @@ def test_several_wild_counts_do_not_hide_each_other(here):
     assert totals(here, "wild") == {"f": 100064}
 
 
+OVERRUNS = [(0x7FFD12345678, 0x7FFD12345690), (0x4141414141414141,) * 2]
+
+
+@pytest.mark.parametrize("form", ["raw", "text", "indexed"])
+@pytest.mark.parametrize("pair", OVERRUNS, ids=["addresses", "fill"])
+def test_an_overrun_within_one_function(here, form, pair):
+    write_profile(here, "wild", form, *pair)
+    assert left_out(here.hone("merge -o out wild"), "wild: ")
+    assert totals(here, "out") == {"f": 34}
+
+
+@pytest.mark.parametrize("form", ["raw", "text", "indexed"])
+def test_a_value_that_came_far_more_often_than_its_function_ran(here, form):
+    write_profile(here, "wild", form, 2, calls=10**12)
+    assert left_out(here.hone("merge -o out wild"), "wild: ")
+    assert totals(here, "out") == {"f": 34}
+
+
+def damage(path, *counts):
+    data = path.read_bytes()
+    at = data.index(struct.pack("<Q", CALLS))
+    words = struct.pack(f"<{len(counts)}Q", *counts)
+    path.write_bytes(data[:at] + words + data[at + len(words) :])
+
+
+@both_families
+def test_damage_to_real_files(here, cc):
+    (here / "app.c").write_text(
+        f"""volatile long sink, other;
+__attribute__((noinline)) void healthy(void) {{ for (int i = 0; i < 1000000; i++) sink = i; }}
+__attribute__((noinline)) void victim(int n)
+{{ if (n & 1) sink++; else other = 2; if (n & 2) other++; else sink = 1; if (n & 4) sink--; }}
+int main(void) {{ healthy(); for (int i = 0; i < {CALLS - 7}; i++) victim(1);
+                  for (int i = 0; i < 7; i++) victim(1); }}"""
+    )
+    here.sh("$CC -O1 -fprofile-generate app.c -o stock && LLVM_PROFILE_FILE=a.profraw ./stock")
+    here.hone("build --instrument -- $CC -O1 app.c -o app")
+    here.sh("HONE_PROFILE_DIR=spool ./app")
+    (stock,) = (here / ".").glob("*.gcda" if "gcc" in cc else "*.profraw")
+    (spooled,) = (here / "spool").glob("*.hraw")
+    cases = [(path, pair) for path in (stock, spooled) for pair in OVERRUNS]
+    for path, counts in [*cases, (spooled, [2**45])]:
+        sound = path.read_bytes()
+        damage(path, *counts)
+        shown = here.hone(f"show {path}")
+        assert "left out" in shown.stderr
+        assert 10**6 <= here.json(f"show {path}")["counts"] < 2 * 10**6
+        path.write_bytes(sound)
+    # So many trips could be one addition.
+    damage(spooled, 2**32)
+    assert "left out" not in here.hone(f"show {spooled}").stderr
+
+
+@pytest.mark.parametrize("cc", ["clang-19"])
+def test_hone_run_holds_the_compilers_own_file_to_its_time(here, cc):
+    (here / "app.c").write_text(PROGRAM)
+    here.hone("build --instrument -- $CC -O1 app.c -o app")
+    here.sh("touch full")
+    result = here.hone(f"run -o out -- env HONE_PROFILE_DIR=full/spool ./app {2**45}")
+    assert left_out(result, "env: ")
+    assert set(totals(here, "out")) == {"main", "healthy"}
+
+
+def add_runs(folder, victims, others=lambda run: 10**6):
+    for run, counts in enumerate(victims):
+        folder.write_text_profile(f"run{run}", victim=counts, f=[others(run), run + 1])
+        folder.hone(f"add run{run}")
+
+
+@pytest.mark.parametrize("method", ["sum", "scaled", "consensus"])
+def test_the_other_runs_show_a_wild_count(here, method):
+    add_runs(here, [[9, 2], [9, 2], [9, 2], [9, 2], [9, 10**12]])
+    assert left_out(here.hone(f"export --method {method} -o out.hone"), "run 5")
+    found = totals(here, "out.hone")
+    assert found == pytest.approx({"victim": 44, "f": 5 * 10**6 + 15}, abs=3)
+
+    # Files alone are added as they are.
+    assert "warning" not in here.hone("merge -o out run0 run1 run2 run3 run4").stderr
+    assert totals(here, "out")["victim"] == 10**12 + 53
+
+
+def test_a_function_that_only_the_wild_run_has_counts_for_stays_hot(here):
+    add_runs(here, [[0, 0], [1, 10**12], [0, 0]])
+    assert "capped victim" in here.hone("export --method sum -o out.hone").stderr
+    assert 10**6 < totals(here, "out.hone")["victim"] < 2 * 10**6
+
+
+@pytest.mark.parametrize(
+    "victims, others",
+    [
+        ([2, 2, 10**10], lambda run: 1000),
+        ([2, 2, 2, 10**12, 10**11], lambda run: 1000),
+        ([2, 2, 10**12], lambda run: 10**10 if run == 2 else 1000),
+        ([2, 10**12], lambda run: 1000),
+    ],
+    ids=["seconds in a loop", "two long runs", "long throughout", "one other run"],
+)
+def test_runs_of_very_different_lengths_are_kept(here, victims, others):
+    add_runs(here, [[1, count] for count in victims], others)
+    assert "victim" not in here.hone("export --method sum -o out.hone").stderr
+    assert totals(here, "out.hone")["victim"] == sum(victims) + len(victims)
+
+
 def test_restored_flow_does_not_spread_a_wild_count(here):
     functions = [Sampled("f", (1, 9)), Sampled("victim", (1, 2**50), switches=((3, 5, 0),))]
     (here / "a.hraw").write_bytes(sampled_file(functions, rate=10**7))
@@ -99,8 +202,9 @@ def test_restored_flow_does_not_spread_a_wild_count(here):
         {"spin": [2**60, 2**59], "main": [1]},
         {"spin": [10**9, 10**18], "main": [10**9]},
         {"hot": [2**64 - 1], "main": [1]},
+        {"spin": [10**14 + 1, 9 * 10**13, 10**4], "main": [10**4]},
     ],
-    ids=["an hour's loop", "a fleet", "huge throughout", "weighted", "marked"],
+    ids=["an hour's loop", "a fleet", "huge throughout", "weighted", "marked", "many runs"],
 )
 def test_skewed_profiles_are_those_of_llvm_profdata(here, cc, functions):
     tool = sibling(cc, "llvm-profdata")

@@ -2,6 +2,7 @@
 
 #include "abi/calls.h"
 #include "profile/flow.h"
+#include "profile/namesakes.h"
 
 #include <stdlib.h>
 
@@ -165,7 +166,9 @@ static void read_function(Calls *calls, const MapIndex *index, const Function *f
 {
     Reader reader = {.mapped = map_index_find(index, calls->profile, function)};
 
-    reader.name = function_label(&reader.scratch, calls->profile, function);
+    /* A compile knows a namesake by its plain name. */
+    reader.name = name_without_tag(&reader.scratch,
+                                   function_label(&reader.scratch, calls->profile, function));
     reader.sites = mapped_sites(reader.mapped, function, VALUES_CALL_TARGET);
     reader.blocks = exact_blocks(&reader.scratch, calls, reader.mapped, function);
     for (size_t i = 0; i < function->sites[VALUES_CALL_TARGET].count; i++)

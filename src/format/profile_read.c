@@ -51,11 +51,13 @@ static bool stage_llvm(const ProfileFile *file, Batch *batch, Error *error)
     Profile one = {0};
     bool sound = stage_as_written(file, sum_begin(&sum, batch->input), error);
     bool has_parts = sum.catalog.has_parts;
-    bool ok = sum_end(&sum, sound, WEIGHT_ONE, NULL, error) &&
-              sum_finish(&sum, NULL, &one, error) &&
-              (((!has_parts || namesakes_remove_sums(&one)) &&
-                wild_leave_out(&one, &batch->head.arena, &batch->warnings)) ||
-               FAIL_MEMORY(error));
+    bool ok = sum_end(&sum, sound, WEIGHT_ONE, NULL, error) && sum_finish(&sum, NULL, &one, error);
+
+    one.count_limit = batch->head.count_limit;
+    ok = ok && (((!has_parts || namesakes_remove_sums(&one)) &&
+                 wild_leave_out(&one, &batch->head.arena, &batch->warnings)) ||
+                FAIL_MEMORY(error));
+
     bool changed = ok && (has_parts || one.lost_wild);
 
     if (changed)
@@ -65,17 +67,6 @@ static bool stage_llvm(const ProfileFile *file, Batch *batch, Error *error)
     batch->catalog->has_parts = false;
     profile_free(&one);
     sum_free(&sum);
-    return ok;
-}
-
-static bool leave_out_wild(Profile *profile, const char *input, const Progress *progress,
-                           Error *error)
-{
-    Words warnings = {0};
-    bool ok = wild_leave_out(profile, &profile->arena, &warnings) || FAIL_MEMORY(error);
-
-    for (size_t i = 0; ok && i < warnings.count; i++)
-        progress_tell(progress, PROGRESS_WARNING, "%s: %s", input, warnings.items[i]);
     return ok;
 }
 
@@ -127,7 +118,7 @@ static bool decode_whole(const ProfileFile *file, const char *input, const Progr
     if (bundle_recognize(file->counts))
         return decode_bundle(file->counts, input, progress, profile, error);
     return (decode_gcc(file, profile, error) || FAIL_IN(error, "%s", input)) &&
-           leave_out_wild(profile, input, progress, error);
+           wild_screen(profile, input, progress, error);
 }
 
 bool profile_decode(const ProfileFile *file, const Progress *progress, Profile *profile,
@@ -139,7 +130,7 @@ bool profile_decode(const ProfileFile *file, const Progress *progress, Profile *
         return decode_bundle(file->counts, "the profile", progress, profile, error);
     if (is_gcc(file->counts))
         return decode_gcc(file, profile, error) &&
-               leave_out_wild(profile, file->name, progress, error);
+               wild_screen(profile, file->name, progress, error);
 
     bool sound = stage_llvm(file, sum_begin(&sum, "the profile"), error);
     bool ok = sum_end(&sum, sound, WEIGHT_ONE, progress, error) &&
@@ -204,7 +195,7 @@ static bool read_gcda(const Source *source, Bytes counts, const Progress *progre
         file_exists(notes_path))
         ok = name_from_notes(notes_path, progress, profile, error);
     arena_free(&arena);
-    return ok && leave_out_wild(profile, source->path, progress, error);
+    return ok && wild_screen(profile, source->path, progress, error);
 }
 
 bool profile_read_gcda(const char *path, Profile *profile, Error *error)

@@ -212,6 +212,9 @@ static bool open_spool(Bytes bytes, Spool *spool, Profile *head)
     spool->counters.count = layout.counters.size / sizeof(uint64_t);
     head->formats.spool = true;
     head->sampling.values_dropped = layout.values_dropped;
+    /* In version 1 the program counted in the file itself, so the time may lag behind. */
+    if (layout.version > 1 && spool->identity.elapsed_ns)
+        head->count_limit = wild_limit((double)spool->identity.elapsed_ns / 1e9);
     /* A process that met a sudden end had no chance to tell of its threads. */
     head->raced = spool->identity.kind != SPOOL_SAMPLED &&
                   (spool->identity.flags & SPOOL_THREADED || !spool->identity.elapsed_ns);
@@ -283,16 +286,18 @@ void spool_stage_site(const Spool *spool, uint64_t number, uint64_t dropped, Val
     sampling->values_dropped = count_add(sampling->values_dropped, dropped);
 }
 
-/* No counter goes up this often in a nanosecond, however many threads share it. */
+/* No counter goes up this often in a nanosecond for long, however many threads share it. */
 bool spool_is_wild(const Spool *spool, Counters counters, const char *name, Batch *batch)
 {
     enum { MOST_PER_NANOSECOND = 16 };
+    uint64_t limit = batch->head.count_limit;
 
     for (size_t i = 0; i < counters.count; i++) {
         uint64_t count = counters.items[i];
 
-        if (count >= LEAST_WILD_COUNT &&
-            (count > WILD_COUNT || count / MOST_PER_NANOSECOND > spool->identity.elapsed_ns)) {
+        if ((limit && count > limit) ||
+            (count >= LEAST_WILD_COUNT &&
+             (count > WILD_COUNT || count / MOST_PER_NANOSECOND > spool->identity.elapsed_ns))) {
             wild_warn(&batch->head.arena, &batch->warnings, name, count);
             return true;
         }
@@ -335,5 +340,9 @@ bool spool_read(Bytes bytes, Bytes map, Batch *batch, Error *error)
                  (spool.identity.kind == SPOOL_SAMPLED ? spool_read_sampled(&spool, batch)
                                                        : spool_read_llvm(&spool, batch));
 
+    /* Counts that were estimated from the measured ones are not bound by the time. */
+    for (size_t i = 0; batch->head.count_limit && i < BUFFER_COUNT(&batch->counts, uint64_t); i++)
+        if (BUFFER_ITEMS(&batch->counts, uint64_t)[i] > batch->head.count_limit)
+            batch->head.count_limit = 0;
     return close_spool(&spool, sound, &batch->head);
 }

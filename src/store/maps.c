@@ -10,6 +10,8 @@
 
 #define SELECT_BINARIES "SELECT build, build_id, map FROM binaries"
 #define WITH_STAMPS " WHERE stamp IN (SELECT value FROM json_each(?))"
+/* Trimming every character but the slash leaves the source's folder. */
+#define BASE_NAME "substr(source, length(rtrim(source, replace(source, '/', ''))) + 1)"
 #define SELECT_NOTES "SELECT build, counts_path, directory, source, stem, notes FROM gcc_notes"
 
 static BundledBuild *bundled_build(Store *store, int64_t id, Bundle *bundle, Error *error)
@@ -108,6 +110,21 @@ static Query query_stamps(Store *store, Arena *arena, const char *sql, const Pro
     return query;
 }
 
+/* The notes of sources that never ran, but have the base name of one in their build that did. A
+ * build must know them, or it would take them for that file after a move. */
+static bool gather_untrained(Store *store, const Profile *profile, Bundle *bundle, Error *error)
+{
+    Query query = query_stamps(
+        store, &bundle->arena,
+        "WITH trained AS (SELECT build, directory, source FROM gcc_notes" WITH_STAMPS
+        ") " SELECT_NOTES " WHERE (build, " BASE_NAME ") IN (SELECT build, " BASE_NAME
+        " FROM trained) AND (directory, source) NOT IN (SELECT directory, source FROM trained)"
+        " ORDER BY counts_path",
+        profile);
+
+    return take_rows(&query, take_notes, bundle, NULL, error);
+}
+
 bool store_gather_maps(Store *store, const Profile *profile, Bundle *bundle, Error *error)
 {
     bool ok = true, llvm = profile->kind == PROFILE_LLVM_IR;
@@ -123,7 +140,8 @@ bool store_gather_maps(Store *store, const Profile *profile, Bundle *bundle, Err
         Query query = query_stamps(store, &bundle->arena,
                                    SELECT_NOTES WITH_STAMPS " ORDER BY counts_path", profile);
 
-        ok = take_rows(&query, take_notes, bundle, NULL, error);
+        ok = take_rows(&query, take_notes, bundle, NULL, error) &&
+             gather_untrained(store, profile, bundle, error);
     }
     if (ok && llvm && !found) {
         Query query = query_start(store, SELECT_BINARIES

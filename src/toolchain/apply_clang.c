@@ -34,13 +34,14 @@ static bool prepare(Arena *arena, const Exchange *exchange, const Profile *profi
         const char *path = llvm_name_path(arena, function->name);
         const char *tag = tag_of_name(function->name);
 
+        /* A file that never ran is listed too, so that it takes no other file for itself. */
+        if (path && (!paths.count || !text_equal(paths.items[paths.count - 1], path)))
+            words_add(arena, &paths, path);
         /* Zeros would make a function cold. Without a record it is compiled as usual. */
         if (!function_weight(function) && !function_is_marked(function))
             continue;
         if (!profile_add_function(trained, function, error))
             return false;
-        if (path && (!paths.count || !text_equal(paths.items[paths.count - 1], path)))
-            words_add(arena, &paths, path);
         if (path)
             words_add_once(arena, &separators, function->name[strlen(path)] == ':' ? ":" : ";");
         if (tag && !table_has(&tags_seen, digest_name(tag))) {

@@ -216,7 +216,7 @@ static bool hand_out_profile(Builder *builder, Profile *profile, Error *error)
          profile_encode(&builder->build->arena, profile, &(ProfileTarget){0}, &files, error)) &&
         (!exchange->map_digest ||
          carrying_prepare(exchange, builder->maps, gcc ? &files : NULL, builder->shapes, error)) &&
-        (gcc ? gcc_prepare_profile(exchange, profile, &files, error)
+        (gcc ? gcc_prepare_profile(exchange, profile, &files, builder->maps, error)
              : clang_prepare_profile(exchange, profile,
                                      (const Profile *[]){&builder->prediction.messages,
                                                          versions ? &versions->records : NULL,

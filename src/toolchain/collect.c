@@ -6,8 +6,10 @@
 #include "format/sources.h"
 #include "format/spool.h"
 #include "format/spool_copies.h"
+#include "profile/wild.h"
 #include "store/binaries.h"
 #include "store/builds.h"
+#include "store/maps.h"
 #include "toolchain/adopt.h"
 #include "toolchain/complete.h"
 #include "toolchain/owners.h"
@@ -99,16 +101,15 @@ static bool add_files(Collection *collection, Arena *arena, const Sources *files
     return ok;
 }
 
-/* Only the sum shows which programs ran. If they have namesakes, it is made again. */
+/* Only the sum shows which programs ran. If their builds have namesakes, it is made again. */
 static bool keep_programs_apart(Collection *collection, Arena *arena, const Sources *files,
                                 Error *error)
 {
     const Profile *head = &collection->sum.head;
-    bool several = head->kind == PROFILE_LLVM_IR && head->binary_ids.count > 1;
 
-    for (size_t i = 0; several && i < head->binary_ids.count; i++)
-        if (!owners_add_binary(&collection->owners, collection->store, head->binary_ids.items[i],
-                               error))
+    for (size_t i = 0; head->kind == PROFILE_LLVM_IR && i < head->binary_ids.count; i++)
+        if (!owners_add_build_of(&collection->owners, collection->store, head->binary_ids.items[i],
+                                 error))
             return false;
     if (!owners_have_namesakes(&collection->owners))
         return true;
@@ -140,6 +141,23 @@ static bool read_folder(Collection *collection, Arena *arena, Error *error)
          add_files(collection, arena, &unique, error);
     take_losses(collection, &found.spools.losses);
     return ok && keep_programs_apart(collection, arena, &unique, error);
+}
+
+/* The compilers' own files do not say how long they took. Only Hone's builds are held to the time,
+ * since in others a loop may add any number of trips at once. */
+static bool hold_to_time(const Collection *collection, double seconds, Profile *profile,
+                         Error *error)
+{
+    int64_t build = 0;
+
+    if (profile->sampling.files || profile_weight(profile) <= wild_limit(seconds))
+        return true;
+    if (!store_find_build_of(collection->store, profile, &build, error))
+        return false;
+    if (!build)
+        return true;
+    profile->count_limit = wild_limit(seconds);
+    return wild_screen(profile, collection->program, collection->progress, error);
 }
 
 /* A collector's last file may appear after the folder was listed for removal. */
@@ -212,6 +230,7 @@ bool collect_keeping(Store *store, const Child *command, const Progress *progres
     bool ok = arena_check(&arena, error) && child_run(&child, ended, error) &&
               read_folder(&collection, &arena, error) &&
               sum_finish(&collection.sum, progress, profile, error) &&
+              hold_to_time(&collection, ended->seconds, profile, error) &&
               complete_counts(store, progress, profile, error);
     if (!ok && error->code == ERROR_MISMATCH)
         error_prefix(error, "the command ran programs of different builds");

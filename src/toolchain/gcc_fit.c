@@ -70,8 +70,24 @@ static json_t *describe_targets(Arena *arena, const Profile *profile)
     return targets;
 }
 
+/* All that the maps know of, whether they ran or not. */
+static json_t *describe_sources(Arena *arena, const Bundle *maps)
+{
+    json_t *sources = json_array();
+
+    for (size_t i = 0; i < maps->builds.count; i++) {
+        for (size_t j = 0; j < maps->builds.items[i].notes.count; j++) {
+            const UnitPaths *paths = &maps->builds.items[i].notes.items[j].paths;
+
+            json_array_append_new(sources,
+                                  json_text(path_absolute(arena, paths->directory, paths->source)));
+        }
+    }
+    return sources;
+}
+
 bool gcc_prepare_profile(const Exchange *exchange, const Profile *profile,
-                         const ProfileFiles *files, Error *error)
+                         const ProfileFiles *files, const Bundle *maps, Error *error)
 {
     Arena arena = {0};
     json_t *units = json_array();
@@ -84,10 +100,11 @@ bool gcc_prepare_profile(const Exchange *exchange, const Profile *profile,
              file_write(unit_path(&arena, exchange, i, GCC_MAP_SUFFIX), files->items[i].map, error);
     }
     ok = ok &&
-         json_write_file(
-             exchange_path(&arena, exchange, profile_index),
-             json_pack("{sO so}", "units", units, "targets", describe_targets(&arena, profile)),
-             error) &&
+         json_write_file(exchange_path(&arena, exchange, profile_index),
+                         json_pack("{sO so so}", "units", units, "targets",
+                                   describe_targets(&arena, profile), "sources",
+                                   describe_sources(&arena, maps)),
+                         error) &&
          arena_check(&arena, error);
     json_decref(units);
     arena_free(&arena);
@@ -116,9 +133,24 @@ static uint64_t unit_affinity(Arena *arena, const json_t *unit, const char *sour
            text_ends_with(name, arena_format(arena, "-%s", stem));
 }
 
-static void choose_unit(GccFit *fit, const json_t *units, const UnitPaths *paths)
+/* Whether a source of the training build stands for this one better than the unit's does. */
+static bool has_closer_source(Arena *arena, const json_t *index, const json_t *unit,
+                              const char *source)
+{
+    const char *trained = json_get_text(arena, unit, "source");
+    Words built = json_get_words(arena, index, "sources");
+    size_t shared = path_shared_tail(trained, source);
+
+    for (size_t i = 0; *trained && i < built.count; i++)
+        if (path_shared_tail(built.items[i], source) > shared)
+            return true;
+    return false;
+}
+
+static void choose_unit(GccFit *fit, const json_t *index, const UnitPaths *paths)
 {
     Arena *arena = &fit->profile.arena;
+    const json_t *units = json_object_get(index, "units");
     const char *source = path_absolute(arena, paths->directory, paths->source);
     const char *object = path_absolute(arena, paths->directory, paths->stem);
     uint64_t best = 0;
@@ -135,7 +167,9 @@ static void choose_unit(GccFit *fit, const json_t *units, const UnitPaths *paths
             fit->unit = i;
         }
     }
-    fit->found = best;
+    fit->is_untrained =
+        best && has_closer_source(arena, index, json_array_get(units, fit->unit), source);
+    fit->found = best && !fit->is_untrained;
 }
 
 typedef struct {
@@ -198,7 +232,7 @@ bool gcc_fit_open(GccFit *fit, const Exchange *exchange, const Compiler *compile
 
     if (!index)
         return false;
-    choose_unit(fit, json_object_get(index, "units"), paths);
+    choose_unit(fit, index, paths);
 
     bool ok = !fit->found || profile_read_gcda(unit_path(arena, exchange, fit->unit, GCDA_SUFFIX),
                                                &fit->profile, error);
@@ -381,7 +415,8 @@ bool gcc_fit_adopt(GccFit *fit, const ProgramMap *map, const Carrying *carrying,
     const Profile *whole = &carrying->profile;
     bool lacked = false;
 
-    if (!carrying->results || profile_gcc_release(whole) != gcc_version_major(map->version))
+    if (!carrying->results || fit->is_untrained ||
+        profile_gcc_release(whole) != gcc_version_major(map->version))
         return false;
     fit->version = map->version;
     for (size_t i = 0; i < map->functions.count; i++) {

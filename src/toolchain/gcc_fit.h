@@ -13,7 +13,8 @@ typedef struct {
 typedef struct {
     Profile profile; /* just that unit; its arena holds the rest */
     bool found;
-    size_t unit; /* its index in the whole profile */
+    bool is_untrained; /* the training build had this source, and it never ran */
+    size_t unit;       /* its index in the whole profile */
     uint32_t version;
     ARRAY(IdChange) ids; /* one for each function, then call targets in other units */
     Table id_index;

@@ -130,7 +130,7 @@ bool bolt_add_flags(Job *job, Error *error);
 bool bolt_finish_link(Job *job, Error *error);
 
 bool gcc_prepare_profile(const Exchange *exchange, const Profile *profile,
-                         const ProfileFiles *files, Error *error);
+                         const ProfileFiles *files, const Bundle *maps, Error *error);
 bool gcc_add_flags(Job *job, Error *error);
 bool gcc_ask_for_remarks(Job *job, Error *error);
 bool gcc_read_remarks(Job *job, Error *error);

@@ -69,6 +69,23 @@ static bool meet_source(Owners *owners, const char *path, Origin origin, size_t 
     return true;
 }
 
+/* A build fits static functions to files by their base names, whatever their folders and hashes.
+ * So those that agree in that much have a second key in common. It is 0 for a global. */
+static uint64_t key_without_folder(const char *name)
+{
+    return strpbrk(name, ";:") ? digest_name(path_name(name)) : 0;
+}
+
+static void add_key(Owners *owners, OwnedCode *object, uint64_t key)
+{
+    uint64_t *added = key ? ARRAY_ADD(&owners->arena, &object->keys) : NULL;
+
+    if (added) {
+        *added = key;
+        add_function(owners, object->source, key);
+    }
+}
+
 static bool add_object(Owners *owners, Bytes piece, Origin origin, Error *error)
 {
     ProgramMap map = {0};
@@ -81,14 +98,9 @@ static bool add_object(Owners *owners, Bytes piece, Origin origin, Error *error)
         /* A tag would hide that the colons of an Objective-C method are its own. */
         if (!mapped->owner || text_ends_with(mapped->name, "]"))
             continue;
-
-        uint64_t *key =
-            object->keys.count || meet_source(owners, mapped->owner, origin, &object->source)
-                ? ARRAY_ADD(&owners->arena, &object->keys)
-                : NULL;
-        if (key) {
-            *key = table_mix(mapped->id, mapped->hash);
-            add_function(owners, object->source, *key);
+        if (object->keys.count || meet_source(owners, mapped->owner, origin, &object->source)) {
+            add_key(owners, object, table_mix(mapped->id, mapped->hash));
+            add_key(owners, object, key_without_folder(mapped->name));
         }
     }
     program_map_free(&map);
@@ -136,21 +148,6 @@ static bool find_origin(Store *store, Arena *arena, int64_t id, Origin *origin, 
     return true;
 }
 
-bool owners_add_binary(Owners *owners, Store *store, Bytes id, Error *error)
-{
-    Arena arena = {0};
-    BundledBinary binary = {.id = id};
-    Origin origin;
-    int64_t build;
-    bool ok = store_find_binary(store, id, &build, error) &&
-              find_origin(store, &arena, build, &origin, error) &&
-              store_get_map_section(store, &arena, id, &binary.map, error) &&
-              add_map(owners, binary, origin, error);
-
-    arena_free(&arena);
-    return ok;
-}
-
 bool owners_add_build(Owners *owners, Store *store, int64_t build, Error *error)
 {
     Bundle maps = {0};
@@ -165,6 +162,15 @@ bool owners_add_build(Owners *owners, Store *store, int64_t build, Error *error)
     return ok;
 }
 
+bool owners_add_build_of(Owners *owners, Store *store, Bytes binary, Error *error)
+{
+    int64_t build;
+
+    return table_has(&owners->binaries, digest_64(binary)) ||
+           (store_find_binary(store, binary, &build, error) &&
+            (!build || owners_add_build(owners, store, build, error)));
+}
+
 bool owners_have_namesakes(const Owners *owners)
 {
     return owners->namesakes.count;
@@ -176,10 +182,8 @@ typedef struct {
     Table sources;
 } Search;
 
-static const char *find_sole_owner(const void *context, const Function *function)
+static const char *find_sole_source(const Search *search, uint64_t key)
 {
-    const Search *search = context;
-    uint64_t key = table_mix(function->id, function->hash);
     const Owner *sole = NULL;
 
     for (size_t probe = 0, index; table_next(&search->sources, key, &probe, &index);) {
@@ -188,6 +192,14 @@ static const char *find_sole_owner(const void *context, const Function *function
         sole = &search->owners->sources.items[index];
     }
     return sole ? sole->tag : NULL;
+}
+
+static const char *find_sole_owner(const void *context, const Function *function)
+{
+    const char *tag = find_sole_source(context, table_mix(function->id, function->hash));
+
+    return tag || !function->name ? tag
+                                  : find_sole_source(context, key_without_folder(function->name));
 }
 
 bool owners_tag(const Owners *owners, Profile *profile, Error *error)

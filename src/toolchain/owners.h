@@ -14,9 +14,9 @@ typedef struct {
     Table binaries, namesakes;
 } Owners;
 
-/* These read the maps of binaries in the store. Give the binaries of one build together. */
-bool owners_add_binary(Owners *owners, Store *store, Bytes id, Error *error);
+/* These read the maps of all of a build's binaries, since one that never ran may have namesakes. */
 bool owners_add_build(Owners *owners, Store *store, int64_t build, Error *error);
+bool owners_add_build_of(Owners *owners, Store *store, Bytes binary, Error *error);
 
 bool owners_have_namesakes(const Owners *owners);
 /* Tags the namesakes that have one owner in all of the profile's binaries. Pass the profile through

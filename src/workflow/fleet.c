@@ -101,12 +101,13 @@ static bool add_run(Gatherer *gatherer, const Run *run, Weight weight, Sum *sum,
     bool ok = interrupts_check(error) &&
               store_get_run_files(gatherer->store, &arena, run->id, &files, error);
 
-    if (ok && files.count && is_llvm && !owners_have_namesakes(&fleet->owners)) {
+    if (ok && files.count && is_llvm && !owners_have_namesakes(&fleet->owners) &&
+        !table_has(&fleet->caps, (uint64_t)run->id)) {
         ok = profile_decode_into(files.items, input, weight, progress, sum, error);
     } else if (ok && files.count) {
         ok = profile_decode_named(&files, input, progress, &one, error) &&
              profile_compatible(&fleet->model, "the newest run", &one, input, error) &&
-             owners_tag(&fleet->owners, &one, error) &&
+             fleet_cap_wild(fleet, run, &one, error) && owners_tag(&fleet->owners, &one, error) &&
              fleet_add(sum, &one, false, weight, &gatherer->superseded, error);
     }
     fleet->runs += ok && files.count;

@@ -64,6 +64,7 @@ typedef struct {
     Member *members; /* one for each sitting */
     size_t count;
     double usual_size;
+    Table caps;               /* by a run's id: for its wild function, or 0 to leave that out */
     bool multiplied;          /* runs went in with different weights */
     ARRAY(Cluster) workloads; /* the greatest stake first; just one unless by consensus */
 

@@ -40,19 +40,21 @@ static double weigh(const MergeRequest *request, const Run *run, int64_t newest)
                : weight;
 }
 
-/* A run that an earlier release stored may lack a sketch, or have a wild count in its sketch and
- * its weight. Both are then made afresh from its counts. */
+/* A run may have a wild count in its sketch and its weight, and one that an earlier release stored
+ * may lack a sketch. Both are then made afresh from its counts. */
 static bool measure_run(Store *store, Fleet *fleet, Run *run, Sketch *sketch, Error *error)
 {
     Arena scratch = {0};
     Profile profile = {0};
     Bytes bytes = {0};
     bool wants_sketch = fleet->request->method == MERGE_CONSENSUS;
-    bool is_doubtful = run->weight >= (double)LEAST_WILD_COUNT;
+    bool is_doubtful =
+        run->weight >= (double)LEAST_WILD_COUNT || table_has(&fleet->caps, (uint64_t)run->id);
     bool ok = !wants_sketch || store_get_sketch(store, &scratch, run->profile, &bytes, error);
 
     if (ok && (is_doubtful || (wants_sketch && !sketch_decode(&fleet->arena, bytes, sketch)))) {
-        ok = store_get_profile(store, run->profile, &profile, error);
+        ok = store_get_profile(store, run->profile, &profile, error) &&
+             fleet_cap_wild(fleet, run, &profile, error);
         run->weight = (double)profile_weight(&profile);
         *sketch = sketch_of_profile(&fleet->arena, &profile);
     }
@@ -255,7 +257,8 @@ bool fleet_list_members(Store *store, Fleet *fleet, size_t *groups, Error *error
     warn_of_unused_weights(fleet->request, &runs);
     leave_out_other_kinds(fleet, &runs);
     *groups = 0;
-    if (!list_sittings(store, fleet, &runs, error) || !leave_out_idle(fleet, error))
+    if (!fleet_find_wild(store, fleet, &runs, error) ||
+        !list_sittings(store, fleet, &runs, error) || !leave_out_idle(fleet, error))
         return false;
     set_stakes(fleet);
     return (divide(fleet, groups) && !fleet->arena.exhausted) || FAIL_MEMORY(error);
