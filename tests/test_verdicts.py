@@ -52,6 +52,7 @@ def is_plain(folder, program="moods"):
         (f"(date +%N; echo $o) > out.txt; {FASTER}", 'line 2 is "1", not "0"'),
         (f"(seq 9; echo 1$o) | shuf; {FASTER}", 'is "11", not "10"'),
         (f"seq 9 | sort -n$([ $o = 0 ] || echo r); {FASTER}", "another order"),
+        (f"[ $o = 0 ] || echo bad > errors.log; {FASTER}", "writes no such file"),
     ],
 )
 def test_a_wrong_answer_shows_beside_what_varies(moods, script, reason):
@@ -118,6 +119,32 @@ def test_a_lock_that_a_failed_run_leaves_is_not_held_against_the_others(moods, l
         assert (moods / ".hone/optimize-logs/run-1.pgo+lto.left/lock").is_dir()
     else:
         assert "pgo+lto was rejected before" in optimize(moods, script, "", status=1)[0]
+
+
+@pytest.mark.parametrize("once", ["printf '1/2 b OK\\n2/2 a OK\\n'; exit", "touch .swp"])
+def test_a_chance_event_is_not_held_against_a_build(moods, once):
+    chance = f"[ $o = 0 ] || [ -e ../once ] || {{ touch ../once; {once}; }}"
+    _, verdict = optimize(moods, f"{FASTER}; {chance}; printf '1/2 a OK\\n2/2 b OK\\n'")
+    assert verdict["kept"] == "pgo"
+
+
+def test_data_that_a_build_generates_wrongly_drops_that_build_alone(moods):
+    moods.marking_compiler(
+        'case "$*" in *moods.c*) '
+        'case "$*" in *-flto*) echo 1111 ;; *) echo 9876 ;; esac >table ;; esac'
+    )
+    _, verdict = optimize(moods, f"cat table; date +%N; {FASTER}", "")
+    assert verdict["kept"] == "pgo" and moods.bytes("table") == b"9876\n"
+    assert 'is "1111", not "9876"' in verdict["candidates"][1]["reason"]
+
+
+@both_families
+def test_a_workload_that_links_the_builds_objects_is_refused_with_the_fix(moods, cc):
+    (moods / "Makefile").write_text(MAKEFILE + "test: moods.o\n\t$(CC) moods.o -o $@\n")
+    (moods / "stall").touch()
+    script = f"make -s test && ./test && {FASTER}"
+    assert "Make the --build command link it" in optimize(moods, script, "", "make", status=1)[0]
+    assert optimize(moods, script, "--no-lto", "make moods test")[1]["kept"] == "pgo"
 
 
 LIBRARY = """

@@ -18,6 +18,8 @@ static const char *describe_scope(Arena *arena, const Scope *scope)
         words_add(arena, &gaps,
                   arena_format(arena, "%zu word%s", steady->tokens_left_out,
                                plural(steady->tokens_left_out)));
+    if (steady->has_loose_lines)
+        words_add(arena, &gaps, "lines that come and go");
     if (gaps.count)
         words_add(arena, &notes,
                   arena_format(arena, "but for %s", words_join(arena, &gaps, " and ")));
@@ -100,9 +102,10 @@ static json_t *json_of_scope(const Scope *scope)
 
     if (scope->compared && !scope->whole)
         json_object_update_new(
-            json, json_pack("{so so so sb}", "lines", json_count(steady->lines), "lines_left_out",
-                            json_count(steady->lines_left_out), "words_left_out",
-                            json_count(steady->tokens_left_out), "any_order", steady->any_order));
+            json, json_pack("{so so so sb sb}", "lines", json_count(steady->lines),
+                            "lines_left_out", json_count(steady->lines_left_out), "words_left_out",
+                            json_count(steady->tokens_left_out), "any_order", steady->any_order,
+                            "lines_come_and_go", steady->has_loose_lines));
     return json;
 }
 

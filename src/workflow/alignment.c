@@ -55,9 +55,12 @@ void output_describe(OutputLines *lines)
 {
     for (size_t i = 0; !lines->described && i < lines->count; i++) {
         Tokens tokens = tokens_over(lines->items[i].text);
+        Bytes first = {0};
 
         while (tokens_next(&tokens))
-            continue;
+            first = first.size ? first : tokens.token;
+        lines->items[i].families[0] = table_mix(tokens.layout, token_hash(first));
+        lines->items[i].families[1] = table_mix(tokens.layout, ~token_hash(tokens.token));
         lines->items[i].layout = tokens.layout;
         lines->items[i].shape = tokens.shape;
     }

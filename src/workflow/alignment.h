@@ -8,6 +8,7 @@
 typedef struct {
     Bytes text;             /* with its ending */
     uint64_t layout, shape; /* see tokens.h; set by output_describe() */
+    uint64_t families[2];   /* its layout with its first token, and with its last */
     uint32_t partner;       /* the index of the other side's line, plus one; or 0 */
     bool apart;             /* it takes no partner */
 } OutputLine;

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/server.h"
+#include "workflow/tokens.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -118,7 +119,7 @@ static bool is_our_output(const char *path)
 }
 
 /* A workload may run the build system, whose records tell of Hone's builds. */
-static bool is_product(const char *path)
+bool is_output_file(const char *path)
 {
     return access(path, R_OK) == 0 && !is_our_output(path) &&
            !text_matches(path_name(path), LIST(".ninja_log", ".ninja_deps"));
@@ -150,7 +151,7 @@ bool behavior_read(Arena *arena, const Child *command, const Metric *metric, con
                               &written, error))
         return false;
     for (size_t i = 0; i < written.count; i++)
-        if (is_product(written.items[i]))
+        if (is_output_file(written.items[i]))
             add_product(behavior, path_shorten(watch->directory, written.items[i]),
                         written.items[i]);
 
@@ -228,10 +229,29 @@ static bool learn_product(Arena *arena, Product *product, const Product *match, 
     return ok;
 }
 
+static uint64_t shape_of_name(const Product *file)
+{
+    Tokens tokens = tokens_over(bytes_of_text(file->name));
+
+    while (tokens_next(&tokens))
+        continue;
+    return tokens.shape;
+}
+
+static void note_names(Behavior *reference, const Behavior *run)
+{
+    for (size_t i = STREAMS; i < run->products.count; i++)
+        table_add_once(reference->arena, &reference->file_shapes,
+                       shape_of_name(&run->products.items[i]), 0);
+}
+
 bool behavior_learn(Behavior *reference, const Behavior *again, bool slowed, Error *error)
 {
     Words varying = {0};
 
+    if (!reference->reruns)
+        note_names(reference, reference);
+    note_names(reference, again);
     reference->reruns += !slowed;
     for (size_t i = 0; i < reference->products.count; i++) {
         Product *product = &reference->products.items[i];
@@ -295,8 +315,9 @@ static bool compare_parts(Behavior *reference, Product *product, const Behavior 
     return true;
 }
 
-bool behavior_compare(Behavior *reference, const Behavior *other, const Product *only,
-                      Difference *difference, Error *error)
+/* With `only`, it looks at no other product. */
+static bool compare_known(Behavior *reference, const Behavior *other, const Product *only,
+                          Difference *difference, Error *error)
 {
     for (size_t i = 0; i < reference->products.count; i++) {
         Product *product = &reference->products.items[i];
@@ -323,6 +344,17 @@ bool behavior_compare(Behavior *reference, const Behavior *other, const Product 
     return true;
 }
 
+bool behavior_compare(Behavior *reference, const Behavior *other, Difference *difference,
+                      Error *error)
+{
+    if (!compare_known(reference, other, NULL, difference, error))
+        return false;
+    for (size_t i = STREAMS; !difference->product && i < other->products.count; i++)
+        if (!table_has(&reference->file_shapes, shape_of_name(&other->products.items[i])))
+            *difference = (Difference){.product = &other->products.items[i], .extra = true};
+    return true;
+}
+
 const char *difference_describe(Arena *arena, const Difference *difference, const char *command)
 {
     const Departure *departure = &difference->departure;
@@ -331,10 +363,12 @@ const char *difference_describe(Arena *arena, const Difference *difference, cons
                      difference->product->name, command);
     Bytes wanted = departure->wanted, found = departure->found;
 
+    if (difference->extra)
+        return arena_format(arena, "%s: the plain build writes no such file", start);
     if (difference->missing || departure->reordered)
         return arena_format(arena, "%s: %s", start,
                             difference->missing ? "the file is not written"
-                                                : "the lines come in another order");
+                                                : "it comes in another order");
     if (wanted.size && found.size)
         return arena_format(arena, "%s: line %zu is %s, not %s", start, departure->line,
                             quote(arena, found, wanted), quote(arena, wanted, found));
@@ -344,14 +378,13 @@ const char *difference_describe(Arena *arena, const Difference *difference, cons
     return start;
 }
 
-bool difference_is_doubtful(const Behavior *reference, const Difference *difference)
+bool difference_is_unsettled(const Behavior *reference, const Difference *difference)
 {
     return difference->departure.places.count &&
-           (difference->departure.reordered ||
-            difference->product->last_lesson + RUNS_TO_SETTLE > reference->reruns);
+           difference->product->last_lesson + RUNS_TO_SETTLE > reference->reruns;
 }
 
-bool difference_narrow(Difference *difference, const Difference *again, Error *error)
+static bool keep_common_places(Difference *difference, const Difference *again, Error *error)
 {
     Departure *departure = &difference->departure;
     Arena arena = {0};
@@ -373,11 +406,31 @@ bool difference_narrow(Difference *difference, const Difference *again, Error *e
     return ok;
 }
 
+bool difference_narrow(Behavior *reference, const Behavior *again, Difference *difference,
+                       bool *repeated, Error *error)
+{
+    Difference other;
+
+    if (difference->extra) {
+        *repeated = find_file(again, difference->product);
+        return true;
+    }
+
+    bool ok = compare_known(reference, again, difference->product, &other, error) &&
+              keep_common_places(difference, &other, error);
+    *repeated = difference->departure.places.count;
+    return ok;
+}
+
 bool difference_forgive(Behavior *reference, const Behavior *other, const Difference *difference,
                         Error *error)
 {
     Product *product = difference->product;
 
+    if (difference->extra)
+        return table_add_once(reference->arena, &reference->file_shapes, shape_of_name(product),
+                              0) ||
+               FAIL_MEMORY(error);
     product->last_lesson = 0;
     return transcript_learn(product->transcript, counterpart(reference, product, other)->text,
                             error);

@@ -30,11 +30,13 @@ typedef struct {
     double figure;           /* the one that it printed, or 0 */
     ARRAY(Product) products; /* the streams, then the files that it wrote */
     int64_t started_ns;      /* on the clock that stamps files */
+    bool tainted;            /* it ran with data that the plain build does not make */
     bool has_files;          /* files were looked for */
     /* The rest is for the reference, which is the plain build's first run. */
     const char *command;
     const Progress *progress;
-    size_t reruns; /* that it has learned from */
+    Table file_shapes; /* of the names that any plain run wrote; see tokens.h */
+    size_t reruns;     /* that it has learned from */
 } Behavior;
 
 typedef struct {
@@ -47,8 +49,12 @@ typedef struct {
 typedef struct {
     Product *product; /* the reference's first that differs, or NULL */
     bool missing;
+    bool extra;          /* the product is the other's own: a file that no plain run wrote */
     Departure departure; /* empty if the product is compared as a whole */
 } Difference;
+
+/* Whether a file that changed in the project can be a build's or a workload's output. */
+bool is_output_file(const char *path);
 
 /* Before a run whose files are to be compared with these. */
 void behavior_note_files(Behavior *reference);
@@ -60,16 +66,16 @@ bool behavior_writes(const Behavior *behavior, const char *name);
 
 /* Leaves out the parts in which `again`, a run of the same build, differs. */
 bool behavior_learn(Behavior *reference, const Behavior *again, bool slowed, Error *error);
-/* With `only`, it looks at no other product. The result lives as long as `other`. */
-bool behavior_compare(Behavior *reference, const Behavior *other, const Product *only,
-                      Difference *difference, Error *error);
+/* The result lives as long as `other`. */
+bool behavior_compare(Behavior *reference, const Behavior *other, Difference *difference,
+                      Error *error);
 const char *difference_describe(Arena *arena, const Difference *difference, const char *command);
 
-/* Whether chance could explain it: only the order differs, or the plain build's latest runs were
- * still showing more of the product to vary. */
-bool difference_is_doubtful(const Behavior *reference, const Difference *difference);
-/* Keeps the places that another run's difference has too. */
-bool difference_narrow(Difference *difference, const Difference *again, Error *error);
+/* Whether the plain build's latest runs were still showing more of the product to vary. */
+bool difference_is_unsettled(const Behavior *reference, const Difference *difference);
+/* Keeps the places at which another run differs too. `repeated` tells whether any is left. */
+bool difference_narrow(Behavior *reference, const Behavior *again, Difference *difference,
+                       bool *repeated, Error *error);
 /* Leaves out the parts of the product in which `other` differs. */
 bool difference_forgive(Behavior *reference, const Behavior *other, const Difference *difference,
                         Error *error);

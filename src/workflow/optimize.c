@@ -33,7 +33,7 @@ static bool train(Workshop *workshop, Error *error)
                   workshop->profile.kind == PROFILE_GCC ? "trained-gcda" : "trained.profdata");
     return profile_save(&workshop->profile, workshop->result->profile_path,
                         &(ProfileTarget){.kept = true}, error) &&
-           trials_confirm_plain(&workshop->trials, error);
+           workshop_check_swapping(workshop, error);
 }
 
 /* Why LTO is not worth a try, or NULL. */
@@ -275,8 +275,7 @@ static bool resume(Workshop *workshop, Error *error)
     Optimization *result = workshop->result;
     Ranking ranking = {0};
 
-    if (!undecided_load(workshop, error) || !workshop_take_plain(workshop, error) ||
-        !trials_confirm_plain(&workshop->trials, error))
+    if (!undecided_load(workshop, error) || !workshop_take_plain(workshop, error))
         return false;
     for (VariantKind kind = VARIANT_PGO; kind < result->variant_count; kind++)
         if (!result->variants[kind].dropped &&

@@ -7,9 +7,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-typedef enum { NOT_CODE, OBJECT_CODE, RUNNABLE_CODE } CodeKind;
-
-static CodeKind classify(const char *path)
+CodeKind code_kind_of(const char *path)
 {
     uint8_t start[EI_NIDENT + 1] = {0};
     Bytes bytes = {start, file_peek(path, start, sizeof start)};
@@ -33,7 +31,7 @@ static bool save_file(Arena *arena, const char *path, const char *folder, Snapsh
         return true;
 
     SavedFile file = {path, arena_format(arena, "%s/%zu", folder, snapshot->count),
-                      file_modified_ns(&status), classify(path) == RUNNABLE_CODE, false};
+                      file_modified_ns(&status), code_kind_of(path) == RUNNABLE_CODE, false};
     if (!arena_check(arena, error) || !file_copy(path, file.copy, file.modified_ns, error))
         return false;
 
@@ -74,7 +72,7 @@ bool snapshot_take(Build *build, int64_t since_ns, const char *store_folder, con
     if (build->is_rust && !list_cargo_folders(build, filter, &changed, error))
         return false;
     for (size_t i = 0; i < changed.count; i++)
-        if (classify(changed.items[i]) != NOT_CODE)
+        if (code_kind_of(changed.items[i]) != NOT_CODE)
             words_add(arena, &paths, changed.items[i]);
     for (size_t i = 0; i < build->outputs.count; i++) {
         char real_path[PATH_MAX];

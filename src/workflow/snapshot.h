@@ -12,6 +12,10 @@ typedef struct {
     bool linked;   /* Hone saw the linker write it */
 } SavedFile;
 
+typedef enum { NOT_CODE, OBJECT_CODE, RUNNABLE_CODE } CodeKind;
+
+CodeKind code_kind_of(const char *path);
+
 /* Sorted by path. */
 typedef ARRAY(SavedFile) Snapshot;
 

@@ -82,7 +82,7 @@ static bool take_exact_profiles(Experiment *experiment, Error *error)
                              error);
         build_free(&build);
     }
-    return ok && trials_confirm_plain(&workshop->trials, error) &&
+    return ok && workshop_check_swapping(workshop, error) &&
            journal_get_profile(journal, "exact", &experiment->exact, error) &&
            journal_get_profile(journal, "training", &experiment->training, error) &&
            maps_from_store(workshop->store, &experiment->exact, &experiment->training,

@@ -31,14 +31,20 @@ static bool starts_group(Bytes line, size_t at)
            isdigit(byte_at(line, at + 2)) && !isdigit(byte_at(line, at + 3));
 }
 
+/* A line of values that commas separate has some comma that cannot be, or nothing else at all. */
 Tokens tokens_over(Bytes line)
 {
-    Tokens tokens = {.line = line, .groups_digits = true};
+    bool has_more = false, may_group = true;
 
-    for (size_t at = 0; at + 1 < line.size; at++)
-        if (line.data[at] == ',' && !isspace(line.data[at + 1]) && !starts_group(line, at + 1))
-            tokens.groups_digits = false;
-    return tokens;
+    for (size_t at = 0, digits = 0; at < line.size; at++) {
+        uint8_t byte = line.data[at];
+
+        if (byte == ',' && !isspace(byte_at(line, at + 1)))
+            may_group &= digits && digits <= 3 && starts_group(line, at + 1);
+        has_more |= !isdigit(byte) && !strchr(",\r\n", byte);
+        digits = isdigit(byte) ? digits + 1 : 0;
+    }
+    return (Tokens){.line = line, .groups_digits = may_group && has_more};
 }
 
 uint64_t token_hash(Bytes text)
@@ -149,31 +155,30 @@ bool token_is_coarse(Bytes token)
     return digits <= COARSE_DIGITS && (isdigit(token.data[0]) || token.data[0] == '-');
 }
 
-bool token_tells_speed(const Tokens *tokens, double run_seconds)
+static const char *word_before(const Tokens *tokens, char text[LONGEST_TEXT + 1])
 {
-    char text[LONGEST_TEXT + 1], before[LONGEST_TEXT + 1], after[LONGEST_TEXT + 1], *unit;
-    Bytes line = tokens->line;
-    size_t start = (size_t)(tokens->token.data - line.data);
-    size_t label = start < LONGEST_TEXT ? start : LONGEST_TEXT;
+    const uint8_t *end = tokens->token.data, *start;
+
+    while (end > tokens->line.data && !isalnum(end[-1]))
+        end--;
+    for (start = end; start > tokens->line.data && isalpha(start[-1]);)
+        start--;
+    return copy_text((Bytes){start, (size_t)(end - start)}, text);
+}
+
+bool token_tells_time(const Tokens *tokens, double run_seconds)
+{
+    char text[LONGEST_TEXT + 1], before[LONGEST_TEXT + 1], *unit;
     double value = strtod(copy_text(tokens->token, text), &unit);
-
-    copy_text((Bytes){line.data + start - label, label}, before);
-    copy_text((Bytes){line.data + tokens->at, line.size - tokens->at}, after);
-
-    const char *rest = after + strspn(after, " ");
-    rest += strspn(rest, "abcdefghijklmnopqrstuvwxyz");
-    if (text_matches(rest, LIST("/s", "/s[!a-z]*", "/sec*", " per sec*")) ||
-        text_starts_with(after, " per sec"))
-        return true;
 
     /* A shell's `time` writes 0m0.12s, and GNU's 0.12user. */
     if (value == 0 && *unit == 'm' && isdigit(unit[1]))
         value = strtod(unit + 1, &unit);
 
     double seconds = metric_seconds_in(unit + (*unit == ' '));
-    bool labelled =
-        text_matches(*unit ? unit : before, LIST("*time*", "*elapsed*", "*took*", "*cpu*", "*user*",
-                                                 "*sys*", "*real*", "*sec*"));
+    bool labelled = text_matches(*unit ? unit : word_before(tokens, before),
+                                 LIST("time", "runtime", "cputime", "elapsed", "took", "cpu",
+                                      "user", "sys", "system", "secs", "seconds"));
     if (seconds <= 0 && labelled && strchr(text, '.'))
         seconds = 1;
     return seconds > 0 && value >= 0 && value * seconds <= rounding_allowance * run_seconds;

@@ -24,7 +24,7 @@ uint64_t token_hash(Bytes text);
 
 /* Whether it is a number of so few digits that two measurements may well give the same. */
 bool token_is_coarse(Bytes token);
-/* Whether the token last found reads as a rate, or as a time within a run of this length. */
-bool token_tells_speed(const Tokens *tokens, double run_seconds);
+/* Whether the token last found reads as a time within a run of this length. */
+bool token_tells_time(const Tokens *tokens, double run_seconds);
 
 #endif

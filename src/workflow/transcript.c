@@ -10,8 +10,8 @@ enum { TOKEN_VARIES = 1, SPACING_VARIES = 2, LINE_VARIES = 4 };
  * shape, and in shuffled lines that share only their layout. */
 enum { KIN_BY_SHAPE = 3, KIN_BY_LAYOUT = 8 };
 
-/* Lines of unheard-of shapes are allowed once the plain build has had them in this many runs. */
-enum { RUNS_TO_ALLOW_ANY_SHAPE = 2 };
+/* Once this many shapes of a family come and go, all of them may: their words vary too. */
+enum { SHAPES_OF_LOOSE_FAMILY = 2 };
 
 /* This keeps the time in step with the size. What is left over is learned from the next run. */
 enum { MOST_LOOSENINGS = 8 };
@@ -29,7 +29,8 @@ typedef struct {
     ChangeKind kind;
     const OutputLine *wanted, *found; /* either may be NULL */
     size_t offset, column;            /* of a token, in the reference and in its line */
-    bool coarse, tells_speed;
+    bool coarse, tells_time;
+    uint64_t shift; /* of a hash; these add up to 0 if things have only changed places */
 } Change;
 
 typedef struct {
@@ -37,7 +38,7 @@ typedef struct {
     Arena arena;
     OutputLines other;
     double run_seconds;
-    bool learning, has_new_shape;
+    bool learning;
     Buffer changes;
     size_t loss, least_loss; /* in tokens: of this alignment, and of the best so far */
 } Walk;
@@ -104,10 +105,11 @@ static Change change_of_token(const Walk *walk, const Tokens *old, const Tokens 
     bool coarse = token_is_coarse(old->token) && new->numeric;
 
     return (Change){.column = old->count,
+                    .shift = token_hash(new->token) - token_hash(old->token),
                     .coarse = coarse,
-                    .tells_speed = coarse && !walk->learning &&
-                                   token_tells_speed(old, walk->run_seconds) &&
-                                   token_tells_speed(new, walk->run_seconds)};
+                    .tells_time = coarse && !walk->learning &&
+                                  token_tells_time(old, walk->run_seconds) &&
+                                  token_tells_time(new, walk->run_seconds)};
 }
 
 static void compare_lines(Walk *walk, const OutputLine *wanted, const OutputLine *found)
@@ -137,7 +139,12 @@ static void compare_lines(Walk *walk, const OutputLine *wanted, const OutputLine
     if (old.layout != new.layout) {
         walk->changes.size = size_before;
         walk->loss = loss_before;
-        add_change(walk, (Change){.kind = CHANGE_LINE, wanted, found}, size_in_tokens(wanted));
+        add_change(walk,
+                   (Change){.kind = CHANGE_LINE,
+                            wanted,
+                            found,
+                            .shift = token_hash(found->text) - token_hash(wanted->text)},
+                   size_in_tokens(wanted));
     } else if (walk->loss == loss_before && !has_mark(transcript, wanted->text, SPACING_VARIES)) {
         add_change(walk, (Change){.kind = CHANGE_SPACING, wanted, found}, 1);
     }
@@ -167,10 +174,28 @@ static void list_changes(Walk *walk)
     for (size_t i = 0; i < walk->other.count && walk->loss < walk->least_loss; i++) {
         const OutputLine *line = &walk->other.items[i];
 
-        if (!line->apart && !line->partner &&
-            transcript->runs_with_new_shapes < RUNS_TO_ALLOW_ANY_SHAPE)
+        if (!line->apart && !line->partner)
             add_change(walk, (Change){.kind = CHANGE_COUNT, .found = line}, size_in_tokens(line));
     }
+}
+
+/* Counts, up to `most`. */
+static size_t count_key(const Table *table, uint64_t key, size_t most)
+{
+    size_t count = 0;
+
+    for (size_t probe = 0, index; count < most && table_next(table, key, &probe, &index);)
+        count++;
+    return count;
+}
+
+static bool is_loose(const Transcript *transcript, const OutputLine *line)
+{
+    for (size_t i = 0; i < COUNT_OF(line->families); i++)
+        if (count_key(&transcript->loose_families, line->families[i], SHAPES_OF_LOOSE_FAMILY) ==
+            SHAPES_OF_LOOSE_FAMILY)
+            return true;
+    return table_has(&transcript->loose_shapes, line->shape);
 }
 
 /* Returns how many lines are not apart. */
@@ -182,7 +207,7 @@ static size_t set_loose_lines_apart(const Transcript *transcript, OutputLines *l
         return lines->count;
     output_describe(lines);
     for (size_t i = 0; i < lines->count; i++) {
-        lines->items[i].apart = table_has(&transcript->loose_shapes, lines->items[i].shape);
+        lines->items[i].apart = is_loose(transcript, &lines->items[i]);
         others += !lines->items[i].apart;
     }
     return others;
@@ -287,19 +312,16 @@ static bool loosen_shapes(Walk *walk)
 {
     Transcript *transcript = walk->transcript;
     size_t before = transcript->loose_shapes.count;
-    Table known = {0};
 
     for (size_t i = 0; i < BUFFER_COUNT(&walk->changes, Change); i++) {
         const Change *change = &BUFFER_ITEMS(&walk->changes, Change)[i];
+        const OutputLine *line = change->wanted ? change->wanted : change->found;
 
-        if (change->kind != CHANGE_COUNT)
+        if (change->kind != CHANGE_COUNT || is_loose(transcript, line))
             continue;
-        for (size_t j = known.count ? SIZE_MAX : 0; j < transcript->lines.count; j++)
-            table_add_once(&walk->arena, &known, transcript->lines.items[j].shape, 0);
-
-        uint64_t shape = (change->wanted ? change->wanted : change->found)->shape;
-        walk->has_new_shape |= !table_has(&known, shape);
-        table_add_once(transcript->arena, &transcript->loose_shapes, shape, 0);
+        table_add(transcript->arena, &transcript->loose_shapes, line->shape, 0);
+        for (size_t j = 0; j < COUNT_OF(line->families); j++)
+            table_add(transcript->arena, &transcript->loose_families, line->families[j], 0);
     }
     return transcript->loose_shapes.count > before;
 }
@@ -340,7 +362,7 @@ bool transcript_learn(Transcript *transcript, Bytes again, Error *error)
         ok = find_fewest_changes(&walk, error);
         loosened = true;
     }
-    transcript->runs_with_new_shapes += walk.has_new_shape;
+
     if (loosened) {
         compare_loose_lines(&walk, &transcript->lines);
         carry_marks_to_columns(transcript);
@@ -351,16 +373,6 @@ bool transcript_learn(Transcript *transcript, Bytes again, Error *error)
         accept_changes(&walk);
     }
     return finish(&walk, ok, error);
-}
-
-/* Counts, up to `most`. */
-static size_t count_key(const Table *table, uint64_t key, size_t most)
-{
-    size_t count = 0;
-
-    for (size_t probe = 0, index; count < most && table_next(table, key, &probe, &index);)
-        count++;
-    return count;
 }
 
 static void add_kin(Arena *arena, Table *kin, uint64_t key)
@@ -395,6 +407,8 @@ static const Change *list_places(Walk *walk, Arena *arena, Departure *departure)
 {
     Table by_shape = {0}, by_layout = {0};
     const Change *first = NULL;
+    uint64_t shift = 0;
+    bool moved = false, other_change = false;
 
     gather_kin(walk, &by_shape, &by_layout);
     for (size_t i = 0; i < BUFFER_COUNT(&walk->changes, Change); i++) {
@@ -406,7 +420,7 @@ static const Change *list_places(Walk *walk, Arena *arena, Departure *departure)
                         count_key(&by_layout, table_mix(line->layout, change->column),
                                   KIN_BY_LAYOUT) == KIN_BY_LAYOUT);
         uint64_t *place =
-            change->tells_speed || has_kin ? NULL : ARRAY_ADD(arena, &departure->places);
+            change->tells_time || has_kin ? NULL : ARRAY_ADD(arena, &departure->places);
 
         if (!place)
             continue;
@@ -415,7 +429,11 @@ static const Change *list_places(Walk *walk, Arena *arena, Departure *departure)
                                  : UINT64_MAX;
         if (!first || first->kind == CHANGE_ORDER)
             first = change;
+        shift += change->shift;
+        moved |= change->shift || change->kind == CHANGE_ORDER;
+        other_change |= change->kind == CHANGE_COUNT || change->kind == CHANGE_COLUMN;
     }
+    departure->reordered = moved && !shift && !other_change;
     return first;
 }
 
@@ -428,7 +446,7 @@ static void judge_changes(Walk *walk, Arena *arena, Departure *departure)
         accept_changes(walk);
         return;
     }
-    departure->reordered = first->kind == CHANGE_ORDER;
+
     if (first->found)
         departure->found = first->found->text;
     if (first->wanted) {
@@ -454,7 +472,8 @@ bool transcript_compare(Transcript *transcript, Bytes other, double run_seconds,
 
 Steadiness transcript_steadiness(Transcript *transcript)
 {
-    Steadiness steadiness = {.lines = transcript->lines.count,
+    Steadiness steadiness = {.has_loose_lines = transcript->loose_shapes.count,
+                             .lines = transcript->lines.count,
                              .any_order = transcript->any_order,
                              .whole = !transcript->any_order && !transcript->loose_shapes.count};
 

@@ -27,15 +27,15 @@ typedef struct {
     bool any_order;
     Table loose_shapes, loose_places; /* of the lines that come and go */
     ARRAY(LooseColumn) loose_columns;
-    size_t runs_with_new_shapes;
-    size_t lessons; /* how many runs have shown more to vary */
+    Table loose_families; /* has an entry for each of those shapes in a family */
+    size_t lessons;       /* how many runs have shown more to vary */
 } Transcript;
 
 /* Where a text departs from the steady parts. */
 typedef struct {
     Bytes wanted, found; /* the first such line, on each side that has one */
     size_t line;         /* its number in the reference, or 0 */
-    bool reordered;
+    bool reordered;      /* it has the same lines or tokens, in another order */
     /* Every place, as a key that is the same from run to run. None if the texts agree. */
     ARRAY(uint64_t) places;
     Bytes excused; /* the first line in which a measurement was found and left out, if any */
@@ -44,7 +44,7 @@ typedef struct {
 typedef struct {
     size_t lines, lines_left_out;
     size_t tokens_left_out; /* of the other lines */
-    bool any_order;
+    bool any_order, has_loose_lines;
     bool whole;         /* nothing at all is left out */
     bool has_substance; /* more is steady than the labels of figures that vary */
 } Steadiness;

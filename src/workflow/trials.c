@@ -160,6 +160,7 @@ static bool observe(Trials *trials, const Variant *variant, size_t index, Care c
         behavior_note_files(reference);
     watch.since_ns = care == OBSERVE_TIME ? clock_file_now() : clock_file_mark();
     behavior->started_ns = watch.since_ns;
+    behavior->tainted = trials->tainted;
     if (!must_succeed)
         child.timeout = trials_patience(trials, index);
 
@@ -175,15 +176,6 @@ static bool observe(Trials *trials, const Variant *variant, size_t index, Care c
            behavior_read(arena, &child, &trials->request->metric,
                          care == OBSERVE_TIME ? NULL : &watch, behavior, error) &&
            (!must_succeed || require_figure(trials, index, &child, behavior, error));
-}
-
-bool trials_observe_plain(Trials *trials, Error *error)
-{
-    for (size_t i = 0; i < trials->workloads.count; i++)
-        if (!observe(trials, plain_of(trials), i, OBSERVE_FILES, &trials->result->arena,
-                     &trials->workloads.items[i].reference, error))
-            return false;
-    return true;
 }
 
 static Measure measure_of(const Workload *workload, const Behavior *behavior)
@@ -211,11 +203,35 @@ static bool rerun_plain(Trials *trials, size_t index, Care care, Measure *measur
 
     if (!ok && again.ended.status)
         suspect_rejected(trials, error);
-    if (ok && !again.ended.status)
+    if (ok && !again.ended.status && !trials->tainted)
         ok = behavior_learn(&workload->reference, &again, care == OBSERVE_SLOWED, error);
     *measure = measure_of(workload, &again);
     arena_free(&arena);
     return ok;
+}
+
+bool trials_observe_plain(Trials *trials, Error *error)
+{
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < trials->workloads.count; i++)
+        ok = observe(trials, plain_of(trials), i, OBSERVE_FILES, &trials->result->arena,
+                     &trials->workloads.items[i].reference, error);
+    for (size_t i = 0; ok && i < trials->workloads.count; i++)
+        ok = rerun_plain(trials, i, OBSERVE_FILES, &(Measure){0}, error);
+    return ok;
+}
+
+static bool remove_taint(Trials *trials, Error *error)
+{
+    return !trials->tainted || trials->build_plain(trials->context, error);
+}
+
+/* Puts the plain build in place, so that its runs can be trusted. */
+static bool return_to_plain(Trials *trials, Error *error)
+{
+    return remove_taint(trials, error) &&
+           snapshot_restore(&plain_of(trials)->snapshot, true, error);
 }
 
 bool trials_confirm_plain(Trials *trials, Error *error)
@@ -235,34 +251,33 @@ static bool recheck_plain(Trials *trials, size_t index, const Behavior *behavior
                           Difference *difference, Error *error)
 {
     Behavior *reference = &trials->workloads.items[index].reference;
-    bool ok = snapshot_restore(&plain_of(trials)->snapshot, true, error);
+    bool ok = return_to_plain(trials, error);
 
     for (int i = 0; ok && difference->product && i <= RECHECKS; i++) {
         if (i == RECHECKS)
             clock_rest(1);
         ok = rerun_plain(trials, index, i == RECHECKS ? OBSERVE_SLOWED : OBSERVE_FILES,
                          &(Measure){0}, error) &&
-             behavior_compare(reference, behavior, NULL, difference, error);
+             behavior_compare(reference, behavior, difference, error);
     }
     return ok;
 }
 
-/* Keeps the places at which the variant differs each time. */
+/* Sets `repeated` if the variant differs at some place each time. */
 static bool recheck_variant(Trials *trials, const Variant *variant, size_t index,
-                            Difference *difference, Error *error)
+                            Difference *difference, bool *repeated, Error *error)
 {
     Behavior *reference = &trials->workloads.items[index].reference;
     bool ok = true;
 
-    for (int i = 0; ok && difference->departure.places.count && i < RECHECKS; i++) {
+    *repeated = true;
+    for (int i = 0; ok && *repeated && i < RECHECKS; i++) {
         Arena arena = {0};
         Behavior behavior = {0};
-        Difference again;
 
         ok = observe(trials, variant, index, OBSERVE_FILES, &arena, &behavior, error) &&
              (behavior.ended.status ||
-              (behavior_compare(reference, &behavior, difference->product, &again, error) &&
-               difference_narrow(difference, &again, error)));
+              difference_narrow(reference, &behavior, difference, repeated, error));
         arena_free(&arena);
         if (behavior.ended.status)
             break;
@@ -270,24 +285,41 @@ static bool recheck_variant(Trials *trials, const Variant *variant, size_t index
     return ok;
 }
 
-/* Finds a difference that neither chance nor speed explains. The variant stays in place. */
+/* Leaves out each difference of a doubtful kind that the variant does not repeat. */
+static bool forgive_chance(Trials *trials, const Variant *variant, size_t index,
+                           const Behavior *behavior, Difference *difference, Error *error)
+{
+    Behavior *reference = &trials->workloads.items[index].reference;
+    bool ok = true, repeated;
+
+    while (ok && difference->product &&
+           (difference->extra || difference->departure.reordered ||
+            (!behavior->tainted && difference_is_unsettled(reference, difference)))) {
+        ok = recheck_variant(trials, variant, index, difference, &repeated, error);
+        if (!ok || repeated)
+            break;
+        ok = difference_forgive(reference, behavior, difference, error) &&
+             behavior_compare(reference, behavior, difference, error);
+    }
+    return ok;
+}
+
+/* Finds a difference that neither chance nor speed explains. The variant stays in place. One that
+ * ran with data of its own can run again only until the plain build replaces that. */
 static bool find_difference(Trials *trials, const Variant *variant, size_t index,
                             const Behavior *behavior, Difference *difference, Error *error)
 {
     Behavior *reference = &trials->workloads.items[index].reference;
-    bool ok = behavior_compare(reference, behavior, NULL, difference, error);
+    bool ok =
+        behavior_compare(reference, behavior, difference, error) &&
+        (!trials->tainted || forgive_chance(trials, variant, index, behavior, difference, error));
 
-    if (ok && difference->product)
-        ok = recheck_plain(trials, index, behavior, difference, error) &&
-             snapshot_restore(&variant->snapshot, true, error);
-    while (ok && difference->product && difference_is_doubtful(reference, difference)) {
-        ok = recheck_variant(trials, variant, index, difference, error);
-        if (!ok || difference->departure.places.count)
-            break;
-        ok = difference_forgive(reference, behavior, difference, error) &&
-             behavior_compare(reference, behavior, NULL, difference, error);
-    }
-    return ok;
+    if (!ok || !difference->product)
+        return ok;
+    return recheck_plain(trials, index, behavior, difference, error) &&
+           snapshot_restore(&variant->snapshot, true, error) &&
+           (behavior->tainted ||
+            forgive_chance(trials, variant, index, behavior, difference, error));
 }
 
 /* After a variant's run has failed: makes sure that the workload still runs at all, lest the next
@@ -300,7 +332,7 @@ static bool clear_up(Trials *trials, const Variant *variant, size_t index, const
                        &trials->workloads.items[index].reference};
     int64_t ended_ns = clock_file_mark();
 
-    if (!snapshot_restore(&plain_of(trials)->snapshot, true, error))
+    if (!return_to_plain(trials, error))
         return false;
     if (rerun_plain(trials, index, OBSERVE_TIME, &(Measure){0}, error))
         return true;
@@ -351,7 +383,7 @@ static bool judge_behavior(Trials *trials, Variant *variant, size_t index, const
 
 /* Puts a variant in place and runs some workloads, until one goes differently. Their times add up,
  * and their figures, which need not have one size, give a geometric mean. */
-static bool try_variant(Trials *trials, Variant *variant, size_t first, size_t count, Care care,
+static bool try_variant(Trials *trials, Variant *variant, size_t first, size_t count,
                         Measure *total, Error *error)
 {
     bool ok = snapshot_restore(&variant->snapshot, true, error);
@@ -363,9 +395,9 @@ static bool try_variant(Trials *trials, Variant *variant, size_t first, size_t c
         Measure one = {0};
 
         if (variant == plain_of(trials)) {
-            ok = rerun_plain(trials, i, care, &one, error);
+            ok = rerun_plain(trials, i, OBSERVE_TIME, &one, error);
         } else {
-            ok = observe(trials, variant, i, care, &arena, &behavior, error) &&
+            ok = observe(trials, variant, i, OBSERVE_TIME, &arena, &behavior, error) &&
                  judge_behavior(trials, variant, i, &behavior, error);
             one = measure_of(&trials->workloads.items[i], &behavior);
         }
@@ -419,11 +451,26 @@ static bool compare_libraries(Trials *trials, Variant *variant, Error *error)
     return true;
 }
 
+/* All workloads run before any is judged, as that may replace the data that the build made. A run
+ * that fails is the last, and is the one to judge. */
 bool trials_verify(Trials *trials, Variant *variant, Error *error)
 {
-    return compare_libraries(trials, variant, error) &&
-           try_variant(trials, variant, 0, trials->workloads.count, OBSERVE_FILES, &(Measure){0},
-                       error);
+    Arena arena = {0};
+    Behavior *runs = arena_alloc(&arena, trials->workloads.count, sizeof *runs);
+    bool ok = (runs || FAIL_MEMORY(error)) && compare_libraries(trials, variant, error) &&
+              snapshot_restore(&variant->snapshot, true, error);
+    size_t count = 0;
+
+    for (; ok && !variant->dropped && count < trials->workloads.count; count++)
+        ok = observe(trials, variant, count, OBSERVE_FILES, &arena, &runs[count], error) &&
+             (!runs[count].ended.status ||
+              judge_behavior(trials, variant, count, &runs[count], error));
+    for (size_t i = 0; ok && !variant->dropped && i < count; i++)
+        ok = judge_behavior(trials, variant, i, &runs[i], error);
+    if (!variant->dropped)
+        trials->tainted = false;
+    arena_free(&arena);
+    return ok;
 }
 
 typedef struct {
@@ -437,8 +484,7 @@ static bool run_side(void *context, int side, Measure *measure, Error *error)
 {
     Race *race = context;
 
-    if (!try_variant(race->trials, race->sides[side], race->first, race->count, OBSERVE_TIME,
-                     measure, error))
+    if (!try_variant(race->trials, race->sides[side], race->first, race->count, measure, error))
         return false;
     race->conceded = race->sides[side]->dropped;
     return !race->conceded;
@@ -458,5 +504,6 @@ bool trials_race(Trials *trials, Variant *a, Variant *b, size_t first, size_t co
                        request->progress,
                        request->metric.higher_is_better};
 
-    return contest_run(&contest, comparison, error) || race.conceded;
+    return remove_taint(trials, error) &&
+           (contest_run(&contest, comparison, error) || race.conceded);
 }

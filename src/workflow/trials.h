@@ -17,6 +17,11 @@ typedef struct {
     ARRAY(Workload) workloads;  /* the training runs, then the checks */
     double linger;              /* for the server, if there is one */
     const char *environment[2]; /* keeps `cargo run` from building again */
+    /* The project holds data from a build that is not known to be sound. Swapping programs does not
+     * give the plain build's behaviour then, so `build_plain` has to be called first. */
+    bool tainted;
+    bool (*build_plain)(void *context, Error *error);
+    void *context;
 } Trials;
 
 bool trials_open(Trials *trials, Error *error);
@@ -28,10 +33,10 @@ double trials_patience(const Trials *trials, size_t workload);
 bool trials_require_success(const Trials *trials, size_t workload, const Child *command,
                             const ChildResult *ended, const char *build_name, Error *error);
 
-/* With the plain build in place: notes what each workload does. */
+/* With the plain build in place: notes what each workload does, and what varies. */
 bool trials_observe_plain(Trials *trials, Error *error);
 /* With an instrumented build in place: puts the plain one back and runs it again, which shows
- * what varies, and that the workloads run the files that Hone swaps. */
+ * that the workloads run the files that Hone swaps. */
 bool trials_confirm_plain(Trials *trials, Error *error);
 
 /* Notes in the result how much of each workload's output has been compared. */

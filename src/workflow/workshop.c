@@ -7,6 +7,7 @@
 #include "toolchain/diagnose.h"
 #include "toolchain/rust.h"
 #include "toolchain/stale.h"
+#include "workflow/side_products.h"
 
 #define PLAIN_IS_BACK                                                                              \
     "The plain build's programs and libraries are back in place; your next build remakes the "     \
@@ -97,8 +98,13 @@ bool workshop_build(Workshop *workshop, const char *name, BuildRequest request, 
         return false;
     }
     workshop->broken = false;
-    return !snapshot || snapshot_take(build, started_ns, workshop->store->folder,
-                                      path_join(arena, workshop->scratch, name), snapshot, error);
+    workshop->built_ns = clock_file_mark();
+
+    FileWatch watch = {build->directory, workshop->store->folder, started_ns, NULL};
+    return side_data_compare(arena, &watch, request.mode == MODE_PLAIN, &workshop->plain_data,
+                             &workshop->trials.tainted, error) &&
+           (!snapshot || snapshot_take(build, started_ns, workshop->store->folder,
+                                       path_join(arena, workshop->scratch, name), snapshot, error));
 }
 
 BuildRequest workshop_request(Workshop *workshop, const Variant *variant)
@@ -193,6 +199,9 @@ bool workshop_count(Workshop *workshop, size_t index, Sum *sum, Error *error)
         collect_keeping(workshop->store, &command, workshop->progress, &counts, NULL, &ended,
                         &folder, error) &&
         trials_require_success(&workshop->trials, index, &command, &ended, "instrumented", error);
+    if (ended.status && !ended.server_fault)
+        side_link_explain(&command, error);
+
     bool finished = !ended.status && !interrupts_seen();
     ok = ok && require_server_counts(workshop, &ended, error) &&
          (collect_save(workshop->store, "/bin/sh", &ended, &counts, &run, error) ||
@@ -203,24 +212,49 @@ bool workshop_count(Workshop *workshop, size_t index, Sum *sum, Error *error)
     return ok;
 }
 
+bool workshop_check_swapping(Workshop *workshop, Error *error)
+{
+    const Trials *trials = &workshop->trials;
+    FileWatch watch = {workshop->result->variants[VARIANT_PLAIN].build.directory,
+                       workshop->store->folder, workshop->built_ns, NULL};
+
+    return trials_confirm_plain(&workshop->trials, error) &&
+           side_programs_check(trials, &watch, error);
+}
+
+static bool build_again(Workshop *workshop, const Variant *variant, const char *why, Error *error)
+{
+    Build again = {0};
+
+    progress_tell(workshop->progress, PROGRESS_STEP, "Building %s again, %s", variant->name, why);
+
+    bool ok = workshop_build(workshop, "mended", workshop_request(workshop, variant), &again, NULL,
+                             error);
+    if (ok) {
+        workshop->last_begun = variant->name;
+        workshop->trials.tainted = false;
+    }
+    build_free(&again);
+    return ok;
+}
+
+static bool rebuild_plain(void *context, Error *error)
+{
+    Workshop *workshop = context;
+
+    return build_again(workshop, &workshop->result->variants[VARIANT_PLAIN],
+                       "as the last build made other data files", error);
+}
+
 /* Putting files back would not do, as Ninja and Cargo keep records of their own. The last sound
  * candidate is the likeliest to be kept, which then spares a build. */
 bool workshop_mend(Workshop *workshop, Error *error)
 {
     Variant *variants = workshop->result->variants, *sound = &variants[VARIANT_COUNT - 1];
-    Build again = {0};
 
     while (sound > variants && (!sound->built || sound->dropped))
         sound--;
-    progress_tell(workshop->progress, PROGRESS_STEP,
-                  "Building %s again, in place of the build that failed", sound->name);
-
-    bool ok =
-        workshop_build(workshop, "mended", workshop_request(workshop, sound), &again, NULL, error);
-    if (ok)
-        workshop->last_begun = sound->name;
-    build_free(&again);
-    return ok;
+    return build_again(workshop, sound, "in place of the build that failed", error);
 }
 
 static bool check_rebuilt(Workshop *workshop, const Variant *variant, Error *error)
@@ -284,7 +318,11 @@ bool workshop_open(Workshop *workshop, const char *name, Store *store,
                            .result = result,
                            .arena = &result->arena,
                            .keeps_copies = request->resume,
-                           .trials = {.store = store, .request = request, .result = result}};
+                           .trials = {.build_plain = rebuild_plain,
+                                      .context = workshop,
+                                      .store = store,
+                                      .request = request,
+                                      .result = result}};
     for (int kind = 0; kind < VARIANT_COUNT; kind++)
         result->variants[kind].name = names[kind];
 

@@ -20,6 +20,8 @@ typedef struct {
     Profile profile; /* for the optimized variants */
     Bundle taken;    /* the recipe that the profile came from, if the run is resumed */
     Bolt bolt;
+    Table plain_data;       /* see workflow/side_products.h */
+    int64_t built_ns;       /* when the last build ended */
     bool keeps_copies;      /* the scratch folder is to stay */
     bool reproducible;      /* a build that was made again had the same bytes */
     const char *last_begun; /* the name of the build that last touched the project */
@@ -46,6 +48,9 @@ bool workshop_count(Workshop *workshop, size_t index, Sum *sum, Error *error);
 /* After a failed build, makes the project whole again, since a workload may run the build system,
  * as `make check` does. */
 bool workshop_mend(Workshop *workshop, Error *error);
+/* After that: runs the workloads with the plain programs swapped in, and fails if they still reach
+ * instrumented code. */
+bool workshop_check_swapping(Workshop *workshop, Error *error);
 bool workshop_install(Workshop *workshop, VariantKind kind, Error *error);
 
 #endif

@@ -57,6 +57,8 @@ TEST(what_varies_hides_nothing_else)
         {{"{\"sum\":7,\"t\":913}", "{\"sum\":7,\"t\":87}"},
          "{\"sum\":7,\"t\":1}",
          "{\"sum\":8,\"t\":1}"},
+        {{"n: 98765432,237\n", "n: 98765432,877\n"}, "n: 98765432,100\n", "n: 11111111,237\n"},
+        {{"765,237\n", "765,877\n"}, "765,100\n", "111,237\n"},
         {{"7,913,x\n", "7,877,x\n"}, "7,1024,x\n", "8,913,x\n"},
         {{"n 7 rate 998\n", "n 7 rate 971\n"}, "n 7 rate 1,204\n", "n -7 rate 998\n"},
         {{"ok   ( 9%)\n", "ok   (10%)\n"}, "ok  (100%)\n", "bad  ( 9%)\n"},
@@ -81,6 +83,9 @@ TEST(lines_may_come_and_go_or_move)
         {{"at 30%\rat 60%\rsum 7\n", "at 45%\rsum 7\n"}, "sum 7\n", "at 45%\rsum 8\n"},
         {{"got 7\ngot 7\n", "got 7\ngot 7\ngot 7\n"}, "got 7\n", "got 7\ngot 8\n"},
         {{"sum 7\n", "waiting\nsum 7\n"}, "waiting\nwaiting\nsum 7\n", "overflow\nsum 7\n"},
+        {{"done\n", "evicted ab\ndone\n", "evicted cd\ndone\n"},
+         "evicted ef\ndone\n",
+         "checksum mismatch\ndone\n"},
         {{"1 11\n2 22\n3 33\n", "3 33\n1 11\n2 22\n"}, "2 22\n3 33\n1 11\n", "1 22\n2 11\n3 33\n"},
         {{"a\na\nb\n", "b\na\na\n"}, "a\nb\na\n", "a\nb\nb\n"},
     };
@@ -95,13 +100,14 @@ TEST(a_coarse_measurement_may_be_steady_by_chance)
         {{"7 in 1 second\n"}, "7 in 0 seconds\n", "7 in nan seconds\n"},
         {{"CPU time: 0.50\n"}, "CPU time: 0.40\n", NULL},
         {{"user\t0m0.120s\n"}, "user\t0m0.090s\n", NULL},
-        {{"7 at 120 MB/s\n"}, "7 at 150 MB/s\n", "6 at 150 MB/s\n"},
         {{"a 1 5\na 2 5\na 3 5\na 4 5\n", "a 1 6\na 2 4\na 3 6\na 4 5\n"},
          "a 1 3\na 2 3\na 3 3\na 4 3\n",
          "a 1 3\na 2 3\na 3 3\na 5 3\n"},
         /* These are too long for the run, too fine to repeat, or no times at all. */
         {{"the trip takes 35 min\n"}, NULL, "the trip takes 36 min\n"},
         {{"simulated 1.23456 s\n"}, NULL, "simulated 1.23457 s\n"},
+        {{"bisection root = 0.25\n"}, NULL, "bisection root = 0.01\n"},
+        {{"velocity: 42 m/s\n"}, NULL, "velocity: 41 m/s\n"},
         {{"mean 0.12\n"}, NULL, "mean 0.09\n"},
     };
 

@@ -45,6 +45,7 @@ interface ComparedOutput {
     lines_left_out?: number;
     words_left_out?: number;
     any_order?: boolean;
+    lines_come_and_go?: boolean;
 }
 
 interface Compared {

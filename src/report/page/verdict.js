@@ -109,6 +109,7 @@ function extentOf(output) {
         output.lines_left_out &&
             `${output.lines_left_out} of ${counted(output.lines ?? 0, 'line')}`,
         output.words_left_out && counted(output.words_left_out, 'word'),
+        output.lines_come_and_go && 'lines that come and go',
     ].filter(Boolean);
     return (gaps.length ? `all but ${gaps.join(' and ')}` : 'its steady parts') +
         (output.any_order ? ', in any order' : '');
