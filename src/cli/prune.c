@@ -4,10 +4,11 @@ static bool run(Cli *cli, const char *const *argv)
 {
     Selection selection = {0};
     RunFilter filter;
+    const char *age = NULL;
     bool all = false, dry_run = false;
     const Option options[] = {
         SELECTING_OPTIONS(selection),
-        {"--older-than", .value = &selection.until},
+        {"--older-than", .value = &age},
         {"--all", .flag = &all},
         {"--dry-run", .flag = &dry_run},
         {0},
@@ -15,8 +16,11 @@ static bool run(Cli *cli, const char *const *argv)
     Pruning pruning;
 
     if (!options_parse(cli, argv, options, OPERANDS_NONE, NULL) ||
-        !selection_filter(cli, &selection, &filter))
+        !selection_filter(cli, &selection, &filter) ||
+        !options_time(cli, "--older-than", age, &filter.until))
         return false;
+    if (age && selection.until)
+        return FAIL_USAGE(&cli->error, "--older-than is the same as --until; give only one");
     if (all == run_filter_selects(&filter))
         return FAIL_USAGE(&cli->error, all ? "--all forgets every run; give it alone"
                                            : "say which runs to forget, such as --older-than 30d, "

@@ -40,7 +40,7 @@ static bool read_date(const char *text, int64_t *moment)
     return false;
 }
 
-static bool options_time(Cli *cli, const char *name, const char *text, int64_t *moment)
+bool options_time(Cli *cli, const char *name, const char *text, int64_t *moment)
 {
     double seconds;
 

@@ -46,6 +46,8 @@ bool selection_request(Cli *cli, const Selection *selection, MergeMethod usual,
 /* Tells the store's losses that may concern the selected runs, and makes them the start of the
  * command's JSON, which it then has even if it fails. */
 bool selection_report_losses(Cli *cli, const RunFilter *filter);
+/* An age or a time. Leaves the result alone when `text` is NULL. */
+bool options_time(Cli *cli, const char *name, const char *text, int64_t *moment);
 /* A Manhattan distance. Leaves the result alone when `text` is NULL. */
 bool options_distance(Cli *cli, const char *name, const char *text, double *distance);
 

@@ -75,5 +75,6 @@ const char *gcc_map_write(Arena *arena, const Profile *profile, size_t unit)
                             unit_paths_to_json(&profile->units.items[unit].paths), "provenance",
                             provenance_to_json(&profile->provenance), "files", json_words(&files),
                             "functions", functions);
-    return json_encode(arena, ingredients_into_json(arena, &profile->ingredients, unit == 0, map));
+    return json_encode(arena, ingredients_into_json(arena, &profile->ingredients, unit,
+                                                    profile->units.count, map));
 }

@@ -15,6 +15,9 @@ bool llvm_indexed_read(Bytes bytes, Batch *batch, Error *error);
 /* Leaves out what the version cannot hold. */
 bool llvm_indexed_write(const Profile *profile, unsigned version, Buffer *out, Error *error);
 
+/* Reads only Hone's note, if any, from an indexed or text file that begins with `start`. */
+bool llvm_load_note(const char *path, Bytes start, Profile *head, Error *error);
+
 bool llvm_text_recognize(Bytes bytes);
 bool llvm_text_read(Bytes bytes, Batch *batch, Error *error);
 /* Leaves out what the LLVM of that indexed version cannot read. */

@@ -61,11 +61,16 @@ Sampling sampling_from_json(const json_t *object)
     return sampling;
 }
 
-json_t *ingredients_into_json(Arena *arena, const Ingredients *list, bool first, json_t *object)
+json_t *ingredients_into_json(Arena *arena, const Ingredients *list, size_t file, size_t count,
+                              json_t *object)
 {
-    if (ingredients_name_a_run(list) &&
-        json_object_set_new(object, "ingredients",
-                            json_string(first ? ingredients_to_text(arena, list) : "")) != 0)
+    if (!ingredients_name_a_run(list) || list->shares)
+        return object;
+
+    json_int_t share = (json_int_t)ingredients_share(list, file, count);
+    if (json_object_set_new(object, "ingredients",
+                            json_string(file ? "" : ingredients_to_text(arena, list))) != 0 ||
+        (share && json_object_set_new(object, "share", json_integer(share)) != 0))
         arena->exhausted = true;
     return object;
 }
@@ -75,6 +80,7 @@ bool ingredients_from_json(Arena *arena, const json_t *object, Ingredients *list
     const char *text = json_string_value(json_object_get(object, "ingredients"));
 
     list->elsewhere = text && !*text;
+    list->shares = (uint64_t)json_integer_value(json_object_get(object, "share"));
     return !text || ingredients_from_text(arena, text, list, error);
 }
 

@@ -13,9 +13,11 @@ Provenance provenance_from_json(Arena *arena, const json_t *json);
 bool sampling_into_json(const Sampling *sampling, json_t *object);
 Sampling sampling_from_json(const json_t *object);
 
-/* Adds the member "ingredients" to `object` and returns it, unless the list names no run. Only the
- * `first` file of a profile has the list, and the others an empty text. */
-json_t *ingredients_into_json(Arena *arena, const Ingredients *list, bool first, json_t *object);
+/* Adds the member "ingredients" to `object` and returns it, unless the list names no run or some of
+ * its objects are missing. Of a profile's `count` files only number 0 has the list. The others have
+ * an empty text, and each has its "share". */
+json_t *ingredients_into_json(Arena *arena, const Ingredients *list, size_t file, size_t count,
+                              json_t *object);
 bool ingredients_from_json(Arena *arena, const json_t *object, Ingredients *list, Error *error);
 
 json_t *unit_paths_to_json(const UnitPaths *paths);

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "format/llvm.h"
+#include "format/overlap.h"
 #include "format/spool.h"
 #include "format/spool_copies.h"
 
@@ -52,6 +53,19 @@ static bool add_source(Arena *arena, Sources *sources, Source source, Error *err
     return arena_check(arena, error);
 }
 
+/* The first that is a profile by its contents, or NULL. */
+static const char *find_other_profile(const Words *paths)
+{
+    for (size_t i = 0; i < paths->count; i++) {
+        uint8_t start[16];
+        Bytes bytes = {start, file_peek(paths->items[i], start, sizeof start)};
+
+        if (llvm_indexed_recognize(bytes))
+            return paths->items[i];
+    }
+    return NULL;
+}
+
 bool sources_add(Arena *arena, Sources *sources, const char *path, Weight weight,
                  const Progress *progress, Error *error)
 {
@@ -82,11 +96,17 @@ bool sources_add(Arena *arena, Sources *sources, const char *path, Weight weight
     }
     if (sources->count > before)
         return true;
+
+    const char *unnamed = find_other_profile(&paths);
     error_set(error, ERROR_FAILED,
               "the folder %s holds no .profraw, .profdata, .proftext or .gcda file, and no .hraw "
               "or .hlive",
               path);
-    spools_explain_empty(arena, &sources->spools, path, error);
+    if (unnamed)
+        error_append(error, ". Files with other names are read only if you name them, as in `%s`",
+                     unnamed);
+    else
+        spools_explain_empty(arena, &sources->spools, path, error);
     return false;
 }
 
@@ -217,7 +237,8 @@ bool sources_sum(const Sources *sources, Loading *loading, Sum *sum, Error *erro
     Worker *workers = arena_alloc(&arena, wanted, sizeof *workers);
 
     losses_tell(&sources->spools.losses, loading->progress);
-    if (!spool_drop_copies(&arena, sources, loading->progress, &unique, error)) {
+    if (!spool_drop_copies(&arena, sources, loading->progress, &unique, error) ||
+        !overlap_drop_contained(&unique, loading, error)) {
         arena_free(&arena);
         return false;
     }

@@ -22,7 +22,8 @@ typedef struct {
 /* Lists a file, or all profiles below a folder, once their collectors have saved. */
 bool sources_add(Arena *arena, Sources *sources, const char *path, Weight weight,
                  const Progress *progress, Error *error);
-/* Also tells what the spools have lost. After a failure, the sum can only be freed. */
+/* Also tells what the spools have lost, and counts listed runs once (overlap.h). After a failure,
+ * the sum can only be freed. */
 bool sources_sum(const Sources *sources, Loading *loading, Sum *sum, Error *error);
 /* Fills an empty profile from a file or a folder, on this thread. */
 bool profile_load(const char *path, const Progress *progress, Profile *profile, Error *error);

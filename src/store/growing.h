@@ -1,21 +1,22 @@
-/* The files that runs were added from, where a compiler's runtime may go on adding to them. */
+/* Finding the run that has an earlier state of a file to which a compiler's runtime adds. */
 #ifndef HONE_STORE_GROWING_H
 #define HONE_STORE_GROWING_H
 
 #include "store/store.h"
 
-typedef struct {
-    const char *path;   /* as the store keeps paths */
-    int64_t run;        /* that has its counts */
-    const char *name;   /* of its object in that run; "" for LLVM's counts */
-    int64_t changed_ns; /* its time of last change when it was added */
-} GrowingFile;
+/* The run that lists this growing file with the most counts, or 0, and those counts. */
+bool store_find_growing(Store *store, uint64_t file, int64_t *run, int64_t *extent, Error *error);
 
-bool store_put_growing(Store *store, const GrowingFile *file, Error *error);
-/* The latest that was added from this path and host, or the run 0. Runs without a host are of any,
- * and so is a NULL `host`. */
-bool store_find_growing(Store *store, Arena *arena, const char *path, const char *host,
-                        GrowingFile *file, Error *error);
-bool store_forget_growing(Store *store, const GrowingFile *file, Error *error);
+typedef struct {
+    int64_t run; /* 0 if there is none */
+    /* For a run of a store version that listed no growing files, a time by which it had been
+     * added. Otherwise 0. */
+    int64_t added_by_ns;
+} RunAtPath;
+
+/* The latest run that was added from this path and host, and has a file of this name. Runs without
+ * a host are of any, and so is a NULL `host`. */
+bool store_find_at_path(Store *store, const char *path, const char *name, const char *host,
+                        RunAtPath *found, Error *error);
 
 #endif

@@ -26,7 +26,7 @@ uint64_t ingredient_id(const char *origin)
 Ingredient ingredient_of_run(const Run *run)
 {
     return (Ingredient){ingredient_id(run->origin),
-                        run->live ? (int64_t)fmin(run->weight, 0x1p62) : INGREDIENT_WHOLE};
+                        run->live ? (int64_t)fmin(run->weight, 0x1p62) : INGREDIENT_WHOLE, false};
 }
 
 /* NULL when memory runs out. */
@@ -55,6 +55,8 @@ static bool find_neighbors(Store *store, Arena *arena, const Ingredients *list,
     for (size_t i = 0; i < list->count; i++) {
         bool has_it = false;
 
+        if (list->items[i].is_file)
+            continue;
         query_again(&query);
         query_integer(&query, (int64_t)list->items[i].id);
         while (query_row(&query) &&
@@ -70,11 +72,14 @@ static bool find_neighbors(Store *store, Arena *arena, const Ingredients *list,
     return query_finish(&query, error) && arena_check(arena, error);
 }
 
-bool store_find_overlap(Store *store, Arena *arena, const Ingredients *list, Overlap *overlap,
-                        Error *error)
+bool store_find_overlap(Store *store, Arena *arena, const Ingredients *list, int64_t replaced,
+                        Overlap *overlap, Error *error)
 {
     Neighbors neighbors = {0};
+    size_t runs = 0;
 
+    for (size_t i = 0; i < list->count; i++)
+        runs += !list->items[i].is_file;
     *overlap = (Overlap){0};
     if (!find_neighbors(store, arena, list, &neighbors, &overlap->known, error))
         return false;
@@ -93,11 +98,11 @@ bool store_find_overlap(Store *store, Arena *arena, const Ingredients *list, Ove
 
         bool has_no_others =
             query_row(&query) && (size_t)column_integer(&query) == neighbor->shared;
-        if (has_no_others && neighbor->shared == list->count)
+        if (has_no_others && neighbor->shared == runs)
             overlap->same = neighbor->run;
         if (has_no_others && !neighbor->is_ahead)
             run_ids_add(arena, &overlap->covered, neighbor->run);
-        else
+        else if (neighbor->run != replaced)
             overlap->clash = neighbor->run;
     }
     return query_finish(&query, error) && arena_check(arena, error);
@@ -117,33 +122,51 @@ static bool put_covers(Store *store, int64_t run, const RunIds *covered, Error *
     return query_finish(&query, error);
 }
 
-bool store_put_ingredients(Store *store, int64_t run, const Ingredients *list,
-                           const RunIds *covered, Error *error)
+static bool put_items(Store *store, int64_t run, const Ingredients *list, bool files, Error *error)
 {
-    if (!database_execute_for(store, "DELETE FROM ingredients WHERE run = ?", run, error))
-        return false;
+    Query query = query_start(store, files ? "INSERT INTO growing_files VALUES (?, ?, ?)"
+                                           : "INSERT INTO ingredients VALUES (?, ?, ?)");
 
-    Query query = query_start(store, "INSERT INTO ingredients VALUES (?, ?, ?)");
     for (size_t i = 0; i < list->count; i++) {
+        if (list->items[i].is_file != files)
+            continue;
         query_again(&query);
         query_integer(&query, run);
         query_integer(&query, (int64_t)list->items[i].id);
         query_integer(&query, list->items[i].extent);
         query_row(&query);
     }
-    return query_finish(&query, error) &&
+    return query_finish(&query, error);
+}
+
+bool store_forget_ingredients(Store *store, int64_t run, Error *error)
+{
+    return database_execute_for(store, "DELETE FROM ingredients WHERE run = ?", run, error) &&
+           database_execute_for(store, "DELETE FROM growing_files WHERE run = ?", run, error) &&
+           database_execute_for(store, "DELETE FROM covers WHERE part = ?1 OR whole = ?1", run,
+                                error);
+}
+
+bool store_put_ingredients(Store *store, int64_t run, const Ingredients *list,
+                           const RunIds *covered, Error *error)
+{
+    return store_forget_ingredients(store, run, error) &&
+           put_items(store, run, list, false, error) && put_items(store, run, list, true, error) &&
            (!covered->count || put_covers(store, run, covered, error));
 }
 
 bool store_get_ingredients(Store *store, Arena *arena, int64_t run, Ingredients *list, Error *error)
 {
-    Query query = query_start(store, "SELECT id, extent FROM ingredients WHERE run = ?");
+    Query query =
+        query_start(store, "SELECT id, extent, 0 FROM ingredients WHERE run = ?1 UNION ALL"
+                           " SELECT id, extent, 1 FROM growing_files WHERE run = ?1");
 
     query_integer(&query, run);
     while (query_row(&query)) {
         uint64_t id = (uint64_t)column_integer(&query);
+        int64_t extent = column_integer(&query);
 
-        ingredients_add(arena, list, (Ingredient){id, column_integer(&query)});
+        ingredients_add(arena, list, (Ingredient){id, extent, column_integer(&query)});
     }
     return query_finish(&query, error) && arena_check(arena, error);
 }

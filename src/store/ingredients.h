@@ -21,12 +21,14 @@ typedef struct {
     RunIds covered; /* the runs that have none but these */
 } Overlap;
 
-/* The list must be tidy. */
-bool store_find_overlap(Store *store, Arena *arena, const Ingredients *list, Overlap *overlap,
-                        Error *error);
-/* Within a transaction. Replaces those that the run had. `covered` may hold the run itself. */
+/* The list must be tidy. It has no clash with the run that it replaces, if any. */
+bool store_find_overlap(Store *store, Arena *arena, const Ingredients *list, int64_t replaced,
+                        Overlap *overlap, Error *error);
+/* Within a transaction. Replaces those that the run had, and what it covered or was covered by.
+ * `covered` may hold the run itself. */
 bool store_put_ingredients(Store *store, int64_t run, const Ingredients *list,
                            const RunIds *covered, Error *error);
+bool store_forget_ingredients(Store *store, int64_t run, Error *error);
 /* Adds those of the run to the list. */
 bool store_get_ingredients(Store *store, Arena *arena, int64_t run, Ingredients *list,
                            Error *error);

@@ -30,6 +30,7 @@ static const struct {
      " WHERE build NOT IN (SELECT id FROM builds WHERE id > 0)",
      "a map has no build"},
     {"SELECT count(*) FROM ingredients WHERE extent < 0", "a run has negative counts"},
+    {"SELECT count(*) FROM growing_files WHERE extent < 0", "a file has negative counts"},
 };
 
 static bool refuse(const Store *store, const char *fault, Error *error)

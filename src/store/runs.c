@@ -176,7 +176,7 @@ bool store_add_run(Store *store, Run *run, Profile *profile, Error *error)
 bool store_remove_run(Store *store, const Run *run, Error *error)
 {
     return database_execute_for(store, "DELETE FROM runs WHERE id = ?", run->id, error) &&
-           database_execute_for(store, "DELETE FROM ingredients WHERE run = ?", run->id, error) &&
+           store_forget_ingredients(store, run->id, error) &&
            store_release_profile(store, run->profile, error);
 }
 

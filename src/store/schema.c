@@ -3,6 +3,8 @@
 #include "store/database.h"
 #include "store/ingredients.h"
 
+#include <sys/stat.h>
+
 enum { APPLICATION_ID = 0x486f6e65 };
 
 /* Step N takes the schema from version N to N + 1. A released step never changes. */
@@ -44,6 +46,8 @@ static const char *const migrations[] = {
     "UPDATE runs SET origin = 'run ' || host || ' ' || time || ' ' || seconds || ' ' || id"
     "  WHERE origin IS NULL;",
 
+    "CREATE TABLE migration (last_run INTEGER NOT NULL, changed INTEGER NOT NULL);"
+    "INSERT INTO migration SELECT id, last_change() FROM runs ORDER BY id DESC LIMIT 1;"
     "CREATE TABLE losses (origin TEXT NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL,"
     "  place TEXT NOT NULL, host TEXT NOT NULL, build_id TEXT NOT NULL, time INTEGER NOT NULL,"
     "  minor INTEGER NOT NULL, PRIMARY KEY (origin, kind, text, place, host, build_id))"
@@ -76,14 +80,11 @@ static const char *const migrations[] = {
     "  iif(live, CAST(weight AS INTEGER), 0x7fffffffffffffff) FROM runs;"
     "CREATE TABLE covers (part INTEGER NOT NULL REFERENCES runs,"
     "  whole INTEGER NOT NULL REFERENCES runs, PRIMARY KEY (part, whole)) WITHOUT ROWID;"
-    "CREATE TABLE growing_files (path TEXT NOT NULL, run INTEGER NOT NULL REFERENCES runs,"
-    "  name TEXT NOT NULL, changed INTEGER NOT NULL, PRIMARY KEY (path, run)) WITHOUT ROWID;"
-    "INSERT OR IGNORE INTO growing_files SELECT"
-    "  CASE WHEN name = '' OR command GLOB '*.gcda' THEN command"
-    "   WHEN command = home() THEN name ELSE command || '/' || name END,"
-    "  id, name, (time + 1) * 1000000000 FROM runs JOIN profile_files USING (profile)"
-    "  WHERE origin GLOB 'file *' AND time BETWEEN 0 AND 0xffffffff"
-    "  AND (name != '' OR command GLOB '*[0-9]_[0-9]*');",
+    "CREATE INDEX covers_by_whole ON covers (whole);"
+    "CREATE TABLE growing_files (run INTEGER NOT NULL REFERENCES runs, id INTEGER NOT NULL,"
+    "  extent INTEGER NOT NULL, PRIMARY KEY (run, id)) WITHOUT ROWID;"
+    "CREATE INDEX growing_files_by_id ON growing_files (id, extent);"
+    "CREATE INDEX runs_by_command ON runs (command);",
 };
 
 _Static_assert(COUNT_OF(migrations) == STORE_VERSION, "each version has one step");
@@ -96,12 +97,17 @@ static void give_ingredient_id(sqlite3_context *context, int count, sqlite3_valu
     sqlite3_result_int64(context, (int64_t)ingredient_id(origin ? origin : ""));
 }
 
-static void give_home(sqlite3_context *context, int count, sqlite3_value **arguments)
+/* In nanoseconds, or 0 if the store is in no file. */
+static void give_last_change(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
-    const Store *store = sqlite3_user_data(context);
+    const char *path = sqlite3_db_filename(sqlite3_context_db_handle(context), "main");
+    struct stat status;
+    bool is_known =
+        path && stat(path, &status) == 0 && status.st_mtime > 0 && status.st_mtime <= UINT32_MAX;
 
     (void)count, (void)arguments;
-    sqlite3_result_text(context, store->home, -1, SQLITE_STATIC);
+    sqlite3_result_int64(context,
+                         is_known ? status.st_mtime * 1000000000 + status.st_mtim.tv_nsec : 0);
 }
 
 bool schema_advance(Store *store, size_t from, size_t to, Error *error)
@@ -109,7 +115,7 @@ bool schema_advance(Store *store, size_t from, size_t to, Error *error)
     const char *mark = arena_format(
         &store->arena, "PRAGMA application_id = %d; PRAGMA user_version = %zu", APPLICATION_ID, to);
     bool ok = database_define(store, "ingredient_id", 1, give_ingredient_id, error) &&
-              database_define(store, "home", 0, give_home, error);
+              database_define(store, "last_change", 0, give_last_change, error);
 
     for (; ok && from < to; from++)
         ok = database_execute(store, migrations[from], error);

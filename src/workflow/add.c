@@ -296,6 +296,23 @@ static Digest with_ingredients(Arrival *arrival, Digest digest)
                : digest;
 }
 
+/* Some objects of a profile have only a part of each run that it lists. */
+static bool save_objects(Adder *adder, Arrival *arrival, Error *error)
+{
+    if (arrival->stored.id)
+        return adder_keep_stored(adder, &arrival->stored, error);
+    if (arrival->profile.ingredients.shares && adder->request->copy_number)
+        arrival->profile.ingredients = (Ingredients){0};
+    if (!arrival->profile.ingredients.shares)
+        return save(adder, arrival, error);
+    error_set(error, ERROR_FAILED,
+              "%s: it is only a part of a profile that Hone wrote, so the store could not count "
+              "its runs once. Add the whole folder. To add just this part, `hone merge` it into a "
+              "new folder and add that",
+              arrival->listed);
+    return adder_skip(adder, arrival->listed, error);
+}
+
 /* The objects of one run of GCC's. `folder` names it. */
 static bool add_objects(Adder *adder, const Source *sources, size_t count, const char *folder,
                         Error *error)
@@ -321,9 +338,8 @@ static bool add_objects(Adder *adder, const Source *sources, size_t count, const
     if (ok && sound) {
         ok = sum_finish(&sum, adder->request->progress, &arrival.profile, error);
         identify_by_digest(adder, &arrival, sources->path, with_ingredients(&arrival, chain[0]));
-        ok = ok && adder_find_stored(adder, &arrival, error) &&
-             (arrival.stored.id ? adder_keep_stored(adder, &arrival.stored, error)
-                                : save(adder, &arrival, error));
+        ok =
+            ok && adder_find_stored(adder, &arrival, error) && save_objects(adder, &arrival, error);
     }
     sum_free(&sum);
     arrival_free(&arrival);

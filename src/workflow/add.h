@@ -21,8 +21,11 @@ typedef struct {
 
 typedef struct {
     const char *label, *host; /* may be NULL */
-    /* If not 0, files with the same contents all count. Each call needs another number. */
+    /* For the inputs of a merge. If not 0, files with the same contents all count, unless they list
+     * their runs and have no weight. Each call needs another number. */
     size_t copy_number;
+    bool is_weighted;
+    const Progress *notes; /* hears of a merge's inputs that are passed over */
     const Progress *progress;
 } AddRequest;
 

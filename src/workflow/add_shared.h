@@ -5,7 +5,6 @@
 #include "format/spool_folder.h"
 #include "profile/sum.h"
 #include "store/binaries.h"
-#include "store/growing.h"
 #include "workflow/add.h"
 
 #include <pthread.h>
@@ -13,8 +12,12 @@
 
 /* A file that a compiler's runtime may add to. */
 typedef struct {
-    GrowingFile file;
-    int64_t born_ns; /* 0 if that is not known, as for a copy that kept the times of its original */
+    const char *path;  /* as the store keeps paths */
+    const char *name;  /* of its object; "" for LLVM's counts */
+    uint64_t identity; /* 0 if the file system does not tell it */
+    int64_t born_ns;   /* likewise */
+    bool is_copy;      /* its times were set since it was written, as by cp -p, tar or rsync -a */
+    bool may_grow;     /* from now on */
 } ArrivingFile;
 
 /* One run on its way into the store. */
@@ -92,19 +95,23 @@ bool adder_find_stored(Adder *adder, Arrival *arrival, Error *error);
 
 typedef struct EarlierRun EarlierRun;
 
-/* The stored runs that were added from the same paths. A zeroed Growth is empty. */
+/* The stored runs that may have other states of the same files. A zeroed Growth is empty. */
 typedef struct {
     EarlierRun *items;
     size_t count, capacity;
-    bool none; /* each file is as it was when it was added */
+    bool none;     /* the store has each file as it is, or a later state */
+    int64_t found; /* a run that surely has an earlier state, or 0 */
+    int64_t doubt; /* a run that may have one, and stays; or 0 */
 } Growth;
 
-/* Remembers the file if it is of a kind that grows. */
+/* For a .gcda or a .profraw. */
 void growth_note_file(const Adder *adder, Arrival *arrival, const Source *source, bool is_gcda);
 /* Adds to the list the ingredients of the runs whose files have come again. */
 bool growth_find(Adder *adder, Arrival *arrival, Growth *growth, Ingredients *list, Error *error);
 /* After that: takes those files' counts from those runs, or lets the arrival replace them. */
 bool growth_take_over(Adder *adder, Arrival *arrival, Growth *growth, Error *error);
+/* Last: adds the arrival's own files to the list, and tells of any doubt. */
+void growth_conclude(const Adder *adder, Arrival *arrival, const Growth *growth, Ingredients *list);
 void growth_free(Growth *growth);
 
 /* These store losses and list them in the addition. The first is for the run with that origin. */

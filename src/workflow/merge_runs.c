@@ -72,6 +72,8 @@ static bool add_input(Store *scratch, const WeightedPath *input, bool skip_bad,
 
     bool ok = add_profiles(scratch, &scratch->arena, &paths,
                            &(AddRequest){.copy_number = BUFFER_COUNT(weights, double),
+                                         .is_weighted = input->weight != 1,
+                                         .notes = progress,
                                          .progress = skip_bad ? progress : NULL},
                            &addition, error);
     losses_tell(&addition.losses, progress);
@@ -94,9 +96,12 @@ bool merge_files_as_runs(Store *store, const WeightedPaths *inputs, bool skip_ba
     bool ok = store_open_scratch(&scratch, error);
 
     buffer_zeros(&weights, sizeof(double));
-    for (size_t i = 0; ok && i < inputs->count; i++)
-        ok = add_input(&scratch, &inputs->items[i], skip_bad, request->progress, &weights, skipped,
-                       error);
+    /* Those with weights come last, so that none of the others is taken for a part of them. */
+    for (int weighted = 0; weighted < 2; weighted++)
+        for (size_t i = 0; ok && i < inputs->count; i++)
+            ok = (inputs->items[i].weight != 1) != weighted ||
+                 add_input(&scratch, &inputs->items[i], skip_bad, request->progress, &weights,
+                           skipped, error);
     of_files.run_weights = BUFFER_ITEMS(&weights, double);
     of_files.maps = store;
     of_files.as_sampled = of_files.one_kind = true;

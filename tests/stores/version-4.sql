@@ -9,12 +9,13 @@ INSERT INTO "builds" VALUES(1,1798283629,'/src/tally','clang-19 -O2 tally.c -o t
 INSERT INTO "builds" VALUES(2,1798283629,'/src/tally','clang-19 -O2 tally.c -o tally','use',0,'clang 19.1.7','-O2',0,'-O2',1,'2e0114159584eef3a8be4bfe878992e5','p');
 CREATE TABLE covers (part INTEGER NOT NULL REFERENCES runs,  whole INTEGER NOT NULL REFERENCES runs, PRIMARY KEY (part, whole)) WITHOUT ROWID;
 CREATE TABLE gcc_notes (counts_path TEXT NOT NULL, stamp INTEGER NOT NULL,  build INTEGER NOT NULL REFERENCES builds, directory TEXT NOT NULL, source TEXT NOT NULL,  stem TEXT NOT NULL, notes BLOB NOT NULL, PRIMARY KEY (counts_path, stamp));
-CREATE TABLE growing_files (path TEXT NOT NULL, run INTEGER NOT NULL REFERENCES runs,  name TEXT NOT NULL, changed INTEGER NOT NULL, PRIMARY KEY (path, run)) WITHOUT ROWID;
+CREATE TABLE growing_files (run INTEGER NOT NULL REFERENCES runs, id INTEGER NOT NULL,  extent INTEGER NOT NULL, PRIMARY KEY (run, id)) WITHOUT ROWID;
 CREATE TABLE ingredients (run INTEGER NOT NULL REFERENCES runs, id INTEGER NOT NULL,  extent INTEGER NOT NULL, PRIMARY KEY (run, id)) WITHOUT ROWID;
 INSERT INTO "ingredients" VALUES(1,933369314126598810,9223372036854775807);
 INSERT INTO "ingredients" VALUES(2,-5552774500587553746,10);
 CREATE TABLE losses (origin TEXT NOT NULL, kind TEXT NOT NULL, text TEXT NOT NULL,  place TEXT NOT NULL, host TEXT NOT NULL, build_id TEXT NOT NULL, time INTEGER NOT NULL,  minor INTEGER NOT NULL, PRIMARY KEY (origin, kind, text, place, host, build_id))  WITHOUT ROWID;
 INSERT INTO "losses" VALUES('','budget','counts were lost, as the spool had filled its budget; delete .hraw files once they are added, or raise HONE_PROFILE_BUDGET_MB','spool','example','abcd',1798603163,0);
+CREATE TABLE migration (last_run INTEGER NOT NULL, changed INTEGER NOT NULL);
 CREATE TABLE outputs (path TEXT PRIMARY KEY, build INTEGER NOT NULL REFERENCES builds,  recipe TEXT NOT NULL, command TEXT NOT NULL, linked INTEGER NOT NULL,  size INTEGER NOT NULL, modified INTEGER NOT NULL, detail TEXT NOT NULL);
 INSERT INTO "outputs" VALUES('tally',2,'9d624ae2daac4f95c9201366a1cf973d','
 clang-19 -O2 tally.c -o tally',1,16360,1798283629942031123,'{"files":1,"applied":[4,1,2,3],"carried":[],"changed":[4,1,2,3],"inputs":[],"versions":0,"unprofiled":0}');
@@ -35,6 +36,9 @@ INSERT INTO "sketches" VALUES(2,X'010000000000204100000000413C773300002041');
 CREATE INDEX runs_by_profile ON runs (profile);
 CREATE INDEX runs_by_build_id ON runs (build_id) WHERE build IS NULL;
 CREATE INDEX ingredients_by_id ON ingredients (id);
+CREATE INDEX covers_by_whole ON covers (whole);
+CREATE INDEX growing_files_by_id ON growing_files (id, extent);
+CREATE INDEX runs_by_command ON runs (command);
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('profiles',2);
 INSERT INTO "sqlite_sequence" VALUES('runs',2);
