@@ -210,8 +210,9 @@ def test_a_merge_counts_a_contained_file_once(here, method):
     assert not once[1] and merged("a ab b c") == merged("c b ab a") == (once[0], True)
     assert merged("a all.hone bc") == (merged("all.hone")[0], True)
     assert not merged("--weight 2:a ab")[1] and not merged("--weight 2:ab a")[1]
+    assert not merged("a ab a")[1]
     if method == "sum":
-        assert merged("--weight 2:a ab")[0] == once[0] / 3 * 4
+        assert merged("--weight 2:a ab")[0] == merged("a ab a")[0] == once[0] / 3 * 4
     refusal = merged("ab bc", 1)
     assert "counts in common" in refusal and "ab" in refusal and "bc" in refusal
 

@@ -74,8 +74,8 @@ def test_a_file_is_a_profile_to_every_command(here, there):
     start(here).train(BUILD, "./app")
     here.hone("export -o app.hone")
     assert here.json("diff profile app.hone")["overlap"] == 1
-    here.hone("merge -o twice app.hone profile")
-    assert counts(here, "twice") == 2 * counts(here, "app.hone")
+    here.hone("merge -o thrice app.hone --weight 2:profile")
+    assert counts(here, "thrice") == 3 * counts(here, "app.hone")
     hand_over(here, there, "app.hone")
     assert [there.json("add app.hone")["added"] for _ in range(2)] == [1, 0]
     there.hone("merge -o profile")

@@ -178,6 +178,15 @@ static int compare_listings(const void *left, const void *right)
     return a->extent != b->extent ? COMPARE(b->extent, a->extent) : strcmp(a->path, b->path);
 }
 
+/* To name a file twice is to give it a weight. The listings must be sorted. */
+static bool is_repeated(const Survey *survey, size_t index)
+{
+    const Listing *listing = &survey->listings.items[index];
+
+    return (index && text_equal(listing[-1].path, listing->path)) ||
+           (index + 1 < survey->listings.count && text_equal(listing[1].path, listing->path));
+}
+
 /* Notes its runs as held, unless they are already. */
 static bool take_listing(Survey *survey, const Listing *listing, bool *is_contained, Error *error)
 {
@@ -221,6 +230,8 @@ bool overlap_drop_contained(Sources *sources, const Loading *loading, Error *err
         const Listing *listing = &survey.listings.items[i];
         bool is_contained;
 
+        if (is_repeated(&survey, i))
+            continue;
         ok = take_listing(&survey, listing, &is_contained, error);
         if (!is_contained)
             continue;

@@ -62,7 +62,7 @@ bool merge_runs(Store *store, const MergeRequest *request, Profile *total, Mergi
 }
 
 /* A new store numbers its runs from 1, so `weights` is indexed by their ids. */
-static bool add_input(Store *scratch, const WeightedPath *input, bool skip_bad,
+static bool add_input(Store *scratch, const WeightedPath *input, bool is_weighted, bool skip_bad,
                       const Progress *progress, Buffer *weights, size_t *skipped, Error *error)
 {
     Words paths = {0};
@@ -72,7 +72,7 @@ static bool add_input(Store *scratch, const WeightedPath *input, bool skip_bad,
 
     bool ok = add_profiles(scratch, &scratch->arena, &paths,
                            &(AddRequest){.copy_number = BUFFER_COUNT(weights, double),
-                                         .is_weighted = input->weight != 1,
+                                         .is_weighted = is_weighted,
                                          .notes = progress,
                                          .progress = skip_bad ? progress : NULL},
                            &addition, error);
@@ -93,15 +93,26 @@ bool merge_files_as_runs(Store *store, const WeightedPaths *inputs, bool skip_ba
     MergeRequest of_files = *request;
     Store scratch = {0};
     Buffer weights = {0};
+    Table named = {0}, repeated = {0};
     bool ok = store_open_scratch(&scratch, error);
 
     buffer_zeros(&weights, sizeof(double));
-    /* Those with weights come last, so that none of the others is taken for a part of them. */
-    for (int weighted = 0; weighted < 2; weighted++)
-        for (size_t i = 0; ok && i < inputs->count; i++)
-            ok = (inputs->items[i].weight != 1) != weighted ||
-                 add_input(&scratch, &inputs->items[i], skip_bad, request->progress, &weights,
-                           skipped, error);
+    for (size_t i = 0; i < inputs->count; i++) {
+        uint64_t key = digest_name(inputs->items[i].path);
+
+        table_add_once(&scratch.arena, table_has(&named, key) ? &repeated : &named, key, i);
+    }
+    /* Those with weights come last, so that none of the others is taken for a part of them. To name
+     * a file twice is to give it a weight. */
+    for (int last = 0; last < 2; last++) {
+        for (const WeightedPath *input = inputs->items; ok && input < inputs->items + inputs->count;
+             input++) {
+            bool is_weighted = input->weight != 1 || table_has(&repeated, digest_name(input->path));
+
+            ok = is_weighted != last || add_input(&scratch, input, is_weighted, skip_bad,
+                                                  request->progress, &weights, skipped, error);
+        }
+    }
     of_files.run_weights = BUFFER_ITEMS(&weights, double);
     of_files.maps = store;
     of_files.as_sampled = of_files.one_kind = true;
