@@ -61,7 +61,7 @@ def write_resolver(folder, kind):
     )
 
 
-@both_families
+@pytest.mark.parametrize("cc", ["clang-19", "gcc-12", "gcc-16"])
 @pytest.mark.parametrize("kind", RESOLVERS)
 @pytest.mark.parametrize("link", LINKS)
 def test_a_resolver_runs_before_the_program_has_started(here, cc, kind, link):

@@ -15,8 +15,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { GCC_FIRST_TO_SPARE_RESOLVERS = 14 };
-
 typedef struct {
     Arena *arena;
     Exchange exchange;
@@ -152,11 +150,11 @@ static bool keep_notes(Stage *stage, Bytes notes, const ProgramMap *map, json_t 
 }
 
 /* The loader calls the resolver of an ifunc, such as the one behind `target_clones`, before
- * thread-local storage works. Older releases count the targets of calls through such storage, even
- * there, and the program dies as it starts. They can be kept from it only for a whole file. */
+ * thread-local storage works. GCC counts the targets of calls through such storage, even
+ * there, and the program dies as it starts. It can be kept from it only for a whole file. */
 static bool needs_plain_resolvers(const Stage *stage, const ProgramMap *map, bool names_ifunc)
 {
-    if (stage->compiler.major >= GCC_FIRST_TO_SPARE_RESOLVERS || !stage->repeatable)
+    if (!stage->repeatable)
         return false;
     for (size_t i = 0; i < map->functions.count; i++)
         if (text_ends_with(map->functions.items[i].name, ".resolver"))
