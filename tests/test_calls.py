@@ -152,7 +152,10 @@ def test_the_build_tells_what_was_promoted_and_unseen_classes_still_dispatch(her
     result = here.use("profile", WHOLE)
     assert outcomes(result) == {"count_legs": thunk, "race": "needs_lto", "pay": "inlined"}
     assert here.sh("./farm 1 2 3 4 5").stdout == expected
-    assert outcomes(here.json(f"build --use profile --lto -- {WHOLE}"))["race"] == "inlined"
+    linker = "-fuse-ld=lld" if "clang" in cc else ""
+    assert (
+        outcomes(here.json(f"build --use profile --lto -- {WHOLE} {linker}"))["race"] == "inlined"
+    )
     assert here.sh("./farm 1 2 3 4 5").stdout == expected
     assert "needs --lto" in here.hone(f"build --use profile -- {WHOLE}").stdout
     tight = outcomes(here.json(f"build --use profile --predict-budget 0.5% -- {WHOLE}"))
