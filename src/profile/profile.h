@@ -168,13 +168,14 @@ typedef struct Profile {
     ARRAY(Bytes) binary_ids;
     ARRAY(Trace) traces;
     uint64_t traces_seen; /* of which `traces` may be a sample */
-    /* These three last only from the runtime's files to the profile that is first made of them. */
+    /* The next three last only from the runtime's files to the profile that is first made of them.
+     */
     Notices notices; /* told when a sum is finished */
     bool raced;      /* threads may have lost updates, and flow has not been restored */
     bool lost_wild;  /* a wild count was left out, but may still be in the units' sum_max */
+    bool sorted;     /* by profile_sort(), and not changed since */
     /* While a file is read: the most that its time explains (profile/wild.h), or 0 if unknown. */
     uint64_t count_limit;
-    bool sorted;
     const struct Profile *summarized; /* if set, it is written with the summary of this one */
     Table function_index, version_index, unit_index, symbol_index, binary_id_index;
 } Profile;

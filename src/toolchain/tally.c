@@ -263,10 +263,11 @@ static void describe_provenance(TallyState *state)
 bool tally_build(const Tally *tally, Error *error)
 {
     Build *build = tally->build;
-    TallyState state = {.tally = tally,
-                        .build = build,
-                        .arena = &build->arena,
-                        .instrumented = {tally->store, tally->profile, tally->map}};
+    TallyState state = {
+        .tally = tally,
+        .build = build,
+        .arena = &build->arena,
+        .instrumented = {.store = tally->store, .profile = tally->profile, .map = tally->map}};
 
     if (tally->profile)
         state.fates = arena_alloc(state.arena, tally->profile->functions.count, sizeof(Fate));
