@@ -4,7 +4,7 @@ import os
 import shlex
 
 import pytest
-from support import HELPERS, both_families, every_compiler, every_gcc, need, need_plugin, release
+from support import HELPERS, every_compiler, every_gcc, need, need_plugin, release
 
 STEP = """static __attribute__((noinline)) unsigned step(unsigned x)
 { if (x % 3) return x * 5 + 1; return x / 3 + 7; }
