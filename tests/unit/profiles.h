@@ -32,6 +32,12 @@ static inline const char *numbered_name(Arena *arena, unsigned number)
     return arena_format(arena, number % 2 ? "dir/a.c;f%u" : "f%u", number);
 }
 
+/* Such counts are sound only beside others like them, and from many runs. */
+static inline bool is_huge(uint64_t most)
+{
+    return most > UINT64_C(1) << 36;
+}
+
 static inline uint64_t random_count(uint64_t *seed, uint64_t most)
 {
     return next_random(seed) % 3 ? (next_random(seed) % most) >> next_random(seed) % 40 : 0;
@@ -90,6 +96,8 @@ static inline void add_random_function(Profile *profile, unsigned number, uint64
             counts[kind][i] = is_bitmap ? next_random(seed) % 256 : random_count(seed, most);
         function.counters[kind] = (Counters){counts[kind], count};
     }
+    if (is_huge(most))
+        counts[0][0] |= most / 2 + 1;
     for (int kind = 0; kind < VALUE_KIND_COUNT; kind++)
         if (gcc ? kind == VALUES_CALL_TARGET || kind == VALUES_OPERAND : kind != VALUES_OPERAND)
             function.sites[kind] =
@@ -108,7 +116,7 @@ static inline Profile random_profile(Sort sort, uint64_t most, uint64_t seed)
                  .stamp = (uint32_t)next_random(&seed),
                  .counter_tags = 0x3ff,
                  .record_count = FUNCTIONS,
-                 .runs = 1,
+                 .runs = is_huge(most) ? 1 << 26 : 1,
                  .sum_max = 1000};
     uint64_t id = next_random(&seed) % 5;
     Error error;
