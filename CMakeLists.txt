@@ -34,9 +34,11 @@ set(HELPERS ${CMAKE_BINARY_DIR}/libexec/hone)
 # These are loaded into other people's programs, so they are never sanitized.
 add_library(hone-intercept MODULE src/toolchain/intercept.c src/toolchain/names.c)
 add_library(hone-lines MODULE src/toolchain/whole_lines.c)
-set_target_properties(hone-intercept hone-lines PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden
-                                                           LIBRARY_OUTPUT_DIRECTORY ${HELPERS})
+add_library(hone-notes MODULE src/toolchain/whole_notes.c)
+set_target_properties(hone-intercept hone-lines hone-notes PROPERTIES PREFIX ""
+                      C_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${HELPERS})
 target_link_libraries(hone-intercept PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(hone-notes PRIVATE ${CMAKE_DL_LIBS})
 include(cmake/runtime.cmake)
 include(cmake/plugin.cmake)
 
@@ -58,7 +60,7 @@ target_compile_definitions(hone-engine PRIVATE HONE_VERSION="${PROJECT_VERSION}"
 include(cmake/libhone.cmake)
 
 file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/*/*.c)
-list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(cli/[^/]*|toolchain/(intercept|whole_lines)\\.c)$")
+list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(cli/[^/]*|toolchain/(intercept|whole_lines|whole_notes)\\.c)$")
 list(REMOVE_ITEM CORE_SOURCES ${ENGINE_SOURCES})
 include(cmake/page.cmake)
 add_library(hone-core STATIC ${CORE_SOURCES} ${PAGE_SOURCE} $<TARGET_OBJECTS:hone-engine>)
@@ -82,10 +84,10 @@ else()
   target_link_libraries(hone-wrapper PRIVATE hone-core PkgConfig::LIGHT PkgConfig::ELF ${IBERTY} m)
 endif()
 set_target_properties(hone-wrapper PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${HELPERS})
-add_dependencies(hone hone-wrapper hone-intercept hone-lines)
+add_dependencies(hone hone-wrapper hone-intercept hone-lines hone-notes)
 
 install(TARGETS hone DESTINATION bin)
-install(TARGETS hone-wrapper hone-intercept hone-lines DESTINATION libexec/hone)
+install(TARGETS hone-wrapper hone-intercept hone-lines hone-notes DESTINATION libexec/hone)
 include(cmake/package.cmake)
 
 if(HONE_TESTS)

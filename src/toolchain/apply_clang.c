@@ -243,15 +243,10 @@ static bool add_plugin_for_profile(Job *job, Error *error)
 
 bool clang_open_listing(Job *job, Error *error)
 {
-    const char *preload = getenv("LD_PRELOAD");
-
     if (job->err_path)
         return true;
     /* LLVM writes its listing a few bytes at a time, and in rustc from several threads. */
-    words_add(job->arena, &job->environment,
-              arena_format(job->arena, "LD_PRELOAD=%s:%s",
-                           exchange_path(job->arena, &job->exchange, WHOLE_LINES_NAME),
-                           preload ? preload : ""));
+    job_preload(job, WHOLE_LINES_NAME);
     if (job->compiler.family == COMPILER_CLANG && needs_color_flag(&job->invocation))
         words_add(job->arena, &job->flags, "-fcolor-diagnostics");
     job->err_path = LISTING_PATH;

@@ -73,6 +73,7 @@ bool gcc_add_flags(Job *job, Error *error)
 
     /* A cache hit would bring no notes. */
     words_add(arena, &job->environment, "CCACHE_DISABLE=1");
+    job_preload(job, WHOLE_NOTES_NAME);
     job->simple_stem = find_simple_stem(arena, &job->invocation);
     if (job->simple_stem)
         return true;

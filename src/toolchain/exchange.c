@@ -14,8 +14,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { LISTING_DESCRIPTOR = STEADY_DESCRIPTOR + 1, REMARKS_DESCRIPTOR };
-
 /* LD_PRELOAD and GCC's -wrapper split their values at these; '%' is special in profile paths. */
 static const char separators[] = " :,%";
 
@@ -138,11 +136,13 @@ bool exchange_create(Arena *arena, Exchange *exchange, Words *environment, Error
 
     const char *wrapper = path_join(arena, exchange->helpers, WRAPPER_NAME);
     const char *interceptor = path_join(arena, exchange->helpers, INTERCEPTOR_NAME);
+    const char *whole_notes = path_join(arena, exchange->helpers, WHOLE_NOTES_NAME);
     const char *whole_lines = path_join(arena, exchange->helpers, WHOLE_LINES_NAME);
     if (!folder_create_temporary(arena, parent && strpbrk(parent, separators) ? "/tmp" : NULL,
                                  "hone-build", &exchange->folder, error) ||
         !link_into(arena, exchange, &wrapper, error) ||
         !link_into(arena, exchange, &whole_lines, error) ||
+        !link_into(arena, exchange, &whole_notes, error) ||
         (strpbrk(interceptor, separators) && !link_into(arena, exchange, &interceptor, error)))
         return false;
     add_variables(arena, exchange, interceptor, environment);

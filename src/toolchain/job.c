@@ -2,6 +2,8 @@
 
 #include "base/file.h"
 
+#include <stdlib.h>
+
 bool job_targets_x86_64(const Job *job)
 {
     const char *target = job->invocation.target;
@@ -48,6 +50,16 @@ Words job_arguments(const Job *job)
         if (job->edited[i])
             words_add(job->arena, &kept, job->edited[i]);
     return kept;
+}
+
+void job_preload(Job *job, const char *library)
+{
+    const char *others = getenv("LD_PRELOAD");
+
+    words_add(job->arena, &job->environment,
+              arena_format(job->arena, "LD_PRELOAD=%s:%s",
+                           exchange_path(job->arena, &job->exchange, library),
+                           others ? others : ""));
 }
 
 void job_add_linker_option(Job *job, Words *list, const char *option)

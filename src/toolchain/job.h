@@ -58,6 +58,8 @@ bool job_has_argument(const Job *job, const char *const *patterns);
 const char *job_lasting_folder(const Job *job);
 /* Sets `refused`, and leaves the reason for `hone build` to tell. */
 bool job_refuse(Job *job, const char *reason, Error *error);
+/* Has the compiler load the library of that name in the exchange. */
+void job_preload(Job *job, const char *library);
 /* NULL takes the argument out. */
 void job_replace_argument(Job *job, size_t index, const char *replacement);
 /* With those replacements. */

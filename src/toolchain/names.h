@@ -16,6 +16,10 @@
 #define WRAPPER_NAME "hone-wrapper"
 #define INTERCEPTOR_NAME "hone-intercept.so"
 #define WHOLE_LINES_NAME "hone-lines.so"
+#define WHOLE_NOTES_NAME "hone-notes.so"
+
+/* The files in memory to which a compiler writes what Hone reads; see exchange.h. */
+enum { LISTING_DESCRIPTOR = 174, REMARKS_DESCRIPTOR };
 
 /* cc, c++, gcc, g++, clang or clang++, perhaps after a target and before a version. */
 bool is_compiler_name(const char *name);

@@ -1,6 +1,7 @@
 /* Preloaded into Clang and rustc, which list the functions that took counts on stderr, a few bytes
  * at a time. Each thread's bytes are held back until they make a line. That keeps the lines of
  * rustc's threads apart, and saves some thousands of system calls for each file. */
+#include <stdbool.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -22,6 +23,11 @@ __attribute__((destructor)) static void release(void)
     held_size = 0;
 }
 
+static bool starts_with(const char *start)
+{
+    return held_size >= strlen(start) && memcmp(held, start, strlen(start)) == 0;
+}
+
 __attribute__((visibility("default"))) ssize_t write(int fd, const void *buf, size_t n)
 {
     if (fd != STDERR_FILENO || !n)
@@ -32,7 +38,11 @@ __attribute__((visibility("default"))) ssize_t write(int fd, const void *buf, si
         return syscall(SYS_write, fd, buf, n);
     memcpy(held + held_size, buf, n);
     held_size += n;
-    if (held[held_size - 1] == '\n')
-        release();
+    if (held[held_size - 1] != '\n')
+        return (ssize_t)n;
+    /* Most lines are these details, which the wrapper would only throw away. */
+    if (starts_with("  BB: ") || starts_with("  Edge "))
+        held_size = 0;
+    release();
     return (ssize_t)n;
 }
