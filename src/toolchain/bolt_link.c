@@ -59,6 +59,8 @@ static bool choose_layout(Job *job, Error *error)
     json_t *index = json_read_file(exchange_path(arena, &job->exchange, index_name), error);
     size_t best = 0;
 
+    if (!index)
+        return false;
     for (size_t i = 0; i < json_array_size(index); i++) {
         const json_t *entry = json_array_get(index, i);
         const char *path = json_get_text(arena, entry, "path");
@@ -73,7 +75,7 @@ static bool choose_layout(Job *job, Error *error)
         }
     }
     json_decref(index);
-    return index;
+    return true;
 }
 
 static void note_outcome(Job *job, LayoutFate fate, const char *reason)
