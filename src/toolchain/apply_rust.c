@@ -50,11 +50,10 @@ bool rust_add_flags(Job *job, Error *error)
     Arena *arena = job->arena;
     const Exchange *exchange = &job->exchange;
 
-    job->refused = exchange->sample || exchange->coverage;
-    if (job->refused)
-        return file_write(exchange_path(arena, exchange, REFUSAL_NAME),
-                          bytes_of_text("--sample and --coverage need Clang, and this build is of "
-                                        "Rust; train with --instrument"),
+    if (exchange->sample || exchange->coverage)
+        return job_refuse(job,
+                          "--sample and --coverage need Clang, and this build is of "
+                          "Rust; train with --instrument",
                           error);
     if (!compiler_supported(&job->compiler))
         return true;

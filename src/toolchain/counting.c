@@ -22,7 +22,7 @@ static const char *name_release(Arena *arena, const Compiler *compiler)
 
 static const char *entry_path(const Job *job, const Compiler *compiler)
 {
-    return arena_format(job->arena, "%s/counting/%s", job_lasting_folder(job),
+    return arena_format(job->arena, "%s/counting/%s", exchange_lasting_folder(&job->exchange),
                         name_release(job->arena, compiler));
 }
 

@@ -29,6 +29,11 @@ const char *exchange_path(Arena *arena, const Exchange *exchange, const char *na
     return path_join(arena, exchange->folder, name);
 }
 
+const char *exchange_lasting_folder(const Exchange *exchange)
+{
+    return exchange->compiler_cache ? exchange->compiler_cache : exchange->folder;
+}
+
 bool helpers_locate(Arena *arena, const char **folder, Error *error)
 {
     char self[PATH_MAX];
@@ -176,9 +181,8 @@ bool exchange_keep_input(Arena *arena, const Exchange *exchange, const char *pre
     /* Older than any link, but not the time that marks a stale file. */
     const int64_t long_ago_ns = 1000000000;
 
-    *path = arena_format(arena, "%s/%s-%s%s",
-                         exchange->compiler_cache ? exchange->compiler_cache : exchange->folder,
-                         prefix, digest_bytes(contents).hex, suffix);
+    *path = arena_format(arena, "%s/%s-%s%s", exchange_lasting_folder(exchange), prefix,
+                         digest_bytes(contents).hex, suffix);
     return arena_check(arena, error) &&
            (file_exists(*path) ||
             (file_write(*path, contents, error) && file_set_modified(*path, long_ago_ns, error)));

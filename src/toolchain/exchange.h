@@ -59,6 +59,8 @@ bool exchange_create(Arena *arena, Exchange *exchange, Words *environment, Error
 /* Opens the one that the environment names. */
 bool exchange_open(Arena *arena, Exchange *exchange, Error *error);
 const char *exchange_path(Arena *arena, const Exchange *exchange, const char *name);
+/* A folder that outlasts the build, or else the exchange's own. */
+const char *exchange_lasting_folder(const Exchange *exchange);
 
 /* Writes a file for a link to read. It lasts beyond the build and looks old, or a build system that
  * learns the linker's inputs would link again each time. */

@@ -50,8 +50,8 @@ static bool find_copy(Job *job, const json_t *records, const LinkObject *object,
 {
     Digest digest = digest_bytes(object->bytes);
 
-    *copy = arena_format(job->arena, "%s/plain-%s/%s", job_lasting_folder(job), digest.hex,
-                         path_name(object->name));
+    *copy = arena_format(job->arena, "%s/plain-%s/%s", exchange_lasting_folder(&job->exchange),
+                         digest.hex, path_name(object->name));
     for (size_t i = 0; i < json_array_size(records) && !file_exists(*copy); i++)
         if (!compile_again(job, json_array_get(records, i), &digest, object->name, *copy, error))
             return false;

@@ -27,11 +27,6 @@ bool job_has_argument(const Job *job, const char *const *patterns)
     return false;
 }
 
-const char *job_lasting_folder(const Job *job)
-{
-    return job->exchange.compiler_cache ? job->exchange.compiler_cache : job->exchange.folder;
-}
-
 bool job_refuse(Job *job, const char *reason, Error *error)
 {
     job->refused = true;

@@ -54,8 +54,6 @@ typedef struct {
 bool job_targets_x86_64(const Job *job);
 bool job_changes_profiling(const Job *job);
 bool job_has_argument(const Job *job, const char *const *patterns);
-/* A folder that outlasts the build, if there is one. */
-const char *job_lasting_folder(const Job *job);
 /* Sets `refused`, and leaves the reason for `hone build` to tell. */
 bool job_refuse(Job *job, const char *reason, Error *error);
 /* Has the compiler load the library of that name in the exchange. */
